@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace retake {
+
+/// Selects calls for a seccomp filter. The tracer states its needs in these, and the sandbox
+/// composes them with its own refusals into the run's one filter.
+struct SyscallRule {
+  struct Condition {
+    enum class Test { kMaskedEquals, kNotEqual };
+    unsigned argument = 0;
+    Test test = Test::kMaskedEquals;
+    std::uint64_t value = 0;
+    std::uint64_t mask = ~std::uint64_t{0};
+  };
+
+  std::string name;                   ///< A call that this architecture lacks is skipped.
+  std::vector<Condition> conditions;  ///< All must hold. Rules for one call are alternatives.
+  int refuse_with = 0;                ///< An errno to answer with; 0 stops the call for the tracer.
+};
+
+/// Set in the data of SECCOMP_RET_TRACE, beside an errno in the low 12 bits, for a call that the
+/// sandbox refuses. The tracer then records the attempt and fails the call with that errno.
+inline constexpr std::uint16_t kTraceDataRefused = 0x8000;
+
+}  // namespace retake

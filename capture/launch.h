@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "capture/run_options.h"
+#include "schemas/problem.h"
+#include "schemas/scenario.h"
+
+namespace retake::capture {
+
+/// What a scenario will start and touch on the host, resolved before any side effect. The policy
+/// judges these paths, and the run uses no others. `{{scenario_dir}}` and `{{project_dir}}` are
+/// filled in; a path that starts with another `{{...}}` value, or `~`, lies in the run's own root.
+struct Launch {
+  struct Command {
+    enum class Role { kTarget, kScript, kShellLine, kSetup, kService };
+    Role role = Role::kTarget;
+    std::string executable;  ///< Absolute, or in the run's own root. Links are not resolved.
+    std::vector<std::string> arguments;  ///< Without argument 0; for a line, "-c" and its text.
+    Place place;
+  };
+
+  std::vector<Command> commands;
+  std::map<std::string, std::string> programs;   ///< Name to absolute path.
+  std::string working_directory;                 ///< Real path; empty for a fresh workspace.
+  std::vector<std::string> roots;                ///< `filesystem_roots`, in order.
+  std::map<std::string, std::string> inherited;  ///< `inherit_environment` and --pass-env.
+};
+
+/// Finds every problem at once.
+Launch resolve_launch(const Scenario& scenario, const RunOptions& options,
+                      std::vector<Problem>& problems);
+
+/// Fills in `{{scenario_dir}}` and `{{project_dir}}` with the real folders.
+std::string fill_host_folders(const Scenario& scenario, std::string_view text);
+/// Whether a path that went through fill_host_folders lies in the run's own root.
+bool is_in_run_root(std::string_view path);
+
+}  // namespace retake::capture

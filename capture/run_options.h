@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schemas/settings.h"
+
+namespace retake {
+struct Policy;
+}
+
+namespace retake::capture {
+
+class LiveDriver;
+
+/// What the command line adds to a scenario. Paths are absolute.
+struct RunOptions {
+  /// Every policy that applies; each must allow the run.
+  std::vector<const Policy*> policies;
+  std::optional<SandboxMode> sandbox_mode;
+  bool allow_host_network = false;
+  std::vector<std::string> pass_environment;
+  std::vector<std::string> allow_write;
+
+  std::string executable;  ///< Replaces the scenario's target program.
+  std::map<std::string, std::string> programs;
+
+  bool record_network = false;
+  std::vector<std::string> resolve;  ///< HOST:PORT:ADDRESS, as for curl.
+  std::string upstream_ca;
+
+  /// Without it, the capture's evidence has only what costs nothing: steps, enforcement, cleanup.
+  bool evidence = true;
+  /// With `evidence` off, still keep the frames and the protocol times, for a player.
+  bool frames = false;
+  bool keep = false;
+
+  /// For an audit. The working directory is a throw-away view that is observed as the workspace,
+  /// git's own files included; names resolve, so that each one asked for is recorded; and the
+  /// evidence has every access with its process.
+  bool audit = false;
+  /// Reads of these paths, and of all under them, are recorded as accesses of kind "read".
+  std::vector<std::string> watched_reads;
+
+  /// Gets the target's output as it comes, with secrets removed.
+  std::function<void(std::string_view)> follow;
+  /// Supplies the input while the run goes on, in place of the scenario's steps.
+  LiveDriver* driver = nullptr;
+};
+
+}  // namespace retake::capture

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "schemas/settings.h"
+
+// The words that files and messages use for shared values. Readers take them in any letter case.
+
+namespace retake {
+
+inline constexpr Dimension kDimensions[] = {
+    Dimension::kTerminal, Dimension::kExit, Dimension::kFilesystem, Dimension::kProtocol,
+    Dimension::kProcess,  Dimension::kShim, Dimension::kAccess};
+
+std::string_view name_of(Dimension dimension);
+std::string_view name_of(ExitReason reason);
+std::string_view name_of(SandboxMode mode);
+std::optional<Dimension> dimension_named(std::string_view name);
+std::optional<ExitReason> exit_reason_named(std::string_view name);
+std::optional<SandboxMode> sandbox_mode_named(std::string_view name);
+
+/// "FILE:LINE:COLUMN", or as much of it as is known.
+std::string to_string(const Place& place);
+
+}  // namespace retake

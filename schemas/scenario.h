@@ -1,0 +1,220 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "schemas/replay_script.h"
+#include "schemas/settings.h"
+
+// A scenario as it was read: defaults and its case are merged, and relative paths are absolute,
+// except for those that start with `{{` or `~` and for `filesystem_roots`. `{{...}}` values are
+// still as written, because only a run knows them.
+
+namespace retake {
+
+/// Text given in the scenario, or the content of a file.
+struct InputSource {
+  std::string text;
+  std::string from;
+};
+
+struct ShellLine {
+  std::string run;
+  std::optional<InputSource> input;
+  Place place;
+};
+
+struct FileEntry {
+  enum class Kind { kText, kBytes, kFrom, kSymlink };
+  std::string path;  ///< Relative to the workspace, or "~/..." for HOME.
+  Kind kind = Kind::kText;
+  std::string value;  ///< The text, the decoded bytes, the source path or the link's target.
+  std::optional<unsigned> mode;
+  Place place;
+};
+
+enum class Stdio { kTerminal, kPipes };
+
+struct TerminalSettings {
+  TerminalSize size;
+  std::string term = "xterm-256color";
+  std::uint32_t foreground = 0xFFFFFF;  ///< 0xRRGGBB
+  std::uint32_t background = 0x000000;
+};
+
+struct Event {
+  enum class Kind { kInput, kResize, kSignal };
+  Kind kind = Kind::kInput;
+  std::int64_t at_ms = 0;
+  std::string data;
+  bool sensitive = false;
+  TerminalSize size;
+  int signal = 0;
+  Place place;
+};
+
+struct Step {
+  enum class Kind {
+    kType,         ///< text
+    kPaste,        ///< text
+    kPress,        ///< keys
+    kClick,        ///< text, or position where that is empty
+    kScroll,       ///< amount; positive is down
+    kWaitText,     ///< text
+    kWaitRegex,    ///< text
+    kWaitGone,     ///< text
+    kWaitFile,     ///< text
+    kWaitRequest,  ///< text
+    kWaitExit,
+    kWaitMs,      ///< amount
+    kSnapshot,    ///< text
+    kCheckpoint,  ///< text
+    kResize,      ///< size
+    kSignal,      ///< amount
+    kCloseStdin,
+    kAdvance,  ///< amount
+    kRelease,  ///< text
+  };
+  Kind kind = Kind::kType;
+  std::string text;
+  std::vector<Key> keys;
+  Position position;
+  TerminalSize size;
+  std::int64_t amount = 0;
+  bool wait_until_ready = true;
+  bool sensitive = false;
+  std::optional<std::int64_t> timeout_ms;
+  Place place;
+};
+
+struct Limits {
+  std::int64_t output_bytes = 1'000'000;
+  std::int64_t protocol_body_bytes = 1'000'000;
+  std::int64_t frames = 10'000;
+  std::int64_t files = 10'000;
+  std::int64_t protocol_events = 10'000;
+  std::int64_t file_bytes = 10'000'000;
+  std::int64_t processes = 1'000;
+  std::int64_t connections = 100;
+  std::int64_t filesystem_depth = 16;
+};
+
+struct Service {
+  struct Ready {
+    enum class Kind { kQuiet, kPort, kHttp, kOutput, kCommand };
+    Kind kind = Kind::kQuiet;
+    int port = 0;
+    std::string text;  ///< The URL, or the text to be printed.
+    std::vector<std::string> command;
+  };
+  struct Health {
+    std::vector<std::string> command;
+    std::int64_t interval_ms = 1000;
+    std::int64_t timeout_ms = 1000;
+  };
+  std::string name;
+  std::vector<std::string> command;
+  std::map<std::string, std::string> environment;
+  Ready ready;
+  std::optional<Health> health;
+  std::int64_t max_retries = 0;
+  std::int64_t backoff_ms = 100;
+  Place place;
+};
+
+struct SandboxSettings {
+  enum class Seccomp { kStrict, kModerate, kPermissive };
+  SandboxMode mode = SandboxMode::kPreferred;
+  std::optional<std::vector<std::string>> read;  ///< Absent: the whole host is visible.
+  std::vector<std::string> write;
+  std::vector<std::string> hide;
+  Seccomp seccomp = Seccomp::kModerate;
+  std::string image;
+};
+
+struct Expectations {
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::optional<ExitReason> reason;
+  bool unscripted = false;
+  std::vector<std::string> contains;
+  std::vector<std::string> absent;
+  std::map<std::string, std::string> files;  ///< Path to regex.
+  bool baseline = true;
+  Place place;
+};
+
+struct Scenario {
+  /// Where it came from. All paths are absolute, but for `path`.
+  struct Origin {
+    std::string path;  ///< As the user named it, for messages.
+    std::string folder;
+    std::string project_folder;  ///< That of the nearest retake.yaml, else `folder`.
+    std::string baseline_path;
+    std::string case_name;
+    std::string sha256;
+  };
+  Origin origin;
+
+  std::string name;
+  std::string description;
+  std::vector<std::string> tags;
+  std::optional<std::string> skip;
+  bool approved = false;
+  bool unknown_registry_approved = false;
+
+  /// The target is one of `command` (also from `executable` and `arguments`), `script` and `shell`.
+  std::vector<std::string> command;
+  std::optional<std::string> script;
+  std::vector<std::string> script_arguments;
+  std::vector<ShellLine> shell;
+  std::vector<std::string> interpreter = {"/bin/sh"};
+  Place target_place;
+  std::map<std::string, std::string> programs;
+
+  std::string working_directory;  ///< Empty: a fresh workspace.
+  std::vector<FileEntry> files;
+  std::vector<ShellLine> setup;
+  std::map<std::string, std::string> environment;
+  std::vector<std::string> inherit_environment;
+  std::vector<std::string> secret_aliases;
+
+  Stdio stdio = Stdio::kTerminal;
+  std::optional<InputSource> input;  ///< The key `stdin`.
+  TerminalSettings terminal;
+  std::vector<Event> events;
+  std::optional<std::vector<Step>> steps;  ///< Present, even if empty: stop when they run out.
+
+  std::int64_t timeout_ms = 30'000;
+  std::int64_t idle_timeout_ms = 30'000;
+  std::int64_t settle_ms = 100;
+  Limits limits;
+
+  std::vector<std::string> filesystem_roots;
+  std::vector<std::string> filesystem_ignore;
+  std::vector<std::string> filesystem_names_only;
+  Normalization normalization;
+
+  ReplayScript replay;
+  std::vector<CommandShim> command_shims;
+  std::vector<Service> services;
+
+  bool trace = false;                 ///< `observe: trace`
+  std::optional<std::int64_t> clock;  ///< Nanoseconds since 1970.
+  std::optional<std::int64_t> random_seed;
+  bool host_network = false;  ///< `network_access: host`
+  SandboxSettings sandbox;
+  Resources resources;
+
+  Expectations expect;
+  Ignored ignore;  ///< `compare.ignore`
+
+  /// The merged document that all of the above was read from.
+  Json document;
+};
+
+}  // namespace retake
