@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "schemas/settings.h"
@@ -14,5 +15,12 @@ struct Problem {
   std::string detail;  ///< More lines, or none. It can hold captured text, so escape it to show it.
   Place place;         ///< `file` is empty where there is no place to point at.
 };
+
+/// A value, or everything that is wrong with the input that it was to be read from.
+template <typename T>
+using Checked = tl::expected<T, std::vector<Problem>>;
+
+/// "PLACE: SUMMARY" and the detail under it for each problem, safe to print, with no last newline.
+Error to_error(const std::vector<Problem>& problems);
 
 }  // namespace retake

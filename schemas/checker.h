@@ -1,0 +1,96 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "schemas/problem.h"
+#include "schemas/shape.h"
+
+namespace retake {
+
+inline constexpr size_t kMaxDocumentBytes = size_t{16} << 20;
+
+/// Reads YAML and JSON documents, holds them to a Shape, and collects every problem with its place
+/// and its source line.
+///
+///   Checker checker;
+///   std::optional<Json> document = checker.load(path);
+///   if (document) checker.check(*document, kShape);
+///   ... take values from *document, and report what only the caller can know ...
+///   if (checker.failed()) return checker.take_problems();
+class Checker {
+ public:
+  /// Nothing where the file cannot be read or parsed. The values of several files may be merged:
+  /// each file has its own range of line numbers, so ask `place_of` for a value's real place.
+  std::optional<Json> load(const std::string& path);
+  /// As `load`, for text in UTF-8. `path` is for messages and relative paths.
+  std::optional<Json> parse(const std::string& path, std::string text);
+  /// Makes known a text that the caller has parsed itself. It must be the first and only one.
+  void add_source(const std::string& path, std::string text);
+  /// The text of the file that was loaded first.
+  std::string_view first_text() const;
+
+  /// Reports all that does not fit, and leaves `value` in one spelling: wrong and null members are
+  /// gone, texts are strings, integers are numbers, flags are booleans, choices are as in the
+  /// table, and `one_or_list` is a list. A wrong list item becomes null. `key` is the way to
+  /// `value`.
+  void check(Json& value, const Shape& shape, const std::string& key = "",
+             Author author = Author::kPerson);
+
+  /// The summary reads "KEY: MESSAGE".
+  void report(const Json& value, std::string_view key, std::string_view message);
+  void report(const JsonMember& member, std::string_view key, std::string_view message);
+  /// Keeps the source line of `value` out of messages.
+  void hide_line_of(const Json& value);
+  /// Keeps `secret` out of messages, wherever it stands.
+  void hide_text(std::string secret);
+
+  Place place_of(const Json& value) const { return place_at(value.line, value.column); }
+  Place place_of(const JsonMember& member) const { return place_at(member.line, member.column); }
+  /// The text as a clean absolute path, counted from the folder of the file that gave it. One that
+  /// starts with `{{` or `~` stays as written.
+  std::string path_from(const Json& value) const;
+  /// For values that came from no file. The default is the current folder.
+  void set_default_folder(std::string folder) { default_folder_ = std::move(folder); }
+
+  bool failed() const { return !reports_.empty(); }
+  /// In the order of the files, without repeats. All are bad input.
+  std::vector<Problem> take_problems();
+
+ private:
+  struct Source {
+    std::string path;
+    std::string text;
+    int lines_before = 0;
+  };
+  struct Report {
+    int line = 0;
+    int column = 0;
+    std::string summary;
+    std::string file;  ///< Where there is no line to find it by.
+    bool shows_line = true;
+    bool operator<(const Report& other) const;
+  };
+
+  void add(Report report);
+  const Source* source_at(int line) const;
+  Place place_at(int line, int column) const;
+  std::string without_secrets(std::string text) const;
+  std::string excerpt(const Report& report) const;
+
+  std::vector<Source> sources_;
+  std::set<Report> reports_;
+  bool left_some_out_ = false;
+  std::set<int> hidden_lines_;
+  std::set<std::string> hidden_texts_;
+  std::string default_folder_;
+};
+
+/// The texts of a checked list. None for a null.
+std::vector<std::string> texts_of(const Json& list);
+
+}  // namespace retake

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "schemas/problem.h"
+#include "schemas/scenario.h"
+
+namespace retake {
+
+struct ScenarioReadOptions {
+  /// Off, no retake.yaml is looked for, and the project's folder is the scenario's.
+  bool use_project_defaults = true;
+};
+
+/// One Scenario for each of the file's cases, in its order, or one where it has none.
+Checked<std::vector<Scenario>> load_scenarios(const std::string& path,
+                                              const ScenarioReadOptions& options = {});
+/// As load_scenarios, as if `text` (YAML or JSON) were the content of `path`.
+Checked<std::vector<Scenario>> parse_scenarios(const std::string& path, std::string text,
+                                               const ScenarioReadOptions& options = {});
+
+/// A scenario that is in no file, so it has no defaults, no `cases` and no baseline. Relative paths
+/// count from the absolute `folder`.
+Checked<Scenario> scenario_from_json(const Json& document, const std::string& folder);
+/// One item of `steps`.
+Checked<Step> step_from_json(const Json& step);
+
+/// Whether a search of a folder takes this file: NAME.retake.yaml, .yml or .json.
+bool is_scenario_name(std::string_view file_name);
+/// The path without ".retake.yaml", or without its extension where it is named otherwise.
+std::string scenario_stem(std::string_view scenario_path);
+/// STEM.baseline.json, or STEM.CASE.baseline.json.
+std::string baseline_path_of(std::string_view scenario_path, std::string_view case_name = "");
+
+}  // namespace retake

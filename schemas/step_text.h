@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "schemas/scenario.h"
+
+namespace retake {
+
+/// "Enter", "ctrl+c", "Shift+Tab", "q". The error suggests a name.
+Result<Key> parse_key(std::string_view text);
+/// "Ctrl+Alt+Shift+NAME", which parse_key reads back.
+std::string to_string(const Key& key);
+
+/// One short printable line, such as `press: Enter`. It never holds text marked sensitive.
+std::string describe(const Step& step);
+
+}  // namespace retake

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace retake {
+
+/// One YAML document in UTF-8. Scalars keep their text as written, and only JSON's own spellings
+/// of numbers, `true`, `false` and null (in any case, and `~`) are anything but strings. Repeated
+/// keys are all kept. Anchors and `<<` work, within a bound. Errors read "LINE:COLUMN: cause".
+Result<Json> parse_yaml(std::string_view text);
+
+/// YAML as a person would write it, which parse_yaml reads back as the same value. Text must be
+/// UTF-8.
+std::string to_yaml(const Json& value);
+
+}  // namespace retake
