@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "pty/modes.h"
+#include "schemas/settings.h"
+
+// What a terminal sends for a person's actions. An error has the status of a failed step.
+
+namespace retake::pty {
+
+Result<std::string> encode_key(const Key& key, const Modes& modes);
+/// Newlines go as CR, as terminals paste them. Text cannot end its own bracket early.
+Result<std::string> encode_paste(std::string_view text, const Modes& modes);
+/// A press and a release of the left button.
+Result<std::string> encode_click(Position at, const Modes& modes);
+/// Notches of the wheel with the pointer `at`; positive is down.
+Result<std::string> encode_scroll(int amount, Position at, const Modes& modes);
+
+}  // namespace retake::pty

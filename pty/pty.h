@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "schemas/settings.h"
+
+namespace retake::pty {
+
+/// The longest line, without its newline, that the kernel keeps in canonical mode.
+inline constexpr size_t kCanonicalLineLimit = 4095;
+
+/// How the kernel treats input. The defaults are what a target finds.
+struct LineState {
+  bool canonical = true;
+  bool echo = true;
+  bool signals = true;
+  bool output_processing = true;
+  char end_of_file = '\x04';
+
+  /// How this differs from what the target found: "raw mode", "echo off" and so on.
+  std::vector<std::string> changes() const;
+};
+
+/// Both sides of a pseudo-terminal. Both close on exec, and the master does not block.
+class Pty {
+ public:
+  /// Takes a freshly opened /dev/ptmx, and gives it the same settings on every host.
+  static Result<Pty> adopt(Fd master, TerminalSize size);
+  /// From this process's own /dev/ptmx.
+  static Result<Pty> open(TerminalSize size);
+
+  int master() const { return master_.get(); }
+  int slave() const { return slave_.get(); }
+  /// As the target sees it.
+  const std::string& slave_path() const { return slave_path_; }
+  /// A master reads EIO only once every slave descriptor is closed.
+  void close_slave() { slave_.reset(); }
+
+  /// The kernel sends SIGWINCH to the foreground group.
+  Result<> resize(TerminalSize size);
+  LineState line_state() const;
+
+ private:
+  Pty() = default;
+  Fd master_;
+  Fd slave_;
+  std::string slave_path_;
+};
+
+}  // namespace retake::pty
