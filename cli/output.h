@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "schemas/problem.h"
+
+// Data goes to standard output, and progress and errors to standard error.
+
+namespace retake::cli {
+
+/// Writes to standard output. A closed pipe or a full disk is an error.
+Result<> print(std::string_view data);
+/// Replaces the file atomically, making its folder, or prints where `path` is empty or "-".
+Result<> write_output(const std::string& path, std::string_view data);
+/// Refuses, as bad input, a path that write_output could not write, before work is spent on it.
+Result<> check_output_path(const std::string& path);
+
+/// Writes to standard error as it is. A failure there has nowhere to be told.
+void print_to_stderr(std::string_view text);
+/// "retake: MESSAGE" on standard error, made safe for a terminal and a CI log.
+void say(std::string_view message);
+/// Shows each problem with its place on standard error, and returns their combined status.
+Status say_problems(const std::vector<Problem>& problems);
+
+/// Takes the value of --color.
+void choose_color(std::string_view when);
+bool use_color(int fd);
+
+}  // namespace retake::cli
