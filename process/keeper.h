@@ -15,6 +15,9 @@
 
 namespace retake::process {
 
+struct KeeperMessage;
+struct KeeperPacket;
+
 /// How the keeper is made. The keeper is a fork, so it gets these functions, and what they
 /// refer to, as they are at Keeper::start.
 struct KeeperPlan {
@@ -82,7 +85,7 @@ class Keeper {
   Result<Fd> open_socket(int domain, int type);
   /// Opens a path as the run's processes see it.
   Result<Fd> open_path(const std::string& path, int flags);
-  /// Starts a process in a session of its own. `on_end` is called from the loop or from `poll`.
+  /// Starts a process in a group of its own. `on_end` is called from the loop or from `poll`.
   Result<Child> spawn(const SpawnPlan& plan, std::function<void(const Ending&)> on_end);
   /// Called within `spawn` with the new pid; see KeeperPlan::hold_children. An error ends the
   /// child.
@@ -100,22 +103,32 @@ class Keeper {
 
   /// Has the keeper kill every descendant. Run the loop until `childless`.
   void kill_all();
+  /// Lets the keeper go, so that its namespaces are torn down while retake does other work.
+  void dismiss();
 
  private:
-  struct Received;
   Keeper(pid_t pid, Fd channel);
-  Result<Received> await_reply();
-  Result<Fd> request_descriptor(int kind, int first, int second, const std::string& text);
-  void note(Received& received);
+  Result<KeeperPacket> ask(const KeeperMessage& request, std::string_view text,
+                           const std::vector<int>& descriptors);
+  Result<KeeperPacket> await_reply();
+  Result<Fd> ask_for_descriptor(const KeeperMessage& request, const std::string& name);
+  void take_news(const KeeperPacket& packet);
+
+  struct Spawned {
+    std::string executable;
+    std::function<void(const Ending&)> on_end;
+    Ending ending;
+  };
 
   pid_t pid_;
+  Fd process_;  ///< A pidfd, where the kernel has them.
   Fd channel_;
   Watch watch_;
   std::string set_up_report_;
-  std::map<pid_t, std::function<void(const Ending&)>> watchers_;  ///< By inner pid.
-  std::vector<std::pair<pid_t, Ending>> endings_;
-  std::map<pid_t, Error> start_failures_;
-  std::uint32_t spawns_ = 0;
+  std::map<pid_t, Spawned> running_;  ///< By inner pid.
+  std::vector<Spawned> ended_;
+  int spawns_ = 0;
+  bool hold_children_ = false;
   bool childless_ = true;
   bool lost_ = false;
   pid_t last_inner_pid_ = 0;

@@ -1,0 +1,59 @@
+#include "process/descendants.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace retake::process {
+namespace {
+
+[[gnu::noinline]] pid_t use_up_pid() {
+  const pid_t pid = ::vfork();
+  if (pid == 0) ::_exit(0);
+  if (pid > 0) ::waitpid(pid, nullptr, 0);
+  return pid;
+}
+
+}  // namespace
+
+void append_pids(std::string_view text, std::vector<pid_t>& pids) {
+  for (const std::string_view word : split(text, ' ')) {
+    if (const auto pid = parse_integer(word)) pids.push_back(static_cast<pid_t>(*pid));
+  }
+}
+
+void kill_descendants() {
+  std::vector<pid_t> tree{::getpid()};
+  for (size_t next = 0; next < tree.size(); ++next) {
+    const std::string tasks = format("/proc/{}/task", tree[next]);
+    for (const std::string& task : list_folder(tasks).value_or(std::vector<std::string>{})) {
+      append_pids(read_file(format("{}/{}/children", tasks, task)).value_or(""), tree);
+    }
+  }
+  // Parents first, so that none of them reaps a child, and frees its pid, before the child's turn.
+  for (size_t i = 1; i < tree.size(); ++i) ::kill(tree[i], SIGKILL);
+}
+
+pid_t last_pid_given_out() {
+  const std::string load = read_file("/proc/loadavg").value_or("");
+  return static_cast<pid_t>(parse_integer(split(trim(load), ' ').back()).value_or(0));
+}
+
+void skip_small_pids() {
+  constexpr pid_t kSmallest = 10'000;
+  constexpr pid_t kRoomForARun = 500;
+  const auto pid_max =
+      parse_integer(trim(read_file("/proc/sys/kernel/pid_max").value_or(""))).value_or(0);
+  if (pid_max < 2 * kSmallest) return;
+  const auto unfit = [&](pid_t pid) { return pid < kSmallest || pid > pid_max - kRoomForARun; };
+  pid_t last = last_pid_given_out();
+  for (int left = kSmallest + kRoomForARun; left > 0 && last > 0 && unfit(last); --left) {
+    last = use_up_pid();
+  }
+}
+
+}  // namespace retake::process

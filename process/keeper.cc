@@ -1,0 +1,226 @@
+#include "process/keeper.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/clock.h"
+#include "process/descendants.h"
+#include "process/keeper_channel.h"
+#include "process/keeper_main.h"
+
+namespace retake::process {
+namespace {
+
+/// Only a keeper that was stopped from within, or a process that cannot be killed, takes this long.
+constexpr Nanos kKeeperPatience = 30 * kSecond;
+
+Failure keeper_gone() {
+  return fail(Status::kInconclusive, "the process that keeps the run's processes has died");
+}
+
+pid_t clone_keeper(const KeeperPlan& plan, int channel) {
+  // The keeper takes no signal for as long as it lives, starting before its first instruction.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, &before);
+  const auto pid = static_cast<pid_t>(::syscall(SYS_clone, plan.namespaces, 0, 0, 0, 0));
+  if (pid == 0) run_keeper(plan, channel);
+  const int cause = errno;
+  ::sigprocmask(SIG_SETMASK, &before, nullptr);
+  errno = cause;
+  return pid;
+}
+
+/// Reaps what has ended, and says whether this process still has a child or a tracee.
+bool reap_available() {
+  pid_t reaped = 0;
+  while ((reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
+  }
+  return reaped == 0;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Keeper>> Keeper::start(Loop& loop, const KeeperPlan& plan) {
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    return fail_errno("create", "a socket pair");
+  }
+  Fd ours(ends[0]);
+  Fd theirs(ends[1]);
+  const int on = 1;
+  ::setsockopt(ours.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
+  // Should a target kill the keeper, the orphans come to retake and not to init.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+  const pid_t pid = clone_keeper(plan, theirs.get());
+  if (pid < 0) return fail_errno("create", plan.namespaces != 0 ? "namespaces" : "a process");
+  theirs.reset();
+  std::unique_ptr<Keeper> keeper(new Keeper(pid, std::move(ours)));
+  keeper->hold_children_ = plan.hold_children;
+  if (plan.in_parent_after_clone) {
+    RETAKE_TRY(plan.in_parent_after_clone(pid));
+    send_packet(keeper->channel_.get(), {KeeperMessage::kGo});
+  }
+  RETAKE_ASSIGN(KeeperPacket reply, keeper->await_reply());
+  if (reply.message.first != 0) {
+    return fail(Error{reply.text, static_cast<Status>(reply.message.first), reply.message.error});
+  }
+  keeper->set_up_report_ = std::move(reply.text);
+  keeper->watch_ = Watch(loop, keeper->channel_.get(), Watch::kReadable,
+                         [self = keeper.get()](unsigned) { self->poll(); });
+  return keeper;
+}
+
+Keeper::Keeper(pid_t pid, Fd channel)
+    : pid_(pid),
+      process_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))),
+      channel_(std::move(channel)) {}
+
+Keeper::~Keeper() {
+  dismiss();
+  // A traced process must be reaped here before the keeper can reap it, so this waits for any
+  // child.
+  const Nanos deadline = monotonic_now() + kKeeperPatience;
+  const bool orderly = childless_ && !lost_;
+  while (reap_available() && monotonic_now() < deadline) {
+    if (!orderly) kill_descendants();
+    pollfd ended{orderly ? process_.get() : -1, POLLIN, 0};
+    if (::poll(&ended, 1, 1) > 0) process_.reset();
+  }
+}
+
+void Keeper::dismiss() {
+  if (channel_) send_packet(channel_.get(), {KeeperMessage::kQuit});
+  watch_.reset();
+  channel_.reset();
+}
+
+Result<Fd> Keeper::open_socket(int domain, int type) {
+  return ask_for_descriptor({KeeperMessage::kOpenSocket, domain, type}, "a socket");
+}
+
+Result<Fd> Keeper::open_path(const std::string& path, int flags) {
+  return ask_for_descriptor({KeeperMessage::kOpenPath, flags}, path);
+}
+
+Result<Fd> Keeper::ask_for_descriptor(const KeeperMessage& request, const std::string& name) {
+  RETAKE_ASSIGN(KeeperPacket reply, ask(request, name, {}));
+  if (reply.message.error != 0) return fail_errno("open", name, reply.message.error);
+  return std::move(reply.descriptors.at(0));
+}
+
+Result<Keeper::Child> Keeper::spawn(const SpawnPlan& plan,
+                                    std::function<void(const Ending&)> on_end) {
+  std::string words;
+  bool has_nul = false;
+  const auto add = [&](const std::string& word) {
+    has_nul = has_nul || word.find('\0') != std::string::npos;
+    words.append(word) += '\0';
+  };
+  add(plan.executable);
+  add(plan.folder);
+  for (const std::string& word : plan.arguments) add(word);
+  for (const std::string& word : plan.environment) add(word);
+  if (has_nul) return fail(Status::kBadInput, "an argument or a variable holds a NUL byte");
+
+  std::vector<int> descriptors{plan.input, plan.output, plan.error};
+  Pipe hold;
+  if (hold_children_) {
+    RETAKE_ASSIGN(hold, make_pipe());
+    descriptors.push_back(hold.read.get());
+  }
+  ++spawns_;
+  childless_ = false;
+  const KeeperMessage request{KeeperMessage::kSpawn, static_cast<int>(plan.arguments.size()),
+                              plan.output_is_controlling_terminal ? 1 : 0};
+  RETAKE_ASSIGN(const KeeperPacket reply, ask(request, words, descriptors));
+  if (reply.message.error != 0) return fail_errno("start", plan.executable, reply.message.error);
+  if (on_fork) RETAKE_TRY(on_fork(reply.sender));
+  if (hold.write) RETAKE_TRY(write_all(hold.write.get(), "!", "to a new process"));
+  running_[reply.message.first] = {plan.executable, std::move(on_end), {}};
+  return Child{reply.sender, reply.message.first};
+}
+
+void Keeper::kill_all() {
+  if (!lost_ && channel_) send_packet(channel_.get(), {KeeperMessage::kKillAll});
+}
+
+Result<KeeperPacket> Keeper::ask(const KeeperMessage& request, std::string_view text,
+                                 const std::vector<int>& descriptors) {
+  if (lost_) return keeper_gone();
+  if (!send_packet(channel_.get(), request, text, descriptors)) {
+    return fail_errno("reach", "the process that keeps the run's processes");
+  }
+  auto reply = await_reply();
+  // News that came first is delivered from the loop, which a writable channel wakes at once.
+  if (!ended_.empty()) watch_.set_events(Watch::kReadable | Watch::kWritable);
+  return reply;
+}
+
+Result<KeeperPacket> Keeper::await_reply() {
+  for (;;) {
+    pollfd readable{channel_.get(), POLLIN, 0};
+    const bool in_time = ::poll(&readable, 1, kKeeperPatience / kMillisecond) != 0;
+    KeeperPacket packet;
+    const Receipt receipt = in_time ? receive_packet(channel_.get(), packet) : Receipt::kClosed;
+    if (receipt == Receipt::kClosed) {
+      lost_ = true;
+      return keeper_gone();
+    }
+    if (receipt == Receipt::kNothingYet) continue;
+    if (packet.message.kind < KeeperMessage::kNotStarted) return packet;
+    take_news(packet);
+  }
+}
+
+bool Keeper::poll() {
+  KeeperPacket packet;
+  bool any = !ended_.empty();
+  while (channel_ && !lost_) {
+    const Receipt receipt = receive_packet(channel_.get(), packet);
+    if (receipt == Receipt::kNothingYet) break;
+    any = true;
+    lost_ = receipt == Receipt::kClosed;
+    if (!lost_) take_news(packet);
+  }
+  watch_.set_events(lost_ ? Watch::kNone : Watch::kReadable);
+  for (const Spawned& spawned : std::exchange(ended_, {})) {
+    if (spawned.on_end) spawned.on_end(spawned.ending);
+  }
+  return any;
+}
+
+void Keeper::take_news(const KeeperPacket& packet) {
+  const KeeperMessage& news = packet.message;
+  if (news.kind == KeeperMessage::kChildless) {
+    childless_ = news.first == spawns_;  // Otherwise it crossed a request to spawn.
+    last_inner_pid_ = news.second;
+    usage_ = {news.cpu_us, news.peak_memory_kb};
+    return;
+  }
+  const auto found = running_.find(news.first);
+  if (found == running_.end()) return;
+  Spawned& spawned = found->second;
+  if (news.kind == KeeperMessage::kNotStarted) {
+    const std::string action = packet.text.empty() ? "run" : packet.text + " for";
+    spawned.ending.not_started = fail_errno(action, spawned.executable, news.error).value();
+    return;
+  }
+  if (WIFEXITED(news.second)) {
+    spawned.ending.code = WEXITSTATUS(news.second);
+  } else {
+    spawned.ending.signal = WTERMSIG(news.second);
+  }
+  ended_.push_back(std::move(spawned));
+  running_.erase(found);
+}
+
+}  // namespace retake::process

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.h"
+
+// The messages between retake and its keeper, over a SOCK_SEQPACKET pair.
+
+namespace retake::process {
+
+struct KeeperMessage {
+  enum Kind : int {
+    // To the keeper.
+    kGo,
+    kOpenSocket,  ///< first: domain; second: type
+    kOpenPath,    ///< first: flags; text: path
+    kSpawn,       ///< first: arguments; second: controlling terminal; text: words ended by NULs
+    kKillAll,
+    kQuit,
+    // Replies. Where `error` is set the request failed.
+    kSetUp,  ///< text: the report or the error; first: the error's status, or 0
+    kOpened,
+    kForked,  ///< first: inner pid. The child sends it, so the credentials give its outer pid.
+    // News.
+    kNotStarted,  ///< first: inner pid; text: what could not be done
+    kEnded,       ///< first: inner pid; second: wait status
+    kChildless,   ///< first: spawns so far; second: last pid
+  };
+  Kind kind = kGo;
+  int first = 0;
+  int second = 0;
+  int error = 0;
+  std::int64_t cpu_us = 0;
+  std::int64_t peak_memory_kb = 0;
+  bool text_in_file = false;  ///< Too long for a packet, so it is in a last descriptor.
+};
+
+struct KeeperPacket {
+  KeeperMessage message;
+  std::string text;
+  std::vector<Fd> descriptors;
+  pid_t sender = 0;
+};
+
+/// Allocates nothing for a short text, so that a child which shares the keeper's memory can call
+/// it.
+bool send_packet(int channel, KeeperMessage message, std::string_view text = {},
+                 std::span<const int> descriptors = {});
+
+enum class Receipt { kPacket, kNothingYet, kClosed };
+/// Never waits.
+Receipt receive_packet(int channel, KeeperPacket& packet);
+
+}  // namespace retake::process
