@@ -1,0 +1,95 @@
+#include "process/proc_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace retake::process {
+
+std::optional<TaskStat> parse_task_stat(std::string_view text) {
+  // The name, which may hold anything, ends at the last parenthesis. Fields count as in proc(5).
+  const size_t name_end = text.rfind(") ");
+  if (name_end == std::string_view::npos || name_end + 4 > text.size()) return std::nullopt;
+  std::array<std::int64_t, 35> field{};
+  const char* at = text.data() + name_end + 3;
+  const char* end = text.data() + text.size();
+  for (size_t i = 4; i < field.size() && at < end; ++i) {
+    at = std::from_chars(at + 1, end, field[i]).ptr;
+  }
+  TaskStat stat;
+  stat.state = text[name_end + 2];
+  stat.parent = static_cast<pid_t>(field[4]);
+  stat.group = static_cast<pid_t>(field[5]);
+  stat.session = static_cast<pid_t>(field[6]);
+  stat.terminal = static_cast<unsigned>(field[7]);
+  stat.foreground_group = static_cast<pid_t>(field[8]);
+  stat.reaped_cpu_ticks = field[16] + field[17];
+  stat.threads = static_cast<int>(field[20]);
+  stat.start_ticks = field[22];
+  stat.resident_pages = field[24];
+  stat.caught_signals = static_cast<std::uint64_t>(field[34]);
+  return stat;
+}
+
+std::optional<std::int64_t> proc_field(std::string_view text, std::string_view name, int base) {
+  const size_t at = text.find(format("{}:", name));
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = trim(text.substr(at + name.size() + 1));
+  return parse_integer(rest.substr(0, rest.find_first_of(" \t\n")), base);
+}
+
+std::vector<std::string> command_line_of(pid_t pid) {
+  std::string text = read_file(format("/proc/{}/cmdline", pid)).value_or("");
+  // A program that renames itself pads its old arguments with NULs.
+  text.erase(text.find_last_not_of('\0') + 1);
+  if (text.empty()) return {};
+  const auto words = split(text, '\0');
+  return {words.begin(), words.end()};
+}
+
+std::optional<pid_t> inner_pid_of(pid_t pid) {
+  const std::string status = read_file(format("/proc/{}/status", pid)).value_or("");
+  const size_t at = status.find("\nNSpid:");
+  if (at == std::string::npos) return std::nullopt;
+  const std::string_view line = std::string_view(status).substr(at, status.find('\n', at + 1) - at);
+  return parse_integer(split(line, '\t').back());
+}
+
+std::optional<std::string_view> ThreadFiles::read(pid_t pid, pid_t tid, File file) {
+  constexpr std::string_view kNames[] = {"schedstat", "stat", "children", "syscall"};
+  constexpr size_t kMostThreadsKept = 48;
+  Fd unkept;
+  const bool keep = threads_.size() < kMostThreadsKept || threads_.contains(tid);
+  if (keep) threads_[tid].used = true;
+  Fd& fd = keep ? threads_[tid].files[file] : unkept;
+  // A kept file fails once its thread is gone, even where another thread now has the id.
+  for (bool fresh = !fd;; fresh = true) {
+    if (fresh) {
+      const std::string path = format("/proc/{}/task/{}/{}", pid, tid, kNames[file]);
+      fd.reset(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    }
+    if (!fd) return std::nullopt;
+    size_t size = 0;
+    ssize_t got = 0;
+    while ((got = ::pread(fd.get(), buffer_.data() + size, buffer_.size() - size,
+                          static_cast<off_t>(size))) > 0) {
+      size += static_cast<size_t>(got);
+      if (size < 1000) break;  // Only a long list of children comes in several pieces.
+      if (size == buffer_.size()) buffer_.resize(size * 2);
+    }
+    if (got >= 0) return std::string_view(buffer_.data(), size);
+    if (fresh) return std::nullopt;
+  }
+}
+
+void ThreadFiles::forget_unused() {
+  std::erase_if(threads_, [](const auto& thread) { return !thread.second.used; });
+  for (auto& thread : threads_) thread.second.used = false;
+}
+
+}  // namespace retake::process

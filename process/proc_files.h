@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/fd.h"
+
+namespace retake::process {
+
+/// The fields of /proc/PID/task/TID/stat that retake uses.
+struct TaskStat {
+  char state = '?';
+  pid_t parent = 0;
+  pid_t group = 0;
+  pid_t session = 0;
+  unsigned terminal = 0;  ///< The controlling terminal's device number, or 0.
+  pid_t foreground_group = 0;
+  std::int64_t reaped_cpu_ticks = 0;
+  int threads = 0;
+  std::int64_t start_ticks = 0;
+  std::int64_t resident_pages = 0;
+  std::uint64_t caught_signals = 0;
+};
+
+std::optional<TaskStat> parse_task_stat(std::string_view text);
+/// The number after "NAME:" in a file such as status, io or fdinfo.
+std::optional<std::int64_t> proc_field(std::string_view text, std::string_view name, int base = 10);
+/// Empty for a process that has ended.
+std::vector<std::string> command_line_of(pid_t pid);
+/// The pid that a process has in its own namespace.
+std::optional<pid_t> inner_pid_of(pid_t pid);
+
+/// Reads the files of threads again and again. Keeping them open makes a scan three times faster.
+class ThreadFiles {
+ public:
+  enum File { kSchedstat, kStat, kChildren, kSyscall, kFileCount };
+
+  /// The text lasts until the next call. Where there is none, errno says why.
+  std::optional<std::string_view> read(pid_t pid, pid_t tid, File file);
+  /// Closes the files of threads that were not read since the last call.
+  void forget_unused();
+
+ private:
+  struct Opened {
+    Fd files[kFileCount];
+    bool used = false;
+  };
+  std::unordered_map<pid_t, Opened> threads_;
+  std::string buffer_ = std::string(1024, '\0');
+};
+
+}  // namespace retake::process
