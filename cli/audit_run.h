@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "capture/run_options.h"
+#include "schemas/capture.h"
+#include "schemas/problem.h"
+
+namespace retake::cli {
+
+struct AuditRequest {
+  std::string folder;                ///< The audited folder, absolute.
+  std::vector<std::string> command;  ///< Either this,
+  std::string scenario_path;         ///< or this.
+  std::vector<std::string> allow_change;
+  Finding::Severity fail_on = Finding::Severity::kMedium;
+  std::optional<std::int64_t> timeout_ms;
+};
+
+struct AuditResult {
+  Status status = Status::kInconclusive;
+  std::optional<Capture> capture;  ///< With its findings. Present whenever the target started.
+  std::vector<Problem> problems;
+  std::string text;  ///< The one-screen report, without colour.
+  /// The same for programs, bounded: status (PASS, FAIL, TIMEOUT, ERROR), reason, findings,
+  /// commands, files_changed, hosts, resources and not_observed.
+  Json summary;
+  int cancelled_by = 0;
+};
+
+/// Audits in the calling process, which must be fit for capture::run_scenario.
+AuditResult run_audit(const AuditRequest& request, capture::RunOptions options);
+
+}  // namespace retake::cli

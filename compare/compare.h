@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "schemas/capture.h"
+
+namespace retake::compare {
+
+enum class Verdict { kUnchanged, kAdded, kRemoved, kChanged, kTruncated, kUnknown };
+
+/// "unchanged", "added", ...
+std::string_view name_of(Verdict verdict);
+
+struct DiffLine {
+  enum class Kind { kSame, kRemoved, kAdded };
+  Kind kind = Kind::kSame;
+  Line line;
+};
+
+/// Changed lines with up to three unchanged ones around them. Lines count from 0.
+struct Hunk {
+  size_t expected_start = 0;
+  size_t actual_start = 0;
+  std::vector<DiffLine> lines;
+};
+
+/// One value or one text that differs. All of it is captured text, so escape it to show it.
+struct Difference {
+  Dimension dimension = Dimension::kTerminal;
+  std::string place;  ///< Such as "stdout", "exit code", "screen edited", "notes.txt".
+  Verdict verdict = Verdict::kChanged;  ///< Added, removed or changed.
+  /// A text has hunks. Anything else has its two values, null for the side that lacks it.
+  std::vector<Hunk> hunks;
+  Json expected;
+  Json actual;
+  std::string path;  ///< For the filesystem, the effect's path.
+  /// For a text split at each "\n": whether a hunk reaches the end of a side, and that side has
+  /// no final newline where the other has one.
+  bool expected_lacks_newline = false;
+  bool actual_lacks_newline = false;
+};
+
+struct Comparison {
+  /// A difference that was seen comes first, then truncated, then unknown.
+  Verdict verdict = Verdict::kUnchanged;
+  std::array<Verdict, 7> dimensions{};  ///< By Dimension. An ignored one is unknown.
+  std::vector<Dimension> ignored;       ///< These do not count towards `verdict`.
+  std::vector<Difference> differences;  ///< In order of dimension.
+  std::vector<std::string> limitations;
+
+  Verdict of(Dimension dimension) const { return dimensions[static_cast<size_t>(dimension)]; }
+  /// Passed, failed or inconclusive.
+  Status status() const;
+};
+
+/// For a capture with `from_rea_v2`, the caller first renders its frames into `terminal`. Only what
+/// that format holds is then compared.
+Comparison compare(const Capture& expected, const Capture& actual, const Ignored& ignored = {});
+
+/// What `retake compare --json` prints.
+Json to_json(const Comparison& comparison);
+
+}  // namespace retake::compare

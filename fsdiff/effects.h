@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fsdiff/snapshot.h"
+#include "schemas/capture.h"
+
+namespace retake::fsdiff {
+
+/// What differs once normalized, in order of root and path. Nothing is said of a place that either
+/// snapshot did not see.
+std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
+                                const Filter& filter);
+
+/// Normalized reasons, such as "cannot read root_0:x: Permission denied", why a change between the
+/// two may have been missed, limits apart. Each is a residual unknown.
+std::vector<std::string> unobserved(const Snapshot& before, const Snapshot& after,
+                                    const Filter& filter);
+
+/// Every entry, for the evidence. This hashes each file, which `effects` does not.
+std::vector<FileRecord> records(const Snapshot& snapshot, const Filter& filter);
+
+}  // namespace retake::fsdiff

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "schemas/evidence.h"
+#include "schemas/line.h"
+#include "schemas/settings.h"
+
+namespace retake::normalize {
+
+/// What one run had that another would not.
+struct Context {
+  Normalization settings;
+  /// An absolute path to its placeholder, such as "<working-directory>". The longest wins.
+  std::map<std::string, std::string> paths;
+  std::map<std::string, std::string> secrets;  ///< Name to value.
+  std::vector<std::string> sensitive;          ///< These become "<redacted>".
+
+  /// Every pid of the run lies in this range or in `pids`. A `last_pid` below `first_pid` means
+  /// that the numbers wrapped round; 0 means no range.
+  int first_pid = 0;
+  int last_pid = 0;
+  std::set<int> pids;           ///< Those that were really seen.
+  bool pids_are_exact = false;  ///< The range holds no stranger's pid.
+  std::set<int> ports;
+  std::string run_id;
+  /// What the scenario itself says, before `{{...}}` is filled in. Numbers in it stay as they are.
+  std::string scenario_text;
+  /// The columns that a character takes on a screen; one each where this is empty.
+  std::function<int(char32_t)> character_width;
+};
+
+/// Whether a limit cut the text off. The start of a secret at its end is then dropped.
+enum class Ending { kWhole, kCut };
+
+class Rules;
+
+/// Turns what a run produced into what may be stored and shown. Copies share their rules, and any
+/// thread may use one.
+class Normalizer {
+ public:
+  /// Cheap unless there are patterns. Fails on a bad pattern, replacement or preset.
+  static Result<Normalizer> create(Context context);
+
+  std::string text(std::string_view bytes, Ending ending = Ending::kWhole) const;
+  /// Removes secrets and token shapes, and nothing else.
+  std::string secrets_only(std::string_view bytes, Ending ending = Ending::kWhole) const;
+  /// For bytes that are no text: replaces secrets, token shapes, paths and the run id.
+  std::string binary(std::string_view bytes) const;
+  /// A placeholder takes the style of the first character that it stands for.
+  std::vector<Line> lines(std::vector<Line> lines, Ending ending = Ending::kWhole) const;
+  /// A line that changed is wrapped anew, and the cursor moves with its text.
+  Screen screen(const RawScreen& raw, Ending ending = Ending::kWhole) const;
+  /// Each stream is normalized as a whole. A frame that is left empty is dropped.
+  std::vector<Frame> frames(std::vector<Frame> frames, Ending ending = Ending::kWhole) const;
+
+  bool holds_secret(std::string_view bytes) const;
+  /// For text too long to hold: how much of this start of it can be normalized without the rest.
+  size_t split_point(std::string_view bytes) const;
+  /// About the patterns and secrets, from all that was normalized so far.
+  std::vector<std::string> warnings() const;
+
+ private:
+  friend class SecretStream;
+  explicit Normalizer(std::shared_ptr<const Rules> rules) : rules_(std::move(rules)) {}
+  std::shared_ptr<const Rules> rules_;
+};
+
+/// Removes secrets from output as it comes, holding back only what may be the start of one.
+class SecretStream {
+ public:
+  explicit SecretStream(Normalizer normalizer) : normalizer_(std::move(normalizer)) {}
+  /// What is safe to show now.
+  std::string push(std::string_view bytes);
+  /// The rest.
+  std::string finish(Ending ending = Ending::kWhole);
+
+ private:
+  Normalizer normalizer_;
+  std::string held_;
+};
+
+}  // namespace retake::normalize
