@@ -1,0 +1,180 @@
+#include "fsdiff/content.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/sha256.h"
+#include "base/text.h"
+
+namespace retake::fsdiff {
+namespace {
+
+constexpr size_t kMemoryBudget = 32 << 20;
+/// A file is text if this much of its start has no NUL. Text up to this size is shown.
+constexpr size_t kTextWindow = 64 << 10;
+constexpr std::int64_t kChunk = Content::kLargestKept;
+
+Fd open_plain_file(const std::string& path) {
+  return Fd(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+}
+
+/// Appends up to `size` bytes, fewer where the file ends first.
+Result<> append_from(int fd, std::int64_t offset, std::int64_t size, std::string& out) {
+  const size_t start = out.size();
+  out.resize(start + size);
+  std::int64_t filled = 0;
+  while (filled < size) {
+    const ssize_t got = ::pread(fd, out.data() + start + filled, size - filled, offset + filled);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) return fail_errno("read", "a file");
+    filled += std::max<ssize_t>(got, 0);
+  }
+  out.resize(start + filled);
+  return {};
+}
+
+/// Filters and hashes a file piece by piece.
+class Summarizer {
+ public:
+  explicit Summarizer(const Filter& filter) : filter_(filter) {}
+
+  void add(std::string_view raw) {
+    if (!is_text_) is_text_ = raw.substr(0, kTextWindow).find('\0') == std::string_view::npos;
+    const std::string filtered = *is_text_ ? filter_.text(raw) : filter_.binary(raw);
+    if (filtered != raw) {
+      // Until now one hash has served for both.
+      if (!raw_hash_) raw_hash_ = hash_;
+      holds_secret_ = holds_secret_ || filter_.holds_secret(raw);
+    }
+    if (raw_hash_ && !holds_secret_) raw_hash_->update(raw);
+    hash_.update(filtered);
+    size_ += filtered.size();
+    if (size_ <= kTextWindow) shown_ += filtered;
+  }
+
+  Summary finish() {
+    Summary summary{static_cast<std::int64_t>(size_), hash_.hex_digest(), {}, {}};
+    if (is_text_.value_or(true) && size_ <= kTextWindow) summary.text = split_lines(shown_);
+    if (!holds_secret_) summary.raw_sha256 = raw_hash_ ? raw_hash_->hex_digest() : summary.sha256;
+    return summary;
+  }
+
+ private:
+  const Filter& filter_;
+  std::optional<bool> is_text_;
+  bool holds_secret_ = false;
+  Sha256 hash_;
+  std::optional<Sha256> raw_hash_;
+  size_t size_ = 0;
+  std::string shown_;
+};
+
+Result<Summary> summarize_file(int fd, std::int64_t size, const Filter& filter) {
+  Summarizer summarizer(filter);
+  std::string pending;
+  for (std::int64_t offset = 0; offset < size; offset += kChunk) {
+    RETAKE_TRY(append_from(fd, offset, std::min(kChunk, size - offset), pending));
+    const size_t ready = offset + kChunk >= size ? pending.size() : filter.split_point(pending);
+    if (ready > 0) summarizer.add(std::string_view(pending).substr(0, ready));
+    pending.erase(0, ready);
+  }
+  return summarizer.finish();
+}
+
+}  // namespace
+
+bool ContentStore::claim_memory(size_t size) { return (in_memory_ += size) <= kMemoryBudget; }
+
+Result<std::int64_t> ContentStore::spill(std::string_view bytes) {
+  std::call_once(opened_, [&] {
+    file_.reset(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+    std::string name = folder_ + "/contents-XXXXXX";
+    if (!file_) {
+      file_.reset(::mkostemp(name.data(), O_CLOEXEC));
+      open_error_ = errno;
+      if (file_) ::unlink(name.c_str());
+    }
+  });
+  if (!file_) return fail_errno("keep", "a copy", open_error_);
+  const std::int64_t start = spilled_.fetch_add(static_cast<std::int64_t>(bytes.size()));
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t put = ::pwrite(fd(), bytes.data() + done, bytes.size() - done, start + done);
+    if (put < 0 && errno != EINTR) return fail_errno("keep", "a copy");
+    done += std::max<ssize_t>(put, 0);
+  }
+  return start;
+}
+
+Result<Content::Pointer> Content::keep(int fd, std::int64_t size,
+                                       const std::shared_ptr<ContentStore>& store,
+                                       const Pointer& earlier) {
+  std::string bytes;
+  RETAKE_TRY(append_from(fd, 0, size, bytes));
+  size = static_cast<std::int64_t>(bytes.size());
+  if (earlier && !earlier->settled_ && earlier->size_ == size && earlier->kept_bytes() == bytes) {
+    return earlier;
+  }
+  auto content = std::make_shared<Content>();
+  content->size_ = size;
+  if (bytes.empty() || store->claim_memory(bytes.size())) {
+    content->bytes_ = std::move(bytes);
+  } else if (const auto offset = store->spill(bytes)) {
+    content->store_ = store;
+    content->offset_ = *offset;
+  } else {
+    // A full disk matters only if this file changes.
+    content->settled_ = std::make_unique<Result<Summary>>(fail(offset.error()));
+  }
+  return content;
+}
+
+Result<Content::Pointer> Content::summarize_now(int fd, std::int64_t size, const Filter& filter) {
+  RETAKE_ASSIGN(Summary summary, summarize_file(fd, size, filter));
+  auto content = std::make_shared<Content>();
+  content->raw_sha256_ = summary.raw_sha256;
+  content->settled_ = std::make_unique<Result<Summary>>(std::move(summary));
+  return content;
+}
+
+Content::Pointer Content::stored_at(std::string path, std::int64_t size) {
+  auto content = std::make_shared<Content>();
+  content->size_ = size;
+  content->path_ = std::move(path);
+  return content;
+}
+
+Result<std::string> Content::kept_bytes() const {
+  if (settled_) return fail(Status::kInconclusive, "the content was not kept");
+  if (!store_ && path_.empty()) return bytes_;
+  const Fd file = store_ ? Fd() : open_plain_file(path_);
+  std::string bytes;
+  RETAKE_TRY(append_from(store_ ? store_->fd() : file.get(), offset_, size_, bytes));
+  return bytes;
+}
+
+Result<Summary> Content::summary(const Filter& filter) const {
+  if (settled_) return *settled_;
+  if (!path_.empty()) {
+    const Fd file = open_plain_file(path_);
+    if (!file) return fail_errno("read", "the original");
+    return summarize_file(file.get(), size_, filter);
+  }
+  RETAKE_ASSIGN(const std::string bytes, kept_bytes());
+  Summarizer summarizer(filter);
+  summarizer.add(bytes);
+  return summarizer.finish();
+}
+
+const std::string& Content::raw_sha256(const Filter& filter) const {
+  if (raw_sha256_) return *raw_sha256_;
+  if (size_ > kLargestKept) {
+    const Result<Summary> whole = summary(filter);
+    return raw_sha256_.emplace(whole ? whole->raw_sha256 : "");
+  }
+  const Result<std::string> bytes = kept_bytes();
+  return raw_sha256_.emplace(bytes && !filter.holds_secret(*bytes) ? sha256_hex(*bytes) : "");
+}
+
+}  // namespace retake::fsdiff

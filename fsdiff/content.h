@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "fsdiff/filter.h"
+
+namespace retake::fsdiff {
+
+/// What a capture says of a file's content.
+struct Summary {
+  std::int64_t size = 0;  ///< These three are of the filtered content.
+  std::string sha256;
+  std::optional<std::vector<std::string>> text;
+  std::string raw_sha256;  ///< Empty where the file holds a secret.
+};
+
+/// Keeps contents until the run's end: in memory at first, then in a file without a name.
+class ContentStore {
+ public:
+  explicit ContentStore(std::string folder) : folder_(std::move(folder)) {}
+  /// Whether `size` more bytes may stay in memory.
+  bool claim_memory(size_t size);
+  /// Where the bytes now are.
+  Result<std::int64_t> spill(std::string_view bytes);
+  int fd() const { return file_.get(); }
+
+ private:
+  std::string folder_;
+  std::atomic<size_t> in_memory_ = 0;
+  std::atomic<std::int64_t> spilled_ = 0;
+  std::once_flag opened_;
+  Fd file_;
+  int open_error_ = 0;
+};
+
+/// A file's content as a snapshot found it. One thread at a time may use it.
+class Content {
+ public:
+  /// Larger files are summarized at once, and not kept.
+  static constexpr std::int64_t kLargestKept = 1 << 20;
+  using Pointer = std::shared_ptr<const Content>;
+
+  /// Gives `earlier` itself where that has the same bytes.
+  static Result<Pointer> keep(int fd, std::int64_t size, const std::shared_ptr<ContentStore>& store,
+                              const Pointer& earlier);
+  static Result<Pointer> summarize_now(int fd, std::int64_t size, const Filter& filter);
+  /// The content of a file that will not change.
+  static Pointer stored_at(std::string path, std::int64_t size);
+
+  Result<Summary> summary(const Filter& filter) const;
+  /// The errno that kept the bytes from being stored, or 0.
+  int loss() const { return settled_ && !*settled_ ? settled_->error().error_number : 0; }
+  /// Empty where the file holds a secret or cannot be read.
+  const std::string& raw_sha256(const Filter& filter) const;
+
+ private:
+  Result<std::string> kept_bytes() const;
+
+  std::int64_t size_ = 0;
+  std::string bytes_;
+  std::shared_ptr<ContentStore> store_;  ///< Where the bytes were spilled, if they were.
+  std::int64_t offset_ = 0;
+  std::string path_;
+  std::unique_ptr<Result<Summary>> settled_;  ///< All that is left of bytes that were not kept.
+  mutable std::optional<std::string> raw_sha256_;
+};
+
+}  // namespace retake::fsdiff

@@ -1,0 +1,121 @@
+#include "normalize/normalizer.h"
+
+#include <algorithm>
+
+#include "normalize/characters.h"
+#include "normalize/rules.h"
+#include "normalize/styled_text.h"
+
+namespace retake::normalize {
+namespace {
+
+/// `position`, or the start of the secret that it would cut in two.
+size_t before_secret_at(size_t position, const Edits& secrets) {
+  for (const Edit& secret : secrets) {
+    if (secret.begin < position && position < secret.end) return secret.begin;
+  }
+  return position;
+}
+
+void normalize_stream(std::vector<Frame>& frames, Frame::Stream stream, const Rules& rules,
+                      Ending ending) {
+  std::string joined;
+  for (const Frame& frame : frames) {
+    if (frame.stream == stream) joined += frame.data;
+  }
+  if (joined.empty()) return;
+  const Draft draft = rules.apply(joined, Extent::kAsDrawn, ending);
+  const std::string_view text = draft.text();
+  size_t old_end = 0;
+  size_t begin = 0;
+  for (Frame& frame : frames) {
+    if (frame.stream != stream) continue;
+    old_end += frame.data.size();
+    size_t end = std::max(begin, draft.forward(old_end));
+    // A character that a read cut in two goes with its first byte.
+    for (int i = 0; i < 3 && (byte_at(text, end) & 0xC0) == 0x80; ++i) ++end;
+    frame.data = text.substr(begin, end - begin);
+    begin = end;
+  }
+}
+
+}  // namespace
+
+Result<Normalizer> Normalizer::create(Context context) {
+  RETAKE_ASSIGN(auto rules, Rules::create(std::move(context)));
+  return Normalizer(std::move(rules));
+}
+
+std::string Normalizer::text(std::string_view bytes, Ending ending) const {
+  return rules_->apply(bytes, Extent::kEverything, ending).take();
+}
+
+std::string Normalizer::secrets_only(std::string_view bytes, Ending ending) const {
+  return rules_->apply(bytes, Extent::kSecrets, ending).take();
+}
+
+std::string Normalizer::binary(std::string_view bytes) const {
+  return rules_->apply(bytes, Extent::kPlaces).take();
+}
+
+std::vector<Line> Normalizer::lines(std::vector<Line> lines, Ending ending) const {
+  Line joined;
+  for (const Line& line : lines) {
+    append_line(joined, line);
+    if (&line != &lines.back()) joined.text += '\n';
+  }
+  const Draft draft = rules_->apply(joined.text, Extent::kEverything, ending);
+  if (draft.changed()) {
+    lines = {};
+    lines = split_at_newlines(restyle(draft, joined.styles));
+  }
+  if (!joined.styles.empty()) normalize_links(lines, *rules_);
+  return lines;
+}
+
+std::vector<Frame> Normalizer::frames(std::vector<Frame> frames, Ending ending) const {
+  using Stream = Frame::Stream;
+  for (const Stream stream : {Stream::kTerminal, Stream::kStdout, Stream::kStderr}) {
+    normalize_stream(frames, stream, *rules_, ending);
+  }
+  std::erase_if(frames, [](const Frame& frame) { return frame.data.empty(); });
+  return frames;
+}
+
+bool Normalizer::holds_secret(std::string_view bytes) const {
+  return !rules_->find_secrets(bytes).empty();
+}
+
+size_t Normalizer::split_point(std::string_view bytes) const {
+  const size_t reach = rules_->secret_reach();
+  if (bytes.size() <= 4 * reach) return 0;
+  const size_t from = bytes.size() - 3 * reach;
+  const std::string_view tail = bytes.substr(from);
+  const std::string_view choices = tail.substr(reach, reach);
+  size_t last = choices.rfind('\n');
+  if (last == kNowhere) last = choices.find_last_of(std::string_view("\0 ,\"", 4));
+  const size_t point = last == kNowhere ? 2 * reach : reach + last + 1;
+  return from + before_secret_at(point, rules_->find_secrets(tail));
+}
+
+std::vector<std::string> Normalizer::warnings() const { return rules_->warnings(); }
+
+std::string SecretStream::push(std::string_view bytes) {
+  held_ += bytes;
+  const Rules& rules = *normalizer_.rules_;
+  size_t safe = rules.unfinished_secret(held_);
+  if (safe < held_.size()) {
+    // What is held back must not part a finished token from the word that gives it away.
+    safe = std::min(safe, rules.unfinished_secret(std::string_view(held_).substr(0, safe)));
+    safe = before_secret_at(safe, rules.find_secrets(held_));
+  }
+  std::string shown = normalizer_.secrets_only(std::string_view(held_).substr(0, safe));
+  held_.erase(0, safe);
+  return shown;
+}
+
+std::string SecretStream::finish(Ending ending) {
+  return normalizer_.secrets_only(std::exchange(held_, {}), ending);
+}
+
+}  // namespace retake::normalize

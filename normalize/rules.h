@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "normalize/edits.h"
+#include "normalize/normalizer.h"
+#include "normalize/numbers.h"
+#include "normalize/paths.h"
+#include "normalize/pattern.h"
+#include "normalize/placeholders.h"
+#include "normalize/secrets.h"
+
+namespace retake::normalize {
+
+/// How far normalizing goes. Each includes those before it.
+enum class Extent {
+  kSecrets,
+  kPlaces,      ///< Paths and the run id.
+  kEverything,  ///< Pids, ports, patterns and presets.
+  kAsDrawn,     ///< The same, blind to colour codes, as for the text that a terminal would show.
+};
+
+/// The passes of normalizing, and their order.
+class Rules {
+ public:
+  explicit Rules(const Context& context) : numbers_(context) {}
+  static Result<std::shared_ptr<const Rules>> create(Context context);
+
+  /// The result refers to `text`.
+  Draft apply(std::string_view text, Extent extent, Ending ending = Ending::kWhole) const;
+  /// Declared secrets and token shapes, in order.
+  Edits find_secrets(std::string_view text) const;
+  /// Where a secret may start that the end of `text` cuts short, else the text's size.
+  size_t unfinished_secret(std::string_view text) const;
+  /// How many bytes one secret can take.
+  size_t secret_reach() const;
+  /// Whether a path starts in `left` and goes on in `right`.
+  bool path_spans(std::string_view left, std::string_view right) const;
+  int character_width(char32_t code) const { return width_ ? width_(code) : 1; }
+  std::vector<std::string> warnings() const;
+
+ private:
+  Edits find_declared(std::string_view text) const;
+  Edits find_run_id(std::string_view text) const;
+  Edits find_cut_secret(std::string_view text) const;
+
+  Placeholders placeholders_;
+  Secrets secrets_;
+  bool tokens_ = true;
+  Paths paths_;
+  std::string run_id_;
+  Numbers numbers_;
+  std::vector<Pattern> patterns_;
+  std::vector<size_t> presets_;
+  std::function<int(char32_t)> width_;
+  std::vector<std::string> short_secrets_;
+};
+
+}  // namespace retake::normalize
