@@ -9,7 +9,8 @@ namespace retake::pty {
 
 /// The new size, where the frame is a resize.
 std::optional<TerminalSize> resize_of(const Frame& frame);
-/// Output that went through a pipe is drawn as it would have been on a terminal.
+/// What a terminal gets for the frame. Output that went through a pipe gains its CRs.
+std::string drawn_bytes(const Frame& frame);
 void play_frame(const Frame& frame, Emulator& emulator);
 /// What the frames drew: the transcript, the state, and as `final` the last alternate screen.
 TerminalCapture render_frames(const Evidence& evidence);

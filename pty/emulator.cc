@@ -1,0 +1,170 @@
+#include "pty/emulator.h"
+
+#include <algorithm>
+
+#include "pty/terminal.h"
+#include "schemas/scenario.h"
+
+namespace retake::pty {
+namespace {
+
+/// The column after the last one of the row that is on the screen and part of its line.
+int shown_end(const Row& row, int columns) {
+  return std::min(std::max(row.end(columns), row.wrap_at), columns);
+}
+
+RawScreen read_page(const Canvas& canvas, const Page& page) {
+  const TerminalSize size = page.grid.size();
+  RawScreen raw{.screen = {.size = size, .cursor = canvas.cursor_of(page)}};
+  StyledText text;
+  for (int row = 0; row < size.rows; ++row) {
+    text.append(page.grid[row], shown_end(page.grid[row], size.columns), canvas.tables());
+    text.text += '\n';
+    raw.wraps.push_back(page.grid[row].wrap_at != 0 && row + 1 < size.rows);
+  }
+  text.append_lines(0, canvas.tables().styles, raw.screen.lines);
+  for (int row = 0; row < size.rows; ++row) {
+    if (!raw.wraps[row]) trim_line(raw.screen.lines[row]);
+  }
+  raw.lead_in = page.history.lines().text.substr(page.history.open_line());
+  return raw;
+}
+
+bool shows_nothing(const Row& row, int columns, const StyleTable& styles) {
+  for (int column = row.end(columns) - 1; column >= 0; --column) {
+    const Cell cell = row.at(column);
+    if ((cell.code != Cell::kEmpty && cell.code != ' ') || styles[cell.style].blank != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// The row of the cursor or of the last text, whichever is lower.
+int last_row_in_use(const Canvas& canvas, const Page& page) {
+  const auto [columns, rows] = page.grid.size();
+  int last = rows - 1;
+  while (last > canvas.cursor_of(page).row &&
+         shows_nothing(page.grid[last], columns, canvas.tables().styles)) {
+    --last;
+  }
+  return last;
+}
+
+void append_recent(RecentText& recent, const StyledText& more, const StyleTable& styles) {
+  const size_t offset = recent.text.size();
+  recent.text += more.text;
+  recent.echoed.resize(recent.text.size());
+  for (const StyledText::Run& run : more.runs) {
+    if (!styles[run.style].style.has(Style::kEchoed)) continue;
+    std::fill_n(recent.echoed.begin() + offset + run.begin, run.end - run.begin, true);
+  }
+}
+
+}  // namespace
+
+Emulator::Emulator(const TerminalSettings& settings)
+    : terminal_(std::make_unique<Terminal>(settings)) {}
+Emulator::Emulator(TerminalSize size) : Emulator(TerminalSettings{.size = size}) {}
+Emulator::Emulator(Emulator&& other) noexcept = default;
+Emulator& Emulator::operator=(Emulator&& other) noexcept = default;
+Emulator::~Emulator() = default;
+
+void Emulator::write(std::string_view bytes, bool echo) { terminal_->write(bytes, echo); }
+void Emulator::finish() { terminal_->finish(); }
+std::string Emulator::take_replies() { return terminal_->take_replies(); }
+void Emulator::resize(TerminalSize size) { terminal_->resize(size); }
+TerminalSize Emulator::size() const { return terminal_->canvas().size(); }
+Position Emulator::cursor() const { return terminal_->canvas().cursor(); }
+bool Emulator::cursor_visible() const { return terminal_->cursor_visible(); }
+const Modes& Emulator::modes() const { return terminal_->modes(); }
+bool Emulator::in_synchronized_update() const { return terminal_->in_synchronized_update(); }
+std::vector<std::string> Emulator::state() const { return terminal_->state(); }
+void Emulator::mark_input() { forget_scrolled(0); }
+void Emulator::forget_scrolled(size_t keep_bytes) { terminal_->canvas().advance_marks(keep_bytes); }
+
+RawScreen Emulator::screen() const {
+  const Canvas& canvas = terminal_->canvas();
+  return read_page(canvas, canvas.page());
+}
+
+Screen Emulator::visible_screen() const {
+  Screen visible = screen().screen;
+  for (Line& line : visible.lines) trim_line(line);
+  return visible;
+}
+
+std::optional<RawScreen> Emulator::last_alternate_screen() const {
+  const Canvas& canvas = terminal_->canvas();
+  if (!canvas.used_alternate()) return std::nullopt;
+  return read_page(canvas, canvas.alternate());
+}
+
+std::vector<Line> Emulator::transcript() const {
+  const Canvas& canvas = terminal_->canvas();
+  const Page& page = canvas.main();
+  const int last = last_row_in_use(canvas, page);
+  StyledText rest = page.history.lines().from(page.history.open_line());
+  for (int index = 0; index <= last; ++index) {
+    const Row& row = page.grid[index];
+    rest.append(row, std::max(row.end(size().columns), row.wrap_at), canvas.tables());
+    if (row.wrap_at == 0 || index == last) rest.text += '\n';
+  }
+  std::vector<Line> lines;
+  lines.reserve(page.history.line_count() + last + 1);
+  page.history.lines().append_lines(page.history.start(), canvas.tables().styles, lines);
+  rest.append_lines(0, canvas.tables().styles, lines);
+  for (Line& line : lines) trim_line(line);
+  return lines;
+}
+
+bool Emulator::truncated() const {
+  const Canvas& canvas = terminal_->canvas();
+  return canvas.main().history.truncated() || canvas.tables().styles.overflowed() ||
+         canvas.tables().clusters.overflowed();
+}
+
+RecentText Emulator::recent_text(bool with_scrolled) const {
+  const Canvas& canvas = terminal_->canvas();
+  const Page& page = canvas.page();
+  const StyleTable& styles = canvas.tables().styles;
+  RecentText recent;
+  if (with_scrolled) {
+    // The other page's first, so that a line which wraps onto the screen stays whole.
+    const History& other = (canvas.on_alternate() ? canvas.main() : canvas.alternate()).history;
+    StyledText scrolled = other.lines().from(other.mark());
+    if (!scrolled.text.empty() && scrolled.text.back() != '\n') scrolled.text += '\n';
+    append_recent(recent, scrolled, styles);
+    append_recent(recent, page.history.lines().from(page.history.mark()), styles);
+  }
+  StyledText shown;
+  const int last = last_row_in_use(canvas, page);
+  for (int index = 0; index <= last; ++index) {
+    const Row& row = page.grid[index];
+    const int before_cursor = index == cursor().row ? cursor().column : 0;
+    shown.append(row, std::max(shown_end(row, size().columns), before_cursor), canvas.tables());
+    if (row.wrap_at == 0 && index < last) shown.text += '\n';
+  }
+  append_recent(recent, shown, styles);
+  return recent;
+}
+
+std::optional<Position> Emulator::find(std::string_view text) const {
+  const Canvas& canvas = terminal_->canvas();
+  std::string shown;
+  std::vector<Position> places;
+  for (int index = 0; index < size().rows; ++index) {
+    const Row& row = canvas.page().grid[index];
+    const int end = row.wrap_at != 0 ? shown_end(row, size().columns) : size().columns;
+    for (int column = 0; column < end; ++column) {
+      append_cell_text(shown, row.at(column).code, canvas.tables());
+      if (column + 1 == end && row.wrap_at == 0) shown += '\n';
+      places.resize(shown.size(), {column, index});
+    }
+  }
+  const size_t found = shown.find(text);
+  if (found >= places.size()) return std::nullopt;
+  return places[found];
+}
+
+}  // namespace retake::pty

@@ -1,0 +1,35 @@
+#include "pty/width.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/utf8.h"
+
+namespace retake::pty {
+namespace {
+
+constexpr std::uint32_t kWidthRanges[] = {
+#include "pty/width_table.inc"
+};
+constexpr char32_t kFirstCombiningMark = 0x300;
+
+}  // namespace
+
+int character_width(char32_t code) {
+  if (code < kFirstCombiningMark) return 1;
+  const auto* next =
+      std::upper_bound(std::begin(kWidthRanges), std::end(kWidthRanges), code << 4 | 0xF);
+  return static_cast<int>(next[-1] & 0xF);
+}
+
+int text_width(std::string_view text) {
+  int width = 0;
+  while (!text.empty()) {
+    const Utf8Char next = decode_utf8(text);
+    width += next.valid ? character_width(next.code) : 1;
+    text.remove_prefix(next.size);
+  }
+  return width;
+}
+
+}  // namespace retake::pty
