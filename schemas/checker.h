@@ -44,6 +44,8 @@ class Checker {
   /// The summary reads "KEY: MESSAGE".
   void report(const Json& value, std::string_view key, std::string_view message);
   void report(const JsonMember& member, std::string_view key, std::string_view message);
+  /// Reports what parse_json or parse_yaml said of the source that was added last.
+  void report_syntax(const Error& error);
   /// Keeps the source line of `value` out of messages.
   void hide_line_of(const Json& value);
   /// Keeps `secret` out of messages, wherever it stands.
@@ -76,6 +78,7 @@ class Checker {
     bool operator<(const Report& other) const;
   };
 
+  void report_at(int line, int column, std::string_view key, std::string_view message);
   void add(Report report);
   const Source* source_at(int line) const;
   Place place_at(int line, int column) const;
@@ -92,5 +95,7 @@ class Checker {
 
 /// The texts of a checked list. None for a null.
 std::vector<std::string> texts_of(const Json& list);
+/// `; did you mean "WORD"?`, or "" where no candidate is close.
+std::string suggestion(std::string_view word, const std::vector<std::string_view>& candidates);
 
 }  // namespace retake

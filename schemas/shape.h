@@ -123,7 +123,7 @@ std::string word_rule(std::string_view text);
 /// Who writes a format. People may leave values null, and write numbers for text and the reverse.
 enum class Author { kPerson, kProgram };
 
-/// A JSON Schema (draft 2020-12). It takes all that the reader takes, but knows no rule.
+/// A JSON Schema (draft 2020-12). It knows no rule, and only the usual spelling of each value.
 Json to_json_schema(const Shape& shape, std::string_view title, Author author = Author::kPerson);
 /// A Markdown table of an object's keys, those of the objects under it included. A named shape
 /// under it is only mentioned.

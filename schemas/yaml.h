@@ -12,6 +12,8 @@ namespace retake {
 /// of numbers, `true`, `false` and null (in any case, and `~`) are anything but strings. Repeated
 /// keys are all kept. Anchors and `<<` work, within a bound. Errors read "LINE:COLUMN: cause".
 Result<Json> parse_yaml(std::string_view text);
+/// What parse_yaml takes unquoted text for.
+Json::Kind kind_of_plain_scalar(std::string_view text);
 
 /// YAML as a person would write it, which parse_yaml reads back as the same value. Text must be
 /// UTF-8.

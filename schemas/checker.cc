@@ -1,0 +1,269 @@
+#include "schemas/checker.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <tuple>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "schemas/yaml.h"
+
+namespace retake {
+namespace {
+
+constexpr size_t kMaxReports = 100;
+constexpr size_t kExcerptReach = 60;  ///< Characters shown on each side of the caret.
+
+Result<Json> parse_json_or_yaml(std::string_view path, std::string_view text) {
+  const bool named_json = to_lower(path).ends_with(".json");
+  // libyaml refuses some JSON, such as the escapes of a surrogate pair.
+  if (named_json || trim(text).starts_with('{')) {
+    Result<Json> json = parse_json(text, {.allow_comments = true, .keep_duplicate_keys = true});
+    if (json || named_json) return json;
+  }
+  return parse_yaml(text);
+}
+
+/// JSON's null is never the text "null", as YAML's can be.
+void forget_null_spellings(Json& value) {
+  if (value.is_null()) {
+    Json blank;
+    blank.line = value.line;
+    blank.column = value.column;
+    value = blank;
+  }
+  for (Json& item : value.items()) forget_null_spellings(item);
+  for (JsonMember& member : value.members()) forget_null_spellings(member.value);
+}
+
+void shift_lines(Json& value, int lines) {
+  value.line += lines;
+  for (Json& item : value.items()) shift_lines(item, lines);
+  for (JsonMember& member : value.members()) {
+    member.line += lines;
+    shift_lines(member.value, lines);
+  }
+}
+
+void report_duplicate_keys(Checker& checker, Json& value) {
+  for (Json& item : value.items()) report_duplicate_keys(checker, item);
+  std::map<std::string_view, const JsonMember*> first;
+  std::vector<JsonMember*> repeated;
+  for (JsonMember& member : value.members()) {
+    report_duplicate_keys(checker, member.value);
+    const auto [twin, is_new] = first.emplace(member.key, &member);
+    if (is_new) continue;
+    checker.report(member, member.key,
+                   format("duplicate key (first on line {}); remove one",
+                          checker.place_of(*twin->second).line));
+    repeated.push_back(&member);
+  }
+  for (JsonMember* member : repeated) member->line = -1;
+  std::erase_if(value.members(), [](const JsonMember& member) { return member.line < 0; });
+}
+
+/// A file that did not parse cannot say which of its values are secret.
+bool may_declare_secrets(std::string_view text) {
+  const std::string lower = to_lower(text);
+  return contains(lower, "secret") || contains(lower, "sensitiv") || contains(lower, "passw");
+}
+
+/// Stars out what looks like a token: a long run of letters and digits, or a header's credential.
+std::string star_out_tokens(std::string line) {
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
+  const auto is_upper = [](unsigned char c) { return std::isupper(c) != 0; };
+  for (auto at = line.begin(); (at = std::find_if(at, line.end(), in_word)) != line.end();) {
+    const std::string_view before(line.begin(), at);
+    const bool credential = before.ends_with("earer ") || before.ends_with("Basic ");
+    const auto end = std::find_if(at, line.end(), [&](char c) {
+      return credential ? c == ' ' || c == '"' || c == '\'' : !in_word(c);
+    });
+    const bool mixed = std::any_of(at, end, is_digit) || std::any_of(at, end, is_upper);
+    if (credential || (end - at >= 20 && mixed)) std::fill(at, end, '*');
+    at = end;
+  }
+  return line;
+}
+
+std::string_view line_of_text(std::string_view text, int number) {
+  for (; number > 1; --number) {
+    const size_t end = text.find('\n');
+    if (end == std::string_view::npos) return "";
+    text.remove_prefix(end + 1);
+  }
+  text = text.substr(0, text.find('\n'));
+  return text.ends_with('\r') ? text.substr(0, text.size() - 1) : text;
+}
+
+size_t bytes_of_characters(std::string_view text, size_t characters) {
+  size_t at = 0;
+  for (; characters > 0 && at < text.size(); --characters) at += decode_utf8(text.substr(at)).size;
+  return at;
+}
+
+/// YAML ends lines at more characters than "\n", so this is an upper bound for both formats.
+int most_lines_in(std::string_view text) {
+  const auto may_break = [](char c) { return c == '\n' || c == '\r' || (c & 0x80) != 0; };
+  return static_cast<int>(std::count_if(text.begin(), text.end(), may_break)) + 2;
+}
+
+}  // namespace
+
+std::optional<Json> Checker::load(const std::string& path) {
+  Result<std::string> text = read_text_file(path, kMaxDocumentBytes);
+  if (text) return parse(path, std::move(*text));
+  add({.summary =
+           text.error().error_number == EFBIG
+               ? format("the file is larger than the limit of {} MB", kMaxDocumentBytes >> 20)
+               : text.error().message,
+       .file = path});
+  return std::nullopt;
+}
+
+std::optional<Json> Checker::parse(const std::string& path, std::string text) {
+  add_source(path, std::move(text));
+  const Source& source = sources_.back();
+  Result<Json> document = parse_json_or_yaml(path, source.text);
+  if (!document) {
+    report_syntax(document.error());
+    return std::nullopt;
+  }
+  if (trim(source.text).starts_with('{')) forget_null_spellings(*document);
+  document->line = std::max(document->line, 1);
+  shift_lines(*document, source.lines_before);
+  report_duplicate_keys(*this, *document);
+  return std::move(*document);
+}
+
+void Checker::report_syntax(const Error& error) {
+  const Source& source = sources_.back();
+  const std::vector<std::string_view> parts = split(error.message, ':');
+  const std::string_view cause = std::string_view(error.message).substr(error.message.find(' '));
+  add({.line = source.lines_before + static_cast<int>(parse_integer(parts[0]).value_or(1)),
+       .column = static_cast<int>(parse_integer(parts[1]).value_or(1)),
+       .summary = std::string(trim(cause)),
+       .shows_line = !may_declare_secrets(source.text)});
+}
+
+void Checker::add_source(const std::string& path, std::string text) {
+  const int lines_before =
+      sources_.empty() ? 0 : sources_.back().lines_before + most_lines_in(sources_.back().text);
+  sources_.push_back({path, std::move(text), lines_before});
+}
+
+std::string_view Checker::first_text() const {
+  return sources_.empty() ? std::string_view() : sources_[0].text;
+}
+
+void Checker::report(const Json& value, std::string_view key, std::string_view message) {
+  report_at(value.line, value.column, key, message);
+}
+
+void Checker::report(const JsonMember& member, std::string_view key, std::string_view message) {
+  report_at(member.line, member.column, key, message);
+}
+
+void Checker::report_at(int line, int column, std::string_view key, std::string_view message) {
+  constexpr size_t kLongestKey = 200;
+  add({line, column,
+       key.empty() ? std::string(message) : format("{}: {}", key.substr(0, kLongestKey), message)});
+}
+
+void Checker::add(Report report) {
+  if (reports_.size() < kMaxReports) {
+    reports_.insert(std::move(report));
+  } else if (!reports_.contains(report)) {
+    left_some_out_ = true;
+  }
+}
+
+void Checker::hide_line_of(const Json& value) { hidden_lines_.insert(value.line); }
+
+void Checker::hide_text(std::string secret) {
+  for (std::string& line : split_lines(secret)) {
+    if (!trim(line).empty()) hidden_texts_.insert(std::move(line));
+  }
+}
+
+bool Checker::Report::operator<(const Report& other) const {
+  return std::tie(line, column, summary) < std::tie(other.line, other.column, other.summary);
+}
+
+const Checker::Source* Checker::source_at(int line) const {
+  const Source* found = nullptr;
+  for (const Source& source : sources_) {
+    if (line > source.lines_before) found = &source;
+  }
+  return found;
+}
+
+Place Checker::place_at(int line, int column) const {
+  const Source* source = source_at(line);
+  return source == nullptr ? Place{} : Place{source->path, line - source->lines_before, column};
+}
+
+std::string Checker::path_from(const Json& value) const {
+  const std::string& path = value.text();
+  if (path.empty() || path.starts_with("{{") || path == "~" || path.starts_with("~/")) return path;
+  const Source* source = source_at(value.line);
+  return absolute_path(
+      join_path(source != nullptr ? parent_path(source->path) : default_folder_, path));
+}
+
+std::string Checker::without_secrets(std::string text) const {
+  // Shorter ones would be given away by the words of a message that they blot out.
+  constexpr size_t kShortestSecret = 3;
+  for (const std::string& secret : hidden_texts_) {
+    if (secret.size() >= kShortestSecret) text = replace_all(text, secret, "<redacted>");
+  }
+  return text;
+}
+
+std::string Checker::excerpt(const Report& report) const {
+  const Source* source = source_at(report.line);
+  if (source == nullptr || !report.shows_line || hidden_lines_.contains(report.line)) return "";
+  const std::string_view whole = line_of_text(source->text, report.line - source->lines_before);
+  const auto holds = [&](const std::string& secret) { return contains(whole, secret); };
+  if (trim(whole).empty() || std::any_of(hidden_texts_.begin(), hidden_texts_.end(), holds)) {
+    return "";
+  }
+  const std::string line = star_out_tokens(replace_all(whole, "\t", " "));
+  const auto before = static_cast<size_t>(std::max(report.column, 1) - 1);
+  const size_t begin = bytes_of_characters(line, before - std::min(before, kExcerptReach));
+  const size_t caret = bytes_of_characters(line, before);
+  const size_t end = bytes_of_characters(line, before + kExcerptReach);
+  const std::string lead = (begin > 0 ? "..." : "") + printable(line.substr(begin, caret - begin));
+  const auto width = static_cast<size_t>(
+      std::count_if(lead.begin(), lead.end(), [](char c) { return (c & 0xC0) != 0x80; }));
+  return format("{}{}{}\n{}^", lead, printable(line.substr(caret, end - caret)),
+                end < line.size() ? "..." : "", std::string(width, ' '));
+}
+
+std::vector<Problem> Checker::take_problems() {
+  std::vector<Problem> problems;
+  for (const Report& report : reports_) {
+    Place place = report.file.empty() ? place_at(report.line, report.column) : Place{report.file};
+    problems.push_back({Status::kBadInput, printable(without_secrets(report.summary)),
+                        excerpt(report), std::move(place)});
+  }
+  if (left_some_out_) {
+    problems.push_back({Status::kBadInput, format("more problems follow these {}", kMaxReports), "",
+                        Place{problems.back().place.file}});
+  }
+  reports_.clear();
+  left_some_out_ = false;
+  return problems;
+}
+
+std::vector<std::string> texts_of(const Json& list) {
+  std::vector<std::string> texts;
+  texts.reserve(list.items().size());
+  for (const Json& item : list.items()) texts.push_back(item.text());
+  return texts;
+}
+
+}  // namespace retake
