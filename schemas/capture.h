@@ -77,6 +77,7 @@ struct ProtocolEvent {
   std::string protocol;   ///< http, websocket, dns, tls, tool
   std::string direction;  ///< request, response, received, sent
   std::string method;
+  std::string scheme;  ///< http, https, ws or wss, on a request that has a host.
   std::string host;
   std::string path;
   std::string query;

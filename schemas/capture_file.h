@@ -13,7 +13,7 @@ namespace retake {
 std::string write_capture(const Capture& capture, bool with_evidence);
 
 /// Reads retake's format and REA's version 2. An error is bad input, and names every problem with
-/// its file, line, column and key.
+/// its file, line, column and key. That for a newer version of the format has ENOTSUP.
 Result<Capture> read_capture(const std::string& path);
 /// As read_capture, for text in UTF-8. `name` is for messages.
 Result<Capture> parse_capture(std::string_view text, const std::string& name);

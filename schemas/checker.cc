@@ -15,6 +15,7 @@ namespace retake {
 namespace {
 
 constexpr size_t kMaxReports = 100;
+constexpr size_t kLongestKey = 200;
 constexpr size_t kExcerptReach = 60;  ///< Characters shown on each side of the caret.
 
 Result<Json> parse_json_or_yaml(std::string_view path, std::string_view text) {
@@ -48,27 +49,12 @@ void shift_lines(Json& value, int lines) {
   }
 }
 
-void report_duplicate_keys(Checker& checker, Json& value) {
-  for (Json& item : value.items()) report_duplicate_keys(checker, item);
-  std::map<std::string_view, const JsonMember*> first;
-  std::vector<JsonMember*> repeated;
-  for (JsonMember& member : value.members()) {
-    report_duplicate_keys(checker, member.value);
-    const auto [twin, is_new] = first.emplace(member.key, &member);
-    if (is_new) continue;
-    checker.report(member, member.key,
-                   format("duplicate key (first on line {}); remove one",
-                          checker.place_of(*twin->second).line));
-    repeated.push_back(&member);
-  }
-  for (JsonMember* member : repeated) member->line = -1;
-  std::erase_if(value.members(), [](const JsonMember& member) { return member.line < 0; });
-}
-
-/// A file that did not parse cannot say which of its values are secret.
+/// For errors that come before it is known which values are secret.
 bool may_declare_secrets(std::string_view text) {
-  const std::string lower = to_lower(text);
-  return contains(lower, "secret") || contains(lower, "sensitiv") || contains(lower, "passw");
+  for (const std::string_view word : {"ecret", "ECRET", "ensitiv", "assw", "ASSW", "TOKEN"}) {
+    if (contains(text, word)) return true;
+  }
+  return false;
 }
 
 /// Stars out what looks like a token: a long run of letters and digits, or a header's credential.
@@ -135,8 +121,25 @@ std::optional<Json> Checker::parse(const std::string& path, std::string text) {
   if (trim(source.text).starts_with('{')) forget_null_spellings(*document);
   document->line = std::max(document->line, 1);
   shift_lines(*document, source.lines_before);
-  report_duplicate_keys(*this, *document);
+  drop_duplicate_keys(*document);
   return std::move(*document);
+}
+
+void Checker::drop_duplicate_keys(Json& value) {
+  for (Json& item : value.items()) drop_duplicate_keys(item);
+  std::map<std::string_view, int> first_lines;
+  for (JsonMember& member : value.members()) {
+    drop_duplicate_keys(member.value);
+    const auto [first, is_new] = first_lines.emplace(member.key, member.line);
+    if (is_new) continue;
+    add({.line = member.line,
+         .column = member.column,
+         .summary = format("{}: duplicate key (first on line {}); remove one",
+                           member.key.substr(0, kLongestKey), place_at(first->second, 0).line),
+         .knows_secrets = false});
+    member.line = -1;
+  }
+  std::erase_if(value.members(), [](const JsonMember& member) { return member.line < 0; });
 }
 
 void Checker::report_syntax(const Error& error) {
@@ -146,7 +149,7 @@ void Checker::report_syntax(const Error& error) {
   add({.line = source.lines_before + static_cast<int>(parse_integer(parts[0]).value_or(1)),
        .column = static_cast<int>(parse_integer(parts[1]).value_or(1)),
        .summary = std::string(trim(cause)),
-       .shows_line = !may_declare_secrets(source.text)});
+       .knows_secrets = false});
 }
 
 void Checker::add_source(const std::string& path, std::string text) {
@@ -168,7 +171,6 @@ void Checker::report(const JsonMember& member, std::string_view key, std::string
 }
 
 void Checker::report_at(int line, int column, std::string_view key, std::string_view message) {
-  constexpr size_t kLongestKey = 200;
   add({line, column,
        key.empty() ? std::string(message) : format("{}: {}", key.substr(0, kLongestKey), message)});
 }
@@ -225,7 +227,8 @@ std::string Checker::without_secrets(std::string text) const {
 
 std::string Checker::excerpt(const Report& report) const {
   const Source* source = source_at(report.line);
-  if (source == nullptr || !report.shows_line || hidden_lines_.contains(report.line)) return "";
+  if (source == nullptr || hidden_lines_.contains(report.line)) return "";
+  if (!report.knows_secrets && may_declare_secrets(source->text)) return "";
   const std::string_view whole = line_of_text(source->text, report.line - source->lines_before);
   const auto holds = [&](const std::string& secret) { return contains(whole, secret); };
   if (trim(whole).empty() || std::any_of(hidden_texts_.begin(), hidden_texts_.end(), holds)) {

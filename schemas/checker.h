@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "schemas/problem.h"
 #include "schemas/shape.h"
 
@@ -60,6 +61,8 @@ class Checker {
   void set_default_folder(std::string folder) { default_folder_ = std::move(folder); }
 
   bool failed() const { return !reports_.empty(); }
+  /// No more reports are kept.
+  bool full() const { return left_some_out_; }
   /// In the order of the files, without repeats. All are bad input.
   std::vector<Problem> take_problems();
 
@@ -74,12 +77,13 @@ class Checker {
     int column = 0;
     std::string summary;
     std::string file;  ///< Where there is no line to find it by.
-    bool shows_line = true;
+    bool knows_secrets = true;
     bool operator<(const Report& other) const;
   };
 
   void report_at(int line, int column, std::string_view key, std::string_view message);
   void add(Report report);
+  void drop_duplicate_keys(Json& value);
   const Source* source_at(int line) const;
   Place place_at(int line, int column) const;
   std::string without_secrets(std::string text) const;
@@ -92,6 +96,32 @@ class Checker {
   std::set<std::string> hidden_texts_;
   std::string default_folder_;
 };
+
+/// Assigns a checked value, and leaves the default in `target` where there is none.
+inline void take(const Json& value, bool& target) {
+  if (value.is_bool()) target = value.is_true();
+}
+inline void take(const Json& value, std::string& target) {
+  if (value.is_string()) target = value.text();
+}
+template <std::integral T>
+void take(const Json& value, T& target) {
+  if (const auto number = value.integer()) target = static_cast<T>(*number);
+}
+template <typename T>
+void take(const Json& value, std::optional<T>& target) {
+  if (!value.is_null()) take(value, target.emplace());
+}
+
+/// The place of a checked choice among its `words`, as an enum in the same order.
+template <typename Enum>
+void take_choice(const Json& value, std::string_view words, Enum& target) {
+  int index = 0;
+  for (const std::string_view word : split(words, ' ')) {
+    if (word == value.text()) target = static_cast<Enum>(index);
+    ++index;
+  }
+}
 
 /// The texts of a checked list. None for a null.
 std::vector<std::string> texts_of(const Json& list);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,22 @@ namespace retake {
 struct ScenarioReadOptions {
   /// Off, no retake.yaml is looked for, and the project's folder is the scenario's.
   bool use_project_defaults = true;
+};
+
+/// A valid file, which holds its document once however many cases it has.
+class ScenarioFile {
+ public:
+  static Checked<ScenarioFile> load(const std::string& path,
+                                    const ScenarioReadOptions& options = {});
+  /// The number of cases, or 1 where there are none.
+  size_t size() const;
+  Checked<Scenario> scenario(size_t index) const;
+
+  struct Content;
+
+ private:
+  explicit ScenarioFile(std::shared_ptr<Content> content) : content_(std::move(content)) {}
+  std::shared_ptr<Content> content_;
 };
 
 /// One Scenario for each of the file's cases, in its order, or one where it has none.

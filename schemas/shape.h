@@ -53,6 +53,13 @@ struct Shape {
     copy.name = text;
     return copy;
   }
+  /// An object that has exactly one of these keys, or with `at_least` 0 at most one.
+  constexpr Shape with_one_of(const char* keys, int at_least = 1) const {
+    Shape copy = *this;
+    copy.words = keys;
+    copy.min = at_least;
+    return copy;
+  }
 };
 
 struct Field {
@@ -65,6 +72,14 @@ struct Field {
 
 inline std::span<const Field> fields_of(const Shape& shape) {
   return {shape.fields, shape.field_count};
+}
+
+/// Null where an object has no such key.
+inline const Field* field_named(const Shape& shape, std::string_view key) {
+  for (const Field& field : fields_of(shape)) {
+    if (key == field.key) return &field;
+  }
+  return nullptr;
 }
 
 namespace shape {

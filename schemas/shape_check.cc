@@ -230,15 +230,43 @@ class ShapeCheck {
         refuse(value, here, "this key is required");
       }
     }
+    if (*shape.words != '\0') check_alternatives(value, shape, trail);
     keep_members(value, [&](JsonMember& member) {
-      const auto field = std::find_if(fields.begin(), fields.end(),
-                                      [&](const Field& known) { return member.key == known.key; });
-      if (field != fields.end())
+      const Field* field = field_named(shape, member.key);
+      if (field != nullptr)
         return keeps_member(member, field->shape, trail.member(member.key));
       report_unknown(member, fields, trail);
       return false;
     });
     return true;
+  }
+
+  void check_alternatives(const Json& value, const Shape& shape, const KeyTrail& trail) {
+    const std::vector<std::string_view> keys = split(shape.words, ' ');
+    const JsonMember* chosen = nullptr;
+    const JsonMember* blank = nullptr;
+    bool has_unknown_key = false;
+    for (const JsonMember& member : value.members()) {
+      const Field* field = field_named(shape, member.key);
+      has_unknown_key |= field == nullptr;
+      if (std::find(keys.begin(), keys.end(), member.key) == keys.end()) continue;
+      const KeyTrail here = trail.member(member.key);
+      if (member.value.is_null() && !suits(member.value, field->shape, here)) {
+        blank = &member;
+      } else if (chosen == nullptr) {
+        chosen = &member;
+      } else {
+        checker_.report(member, here.text(),
+                        format("cannot stand beside \"{}\"; keep one of them", chosen->key));
+      }
+    }
+    if (chosen != nullptr || shape.min == 0) return;
+    if (blank != nullptr) {
+      checker_.report(*blank, trail.member(blank->key).text(),
+                      "there is no value; quote text that starts with #");
+    } else if (!has_unknown_key) {
+      refuse(value, trail, "needs one of the keys " + listed(keys));
+    }
   }
 
   void report_unknown(const JsonMember& member, std::span<const Field> fields,

@@ -110,6 +110,12 @@ class SchemaWriter {
     }
     Json schema = Json::object({{"type", "object"}, {"properties", std::move(properties)}});
     if (!required.is_null()) schema.set("required", std::move(required));
+    if (shape.min > 0) {
+      Json& alternatives = schema.set("anyOf", Json::array());
+      for (const std::string_view key : split(shape.words, ' ')) {
+        alternatives.push(Json::object({{"required", Json::array({key})}}));
+      }
+    }
     schema.set("additionalProperties", false);
     return schema;
   }

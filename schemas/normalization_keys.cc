@@ -1,0 +1,29 @@
+#include "schemas/normalization_keys.h"
+
+#include "base/text.h"
+#include "schemas/checker.h"
+#include "schemas/names.h"
+
+namespace retake {
+
+Normalization normalization_from(const Json& checked) {
+  Normalization result;
+  take(checked["paths"], result.paths);
+  take(checked["pids"], result.pids);
+  take(checked["ports"], result.ports);
+  take(checked["time_bucket_ms"], result.time_bucket_ms);
+  take(checked["tokens"], result.tokens);
+  for (const Json& pattern : checked["patterns"].items()) {
+    const bool literal = pattern.find("literal") != nullptr;
+    result.patterns.push_back(
+        {pattern[literal ? "literal" : "pattern"].text(), literal, pattern["replacement"].text()});
+  }
+  result.presets = texts_of(checked["presets"]);
+  for (const Json& name : checked["headers"].items()) result.headers.push_back(to_lower(name.text()));
+  for (const Json& name : checked["unordered"].items()) {
+    if (const auto dimension = dimension_named(name.text())) result.unordered.push_back(*dimension);
+  }
+  return result;
+}
+
+}  // namespace retake

@@ -1,0 +1,66 @@
+// The documents may be wrong in any way, so keys are recognized loosely and more is hidden than
+// must be.
+#include <cstdlib>
+#include <set>
+
+#include "schemas/scenario/parts.h"
+
+namespace retake {
+namespace {
+
+bool looks_confidential(std::string_view name) {
+  const std::string lower = to_lower(name);
+  for (const std::string_view word : {"token", "secret", "passw", "key", "authoriz", "cookie"}) {
+    if (contains(lower, word)) return true;
+  }
+  return false;
+}
+
+void collect_secret_names(const Json& value, std::set<std::string>& names) {
+  for (const JsonMember& member : value.members()) {
+    collect_secret_names(member.value, names);
+    if (!contains(member.key, "secret") && !contains(member.key, "_alias")) continue;
+    if (member.value.is_string()) names.insert(member.value.text());
+    for (const Json& name : member.value.items()) names.insert(name.text());
+  }
+}
+
+void hide_value(Checker& checker, const Json& value) {
+  checker.hide_line_of(value);
+  if (!value.is_null()) checker.hide_text(value.text());
+  for (const Json& item : value.items()) hide_value(checker, item);
+  for (const JsonMember& member : value.members()) hide_value(checker, member.value);
+}
+
+void hide_values(Checker& checker, const Json& value, const std::set<std::string>& names,
+                 bool holds_variables) {
+  for (const Json& item : value.items()) hide_values(checker, item, names, holds_variables);
+  // A list of NAME=VALUE is a common mistake for a map.
+  if (holds_variables && value.is_string() && !names.empty()) checker.hide_line_of(value);
+  for (const JsonMember& member : value.members()) {
+    if (names.contains(member.key) || (holds_variables && looks_confidential(member.key))) {
+      hide_value(checker, member.value);
+    }
+    if (member.key.starts_with("sens") && !equals_ignoring_case(member.value.text(), "false")) {
+      for (const std::string_view key : {"type", "paste", "data"}) {
+        if (value[key].text() != "input") hide_value(checker, value[key]);
+      }
+      for (const JsonMember& other : value.members()) checker.hide_line_of(other.value);
+    }
+    hide_values(checker, member.value, names,
+                member.key.starts_with("env") || member.key.ends_with("headers"));
+  }
+}
+
+}  // namespace
+
+void hide_secrets(Checker& checker, const std::vector<const Json*>& documents) {
+  std::set<std::string> names;
+  for (const Json* document : documents) collect_secret_names(*document, names);
+  for (const std::string& name : names) {
+    if (const char* inherited = std::getenv(name.c_str())) checker.hide_text(inherited);
+  }
+  for (const Json* document : documents) hide_values(checker, *document, names, false);
+}
+
+}  // namespace retake

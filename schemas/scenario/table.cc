@@ -1,0 +1,223 @@
+// Every key of a scenario, with its bounds, its default and its line in the manual.
+#include "schemas/normalization_keys.h"
+#include "schemas/scenario/common_shapes.h"
+#include "schemas/scenario/world_table.h"
+#include "schemas/tables.h"
+
+namespace retake {
+namespace shape::scenario {
+
+constexpr Shape kCells = integer(1, 1000);
+constexpr Shape kPaths = one_or_list(kPath);
+constexpr Shape kTexts = one_or_list(kFilledText);
+constexpr Field kSensitive = {"sensitive", kFlag, "Keeps the typed text out of every artifact.",
+                              "false"};
+
+constexpr Field kFromFields[] = {{"from", kPath, "A file that holds it.", "", true}};
+constexpr Shape kFrom = object(kFromFields);
+constexpr Shape kInput = either(kText, kFrom);
+
+constexpr Field kLineFields[] = {
+    {"run", kPath, "The shell line.", "", true},
+    {"stdin", kInput, "Its input."},
+};
+constexpr Shape kLineKeys = object(kLineFields);
+constexpr Shape kLine = either(kPath, kLineKeys);
+
+constexpr Field kFileFields[] = {
+    {"text", kText, "The content. A file has one of this and the next three."},
+    {"base64", kBase64, "Binary content."},
+    {"from", kPath, "A file or folder to copy."},
+    {"symlink", kPath, "The target of a link."},
+    {"mode", text(mode_rule), "Permission bits, always read as octal: `755`, `\"0644\"`."},
+};
+constexpr Shape kFileKeys = object(kFileFields).with_one_of("text base64 from symlink", 0);
+constexpr Shape kFile = either(kText, kFileKeys);
+
+constexpr Field kTerminalFields[] = {
+    {"columns", kCells, "The width at the start.", "80"},
+    {"rows", kCells, "The height at the start.", "24"},
+    {"term", kPath, "The value of TERM.", "\"xterm-256color\""},
+    {"foreground", text(color_rule), "The answer to a colour query.", "\"#ffffff\""},
+    {"background", text(color_rule), "The answer to a colour query.", "\"#000000\""},
+};
+
+constexpr Field kEventFields[] = {
+    {"at_ms", kRunTime, "From the target's start. Events are listed in order.", "", true},
+    {"type", choice("input resize signal"), "What happens.", "", true},
+    {"data", kText, "For `input`: the bytes to send."},
+    kSensitive,
+    {"columns", kCells, "For `resize`."},
+    {"rows", kCells, "For `resize`."},
+    {"signal", kSignal, "For `signal`: a name or a number. It goes to the root process."},
+};
+constexpr Shape kEvent = object(kEventFields).named("event");
+
+constexpr Field kClickFields[] = {
+    {"text", kFilledText, "The text to click on."},
+    {"column", integer(0, 999), "In place of `text`; counted from 0."},
+    {"row", integer(0, 999), "With `column`."},
+};
+constexpr Shape kClickKeys = object(kClickFields).with_one_of("text column");
+constexpr Field kWaitFields[] = {
+    {"text", kFilledText, "The same as plain text."},
+    {"regex", kRegex, "Until this matches there."},
+    {"gone", kFilledText, "Until this text has left the screen."},
+    {"file", kPath, "Until this file exists. It counts from the working directory."},
+    {"request", kFilledText, "Until a request for this path has come."},
+    {"exit", kFlag, "`true`: until the target has ended."},
+    {"ms", kRunTime, "For this long."},
+};
+constexpr Shape kWaitKeys = object(kWaitFields).with_one_of("text regex gone file request exit ms");
+constexpr Field kSizeFields[] = {
+    {"columns", kCells, "The new width.", "", true},
+    {"rows", kCells, "The new height.", "", true},
+};
+constexpr Shape kKeyName = text(key_rule);
+
+constexpr Field kStepFields[] = {
+    {"type", kText, "Types text."},
+    {"paste", kText, "Pastes text, bracketed where the target asked for that."},
+    {"press", one_or_list(kKeyName, kMostEntries, 1), "Presses keys: `Enter`, `Ctrl+C`, `q`."},
+    {"click", either(kFilledText, kClickKeys), "Clicks on text or on a cell."},
+    {"scroll", integer(-kMostEntries, kMostEntries), "Turns the wheel. Positive is down."},
+    {"wait", either(kFilledText, kWaitKeys),
+     "Waits until text is on the screen, or has scrolled past since the last input."},
+    {"snapshot", kFilledText, "Keeps the screen under this name."},
+    {"checkpoint", kFilledText, "Keeps the file changes since the last checkpoint."},
+    {"resize", object(kSizeFields), "Resizes the terminal."},
+    {"signal", kSignal, "Sends a signal, by name or number."},
+    {"close_stdin", kFlag, "`true`: ends the target's input."},
+    {"advance", kRunTime, "Moves the virtual clock on."},
+    {"release", kFilledText, "Lets the response with this `hold` go on."},
+    {"ready", kFlag, "Beside any step: `false` skips the wait for readiness.", "true"},
+    {"timeout_ms", kTimeout, "Beside any step: bounds it."},
+    kSensitive,
+};
+constexpr Shape kStep = object(kStepFields)
+                            .with_one_of("type paste press click scroll wait snapshot checkpoint "
+                                         "resize signal close_stdin advance release")
+                            .named("step");
+
+constexpr Field kLimitFields[] = {
+    {"output_bytes", integer(1, std::int64_t{256} << 20), "Of all output.", "1000000"},
+    {"frames", integer(1, 1'000'000), "Timed pieces of output in the evidence.", "10000"},
+    {"files", integer(1, 1'000'000), "Entries in one snapshot.", "10000"},
+    {"file_bytes", integer(1, std::int64_t{100} << 30), "All that one snapshot hashes.", "10000000"},
+    {"filesystem_depth", integer(1, 64), "Levels of folders.", "16"},
+    {"processes", integer(1, 10'000), "Processes that are recorded.", "1000"},
+    {"protocol_events", integer(1, 100'000), "Requests, responses and messages.", "10000"},
+    {"protocol_body_bytes", integer(1, 10'000'000), "Of one body or message.", "1000000"},
+    {"connections", integer(1, 1000), "To the replay server.", "100"},
+};
+
+constexpr Field kSandboxFields[] = {
+    {"mode", choice("off preferred required"), "`required` refuses to run without the full sandbox.",
+     "\"preferred\""},
+    {"read", kPaths, "Narrows what is visible to these paths."},
+    {"write", kPaths, "More paths that can be written."},
+    {"hide", kPaths, "Paths that are out of reach."},
+    {"seccomp", choice("strict moderate permissive"), "The filter on system calls.", "\"moderate\""},
+    {"image", kPath, "An OCI image to run in."},
+};
+
+constexpr Field kResourceFields[] = {
+    {"memory_mb", integer(1, 1 << 30), "Memory."},
+    {"cpu_seconds", integer(1, 1'000'000), "CPU time."},
+    {"cpu_percent", integer(1, 100'000), "Share of the CPU, where 100 is one core."},
+    {"open_files", integer(1, 1 << 30), "Descriptors of each process."},
+    {"processes", integer(1, 1 << 22), "Processes at one time."},
+    {"tmp_mb", integer(1, 1 << 30), "The size of /tmp."},
+};
+
+constexpr Field kExpectFields[] = {
+    {"exit_code", kExitCode, "The target's exit code."},
+    {"signal", kSignal, "The signal that ends it."},
+    {"reason", choice("exited stopped timeout idle_timeout step_failed resource_limit cancelled"),
+     "How the run ends. A deadline or a limit that is named here is a pass."},
+    {"unscripted", kFlag, "Allows requests and shim calls that no script served.", "false"},
+    {"contains", kTexts, "Text that the output holds."},
+    {"absent", kTexts, "Text that it does not hold."},
+    {"files", map(kRegex, word_rule), "Files that exist afterwards, and what each matches."},
+    {"baseline", kFlag, "The same as `baseline` at the top."},
+};
+
+constexpr Shape kIgnorable = choice("terminal exit filesystem protocol process shim access styles");
+constexpr Field kCompareFields[] = {
+    {"ignore", one_or_list(kIgnorable), "What is left out of the comparison."},
+};
+
+constexpr Shape kInheritedName = text(own_variable_rule);
+constexpr Shape kVariableName = text(variable_name_rule);
+
+constexpr Field kFields[] = {
+    {"$schema", kText, "For editors."},
+    {"name", kText, "For people."},
+    {"description", kText, "For people."},
+    {"tags", kTexts, "For `--tag` and `--skip-tag`."},
+    {"skip", either(kFlag, kText), "The reason why `retake test` does not run it."},
+    {"command", kCommand, "The target and its arguments. No shell is implied."},
+    {"executable", kPath, "The target alone."},
+    {"arguments", list(kWord, kMostArguments), "For `executable` or `script`."},
+    {"script", kText, "Source text, kept outside the workspace."},
+    {"interpreter", kCommand, "Runs `script`.", "\"/bin/sh\""},
+    {"shell", one_or_list(kLine, kMostEntries, 1),
+     "Shell lines, run in turn. Each is captured, and a failing one does not stop the rest."},
+    {"programs", map(kPath, command_name_rule),
+     "Names put first on the target's PATH, each for a path or a name on retake's own PATH."},
+    {"working_directory", kPath, "A real folder, in place of a fresh workspace."},
+    {"files", map(kFile, file_path_rule), "The workspace's contents. `~/NAME` goes into HOME."},
+    {"setup", one_or_list(kPath, kMostEntries),
+     "Shell lines run before the first snapshot. Not captured unless one fails."},
+    {"environment", kEnvironment, "Variables to set."},
+    {"inherit_environment", one_or_list(kInheritedName, 64), "Variables passed on from retake's."},
+    {"secret_aliases", one_or_list(kVariableName, 64), "Variables whose values are never stored."},
+    {"stdio", choice("terminal pipes"),
+     "`pipes` keeps stdout and stderr apart, and is the default for `shell`.", "\"terminal\""},
+    {"stdin", kInput, "Sent through a pipe that is then closed."},
+    {"terminal", object(kTerminalFields), "The terminal."},
+    {"steps", list(kStep, kMostEntries), "Interaction that waits for the target."},
+    {"events", list(kEvent, kMostEntries), "Timed interaction, in place of `steps`."},
+    {"timeout_ms", kTimeout, "For the whole run, in real time.", "30000"},
+    {"idle_timeout_ms", kTimeout, "For a stretch without output.", "30000"},
+    {"settle_ms", integer(0, 10'000), "How long descendants may go on after the root.", "100"},
+    {"limits", object(kLimitFields), "Budgets on what is captured. Passing one truncates."},
+    {"filesystem_roots", one_or_list(kPath, 16),
+     "More folders to observe. They count from the working directory."},
+    {"filesystem_ignore", kPaths, "Globs to leave out, as in .gitignore."},
+    {"filesystem_names_only", kPaths, "Globs whose content is not compared."},
+    {"normalization", object(normalizing::kFields).named("normalization"),
+     "What is replaced before anything is stored."},
+    {"replay", world::kReplay, "The scripted network."},
+    {"command_shims", list(world::kShim, kMostEntries), "Stand-in commands, first on PATH."},
+    {"services", list(world::kService, 64), "Real helpers, started in order before the target."},
+    {"observe", choice("sample trace"), "`trace` sees every process, write and connection.",
+     "\"sample\""},
+    {"clock", text(clock_rule), "Starts a virtual clock at this time, in UTC unless it has a zone."},
+    {"random_seed", integer(-Shape::kMost - 1), "Seeds all randomness."},
+    {"network_access", choice("loopback host"), "`host` needs `--allow-host-network` or a policy.",
+     "\"loopback\""},
+    {"sandbox", object(kSandboxFields), "Confinement."},
+    {"resources", object(kResourceFields), "Limits on the whole tree. Passing one ends the run."},
+    {"expect", object(kExpectFields), "Checks that hold whatever the baseline says."},
+    {"baseline", kFlag, "`false` relies on `expect` and the steps alone.", "true"},
+    {"compare", object(kCompareFields), "How the capture is compared."},
+    {"cases", map(kScenarioShape, case_name_rule, kMostEntries),
+     "One run for each name, with keys that override the rest."},
+    {"approved", kFlag, "Must be `true`. Needed over MCP, and where a policy says so."},
+    {"unknown_registry_approved", kFlag,
+     "Must be `true`. Writes the run's residual unknowns to the policy's audit log."},
+};
+
+constexpr Field kProjectFields[] = {
+    {"$schema", kText},
+    {"defaults", map(kAny)},
+};
+
+}  // namespace shape::scenario
+
+constexpr Shape kScenarioShape = shape::object(shape::scenario::kFields).named("scenario");
+constexpr Shape kStepShape = shape::scenario::kStep;
+constexpr Shape kProjectShape = shape::object(shape::scenario::kProjectFields);
+
+}  // namespace retake
