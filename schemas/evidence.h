@@ -71,6 +71,7 @@ struct Enforcement {
 struct Evidence {
   TerminalSize terminal_size;
   std::vector<Frame> frames;
+  bool frames_truncated = false;  ///< `limits.frames` was passed, and output is missing from them.
   std::vector<ProcessSample> process_samples;
   std::vector<FileRecord> files_before;
   std::vector<FileRecord> files_after;

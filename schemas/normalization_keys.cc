@@ -19,7 +19,8 @@ Normalization normalization_from(const Json& checked) {
         {pattern[literal ? "literal" : "pattern"].text(), literal, pattern["replacement"].text()});
   }
   result.presets = texts_of(checked["presets"]);
-  for (const Json& name : checked["headers"].items()) result.headers.push_back(to_lower(name.text()));
+  for (const Json& name : checked["headers"].items())
+    result.headers.push_back(to_lower(name.text()));
   for (const Json& name : checked["unordered"].items()) {
     if (const auto dimension = dimension_named(name.text())) result.unordered.push_back(*dimension);
   }

@@ -12,7 +12,8 @@ namespace shape::normalizing {
 inline constexpr Field kPatternFields[] = {
     {"pattern", text(pattern_rule, 1, 500), "An RE2 expression."},
     {"literal", text(nullptr, 1, 500), "Plain text, in place of `pattern`."},
-    {"replacement", text(nullptr, 0, 100), "After a `pattern`, `\\1` is its first group.", "", true},
+    {"replacement", text(nullptr, 0, 100), "After a `pattern`, `\\1` is its first group.", "",
+     true},
 };
 inline constexpr Shape kPattern = object(kPatternFields).with_one_of("pattern literal");
 inline constexpr Shape kPreset = choice("timestamp duration uuid hex_address");

@@ -142,7 +142,8 @@ bool prepare(ScenarioContent& content, const std::string& path, const std::optio
                     .project_folder = parent_path(absolute),
                     .baseline_path = baseline_path_of(absolute),
                     .sha256 = sha256_hex(content.checker.first_text())};
-  std::optional<Json> defaults = options.use_project_defaults ? load_defaults(content) : Json::object();
+  std::optional<Json> defaults = Json::object();
+  if (options.use_project_defaults) defaults = load_defaults(content);
   if (!defaults) return false;
   hide_secrets(content.checker, {&*document, &*defaults});
   lay_over(content.checker, content.shared = Json::object(), *defaults);
@@ -227,16 +228,16 @@ Checked<std::vector<Scenario>> load_scenarios(const std::string& path,
 Checked<std::vector<Scenario>> parse_scenarios(const std::string& path, std::string text,
                                                const ScenarioReadOptions& options) {
   ScenarioContent content;
-  const bool prepared = prepare(content, path, content.checker.parse(path, std::move(text)), options);
+  const bool prepared =
+      prepare(content, path, content.checker.parse(path, std::move(text)), options);
   return all_scenarios(content, prepared, true);
 }
 
 Checked<Scenario> scenario_from_json(const Json& document, const std::string& folder) {
   ScenarioContent content{.shared = Json::object()};
   content.checker.set_default_folder(folder);
-  content.origin = {.folder = folder,
-                    .project_folder = folder,
-                    .sha256 = sha256_hex(to_json(document))};
+  content.origin = {
+      .folder = folder, .project_folder = folder, .sha256 = sha256_hex(to_json(document))};
   hide_secrets(content.checker, {&document});
   const bool usable = check_is_map(content.checker, document, "");
   if (usable) lay_over(content.checker, content.shared, without_places(document));

@@ -233,8 +233,7 @@ class ShapeCheck {
     if (*shape.words != '\0') check_alternatives(value, shape, trail);
     keep_members(value, [&](JsonMember& member) {
       const Field* field = field_named(shape, member.key);
-      if (field != nullptr)
-        return keeps_member(member, field->shape, trail.member(member.key));
+      if (field != nullptr) return keeps_member(member, field->shape, trail.member(member.key));
       report_unknown(member, fields, trail);
       return false;
     });

@@ -33,7 +33,8 @@ std::string program_path(const Checker& checker, const Json& word, const Scenari
     const std::string path = clean_path(file.path);
     if (path == inside) return true;
     return file.kind == FileEntry::Kind::kFrom && (path == "." || is_within(inside, path)) &&
-           path_exists(join_path(file.value, path == "." ? inside : inside.substr(path.size() + 1)));
+           path_exists(
+               join_path(file.value, path == "." ? inside : inside.substr(path.size() + 1)));
   };
   const bool in_workspace = std::any_of(scenario.files.begin(), scenario.files.end(), provides) ||
                             (!scenario.setup.empty() && !path_exists(beside));
@@ -48,7 +49,7 @@ void check_written_keys(Checker& checker, const Json& document) {
     const std::vector<std::string_view> forms = {"command", "executable", "script", "shell"};
     if (std::find(forms.begin(), forms.end(), member.key) == forms.end()) {
       misspelled = misspelled || (field_named(kScenarioShape, member.key) == nullptr &&
- !closest_word(member.key, forms).empty());
+                                  !closest_word(member.key, forms).empty());
     } else if (!member.value.is_null() && target != nullptr) {
       checker.report(member, member.key,
                      format("cannot stand beside \"{}\": a scenario has one target", target->key));
@@ -103,7 +104,8 @@ class ScenarioBuilder {
 
   bool approval(const char* key) {
     const Json& value = keys_[key];
-    if (value.is_bool() && !value.is_true()) checker_.report(value, key, "must be true, or left out");
+    if (value.is_bool() && !value.is_true())
+      checker_.report(value, key, "must be true, or left out");
     return value.is_true();
   }
 
@@ -194,8 +196,8 @@ class ScenarioBuilder {
     if (!scenario_.shell.empty() && keys_.find("arguments") != nullptr) {
       checker_.report(keys_["arguments"], "arguments", "the lines of \"shell\" take none");
     }
-    if (const Json& command = keys_["command"]; command.is_array() &&
-        command.items()[0].is_string() && command.items()[0].text().empty()) {
+    if (const Json& command = keys_["command"];
+        command.is_array() && command.items()[0].is_string() && command.items()[0].text().empty()) {
       checker_.report(command, "command", "names no program");
     }
   }
@@ -210,9 +212,9 @@ class ScenarioBuilder {
     each_item(keys_["inherit_environment"], "inherit_environment",
               [&](const Json& name, const std::string& key) {
                 if (!scenario_.environment.contains(name.text())) return;
-                checker_.report(name, key,
-                                format("{} is also set under \"environment\"; keep one of them",
-                                       name.text()));
+                checker_.report(
+                    name, key,
+                    format("{} is also set under \"environment\"; keep one of them", name.text()));
               });
     // The name is not repeated, because a common mistake is to give the value in its place.
     each_item(keys_["secret_aliases"], "secret_aliases",
@@ -264,9 +266,10 @@ class ScenarioBuilder {
   void check_replacement(const Json& pattern, const std::string& key) {
     const Json& replacement = pattern["replacement"];
     if (pattern.find("pattern") == nullptr || !contains(replacement.text(), "\\")) return;
-    const Result<> usable = Regex::compile(pattern["pattern"].text()).and_then([&](const Regex& regex) {
-      return regex.check_replacement(replacement.text());
-    });
+    const Result<> usable =
+        Regex::compile(pattern["pattern"].text()).and_then([&](const Regex& regex) {
+          return regex.check_replacement(replacement.text());
+        });
     if (!usable) checker_.report(replacement, key + ".replacement", usable.error().message);
   }
 
@@ -275,8 +278,9 @@ class ScenarioBuilder {
     scenario_.filesystem_ignore = texts_of(keys_["filesystem_ignore"]);
     scenario_.filesystem_names_only = texts_of(keys_["filesystem_names_only"]);
     scenario_.normalization = normalization_from(keys_["normalization"]);
-    each_item(keys_["normalization"]["patterns"], "normalization.patterns",
-              [&](const Json& pattern, const std::string& key) { check_replacement(pattern, key); });
+    each_item(
+        keys_["normalization"]["patterns"], "normalization.patterns",
+        [&](const Json& pattern, const std::string& key) { check_replacement(pattern, key); });
     scenario_.trace = keys_["observe"].text() == "trace";
     if (const Json* clock = keys_.find("clock")) scenario_.clock = parse_clock(clock->text());
     take(keys_["random_seed"], scenario_.random_seed);
@@ -322,7 +326,8 @@ class ScenarioBuilder {
     take(keys["unscripted"], expect.unscripted);
     expect.contains = texts_of(keys["contains"]);
     expect.absent = texts_of(keys["absent"]);
-    for (const JsonMember& file : keys["files"].members()) expect.files[file.key] = file.value.text();
+    for (const JsonMember& file : keys["files"].members())
+      expect.files[file.key] = file.value.text();
     take(keys_["baseline"], expect.baseline);
     take(keys["baseline"], expect.baseline);
     for (const Json& name : keys_["compare"]["ignore"].items()) {

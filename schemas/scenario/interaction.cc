@@ -15,14 +15,19 @@ struct StepVerb {
   StepKind kind;
 };
 
-constexpr StepVerb kStepVerbs[] = {
-    {"type", StepKind::kType},          {"paste", StepKind::kPaste},
-    {"press", StepKind::kPress},        {"click", StepKind::kClick},
-    {"scroll", StepKind::kScroll},      {"wait", StepKind::kWaitText},
-    {"snapshot", StepKind::kSnapshot},  {"checkpoint", StepKind::kCheckpoint},
-    {"resize", StepKind::kResize},      {"signal", StepKind::kSignal},
-    {"advance", StepKind::kAdvance},    {"release", StepKind::kRelease},
-    {"close_stdin", StepKind::kCloseStdin}};
+constexpr StepVerb kStepVerbs[] = {{"type", StepKind::kType},
+                                   {"paste", StepKind::kPaste},
+                                   {"press", StepKind::kPress},
+                                   {"click", StepKind::kClick},
+                                   {"scroll", StepKind::kScroll},
+                                   {"wait", StepKind::kWaitText},
+                                   {"snapshot", StepKind::kSnapshot},
+                                   {"checkpoint", StepKind::kCheckpoint},
+                                   {"resize", StepKind::kResize},
+                                   {"signal", StepKind::kSignal},
+                                   {"advance", StepKind::kAdvance},
+                                   {"release", StepKind::kRelease},
+                                   {"close_stdin", StepKind::kCloseStdin}};
 constexpr StepVerb kWaitVerbs[] = {
     {"text", StepKind::kWaitText}, {"regex", StepKind::kWaitRegex},
     {"gone", StepKind::kWaitGone}, {"file", StepKind::kWaitFile},
@@ -58,9 +63,11 @@ void read_click(Checker& checker, const Json& click, const std::string& key, Ste
 
 void check_event_keys(Checker& checker, const Json& event, const std::string& key) {
   const std::string& type = event["type"].text();
-  const std::pair<const char*, const char*> types_of_keys[] = {
-      {"data", "input"},  {"sensitive", "input"}, {"columns", "resize"},
-      {"rows", "resize"}, {"signal", "signal"}};
+  const std::pair<const char*, const char*> types_of_keys[] = {{"data", "input"},
+                                                               {"sensitive", "input"},
+                                                               {"columns", "resize"},
+                                                               {"rows", "resize"},
+                                                               {"signal", "signal"}};
   for (const auto& [name, owner] : types_of_keys) {
     const Json* value = event.find(name);
     if (value != nullptr && type != owner) {
@@ -75,7 +82,8 @@ void check_event_keys(Checker& checker, const Json& event, const std::string& ke
 
 class InteractionReader {
  public:
-  InteractionReader(Checker& checker, Scenario& scenario) : checker_(checker), scenario_(scenario) {}
+  InteractionReader(Checker& checker, Scenario& scenario)
+      : checker_(checker), scenario_(scenario) {}
 
   void read_events(const Json& events) {
     each_item(events, "events", [&](const Json& keys, const std::string& key) {
@@ -137,6 +145,10 @@ class InteractionReader {
         keys.find("type") != nullptr) {
       check_input_is_open(keys, key);
     }
+    if ((step.kind == StepKind::kClick || step.kind == StepKind::kScroll) &&
+        scenario_.stdio == Stdio::kPipes) {
+      checker_.report(keys, key, "the mouse needs \"stdio: terminal\"");
+    }
     if (step.kind == StepKind::kSnapshot && step.text == "final") {
       checker_.report(keys["snapshot"], key + ".snapshot",
                       "\"final\" is the name of the last screen; choose another");
@@ -182,7 +194,8 @@ Step read_step(Checker& checker, const Json& keys, const std::string& key) {
   } else {
     take(value, step.text);
   }
-  for (const Json& name : value.items()) step.keys.push_back(parse_key(name.text()).value_or(Key{}));
+  for (const Json& name : value.items())
+    step.keys.push_back(parse_key(name.text()).value_or(Key{}));
   if (step.kind == StepKind::kResize) step.size = size_from(value);
   if (step.kind == StepKind::kClick) read_click(checker, value, key, step);
   if (value.is_bool() && !value.is_true()) {

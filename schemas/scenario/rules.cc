@@ -14,7 +14,8 @@ namespace retake::shape {
 namespace {
 
 bool has_control_character(std::string_view text) {
-  return std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; });
+  return std::any_of(text.begin(), text.end(),
+                     [](unsigned char c) { return c < ' ' || c == 0x7F; });
 }
 
 bool has_only(std::string_view text, std::string_view punctuation) {
@@ -79,7 +80,8 @@ std::string host_rule(std::string_view text) {
     text = port >= 1 && port <= 65535 ? text.substr(0, colon) : "";
   }
   if (has_only(text, text.starts_with('[') ? "[]:." : ".-_")) return "";
-  return "expected a name such as api.example.test or api.example.test:8443, with no scheme or path";
+  return "expected a name such as api.example.test or api.example.test:8443, with no scheme or "
+         "path";
 }
 
 std::string http_token_rule(std::string_view text) {
@@ -111,7 +113,8 @@ std::string pattern_rule(std::string_view text) {
 }
 
 std::string url_path_rule(std::string_view text) {
-  if (text.starts_with('/') || text.starts_with("{{") || text == "*") return header_value_rule(text);
+  if (text.starts_with('/') || text.starts_with("{{") || text == "*")
+    return header_value_rule(text);
   return contains(text, "://") ? "expected a path that starts with \"/\"; the name goes in \"host\""
                                : "expected a path that starts with \"/\"";
 }

@@ -108,7 +108,8 @@ Result<std::vector<std::string>> split_command(std::string_view text) {
   }
   if (words.empty() || words[0].empty()) return fail(Status::kBadInput, "names no program");
   const size_t equals = words[0].find('=');
-  if (equals != std::string::npos && shape::variable_name_rule(words[0].substr(0, equals)).empty()) {
+  if (equals != std::string::npos &&
+      shape::variable_name_rule(words[0].substr(0, equals)).empty()) {
     return fail(Status::kBadInput,
                 "a command runs without a shell; set variables under \"environment\", or use "
                 "\"script\"");

@@ -95,15 +95,17 @@ constexpr Field kStepFields[] = {
     kSensitive,
 };
 constexpr Shape kStep = object(kStepFields)
-                            .with_one_of("type paste press click scroll wait snapshot checkpoint "
-                                         "resize signal close_stdin advance release")
+                            .with_one_of(
+                                "type paste press click scroll wait snapshot checkpoint "
+                                "resize signal close_stdin advance release")
                             .named("step");
 
 constexpr Field kLimitFields[] = {
     {"output_bytes", integer(1, std::int64_t{256} << 20), "Of all output.", "1000000"},
     {"frames", integer(1, 1'000'000), "Timed pieces of output in the evidence.", "10000"},
     {"files", integer(1, 1'000'000), "Entries in one snapshot.", "10000"},
-    {"file_bytes", integer(1, std::int64_t{100} << 30), "All that one snapshot hashes.", "10000000"},
+    {"file_bytes", integer(1, std::int64_t{100} << 30), "All that one snapshot hashes.",
+     "10000000"},
     {"filesystem_depth", integer(1, 64), "Levels of folders.", "16"},
     {"processes", integer(1, 10'000), "Processes that are recorded.", "1000"},
     {"protocol_events", integer(1, 100'000), "Requests, responses and messages.", "10000"},
@@ -112,12 +114,13 @@ constexpr Field kLimitFields[] = {
 };
 
 constexpr Field kSandboxFields[] = {
-    {"mode", choice("off preferred required"), "`required` refuses to run without the full sandbox.",
-     "\"preferred\""},
+    {"mode", choice("off preferred required"),
+     "`required` refuses to run without the full sandbox.", "\"preferred\""},
     {"read", kPaths, "Narrows what is visible to these paths."},
     {"write", kPaths, "More paths that can be written."},
     {"hide", kPaths, "Paths that are out of reach."},
-    {"seccomp", choice("strict moderate permissive"), "The filter on system calls.", "\"moderate\""},
+    {"seccomp", choice("strict moderate permissive"), "The filter on system calls.",
+     "\"moderate\""},
     {"image", kPath, "An OCI image to run in."},
 };
 
@@ -193,7 +196,8 @@ constexpr Field kFields[] = {
     {"services", list(world::kService, 64), "Real helpers, started in order before the target."},
     {"observe", choice("sample trace"), "`trace` sees every process, write and connection.",
      "\"sample\""},
-    {"clock", text(clock_rule), "Starts a virtual clock at this time, in UTC unless it has a zone."},
+    {"clock", text(clock_rule),
+     "Starts a virtual clock at this time, in UTC unless it has a zone."},
     {"random_seed", integer(-Shape::kMost - 1), "Seeds all randomness."},
     {"network_access", choice("loopback host"), "`host` needs `--allow-host-network` or a policy.",
      "\"loopback\""},

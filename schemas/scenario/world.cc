@@ -188,11 +188,12 @@ class WorldReader {
   }
 
   WebSocketScript connection(const Json& keys, const std::string& key) {
-    WebSocketScript script{.host = to_lower(keys["host"].text()),
-                           .path = keys["path"].text(),
-                           .messages = all(keys["messages"], key + ".messages", &WorldReader::message),
-                           .close_reason = keys["close_reason"].text(),
-                           .place = checker_.place_of(keys)};
+    WebSocketScript script{
+        .host = to_lower(keys["host"].text()),
+        .path = keys["path"].text(),
+        .messages = all(keys["messages"], key + ".messages", &WorldReader::message),
+        .close_reason = keys["close_reason"].text(),
+        .place = checker_.place_of(keys)};
     take(keys["disconnect_after"], script.disconnect_after);
     take(keys["close_code"], script.close_code);
     if (!script.close_reason.empty() && !script.close_code) script.close_code = 1000;
@@ -211,8 +212,9 @@ class WorldReader {
                       .input_schema = json_member(keys, "input_schema").value_or(Json::object()),
                       .place = checker_.place_of(keys)};
     for (const Json& call : keys["calls"].items()) {
-      tool.calls.push_back({json_member(call, "arguments"), json_member(call, "result").value_or(""),
-                            call["is_error"].is_true(), max_calls_of(call)});
+      tool.calls.push_back({json_member(call, "arguments"),
+                            json_member(call, "result").value_or(""), call["is_error"].is_true(),
+                            max_calls_of(call)});
     }
     return tool;
   }

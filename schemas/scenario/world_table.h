@@ -13,7 +13,8 @@ constexpr Field kMaxCalls = {"max_calls", either(kCallCount, kUnlimited), "How o
                              "1"};
 constexpr Field kDelay = {"delay_ms", kRunTime,
                           "A pause before it: up to 30000, or more with a `clock`.", "0"};
-constexpr Field kHold = {"hold", kFilledText, "Keeps it back until the step `release` of this name."};
+constexpr Field kHold = {"hold", kFilledText,
+                         "Keeps it back until the step `release` of this name."};
 constexpr Shape kHeaderValue = text(header_value_rule);
 constexpr Shape kHeaders = map(kHeaderValue, http_token_rule);
 constexpr Shape kQueryValues = one_or_list(kText);

@@ -1,0 +1,290 @@
+// Every key of a capture, and of REA's version 2.
+#include "schemas/capture/parts.h"
+#include "schemas/normalization_keys.h"
+#include "schemas/tables.h"
+
+namespace retake {
+namespace shape::stored {
+
+constexpr Shape kCount = integer();
+constexpr Shape kSmall = integer(0, std::numeric_limits<int>::max());
+constexpr Shape kCode = integer(std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
+constexpr Shape kSmallOrNull = either(kCode, kNull);
+constexpr Shape kTextOrNull = either(kText, kNull);
+constexpr Shape kStrings = list(kText);
+constexpr Shape kCommands = list(kStrings);
+constexpr Shape kCells = integer(1, 10'000);
+constexpr Shape kFileType = choice(kFileTypeWords);
+
+constexpr Field kExitFields[] = {
+    {"code", kSmallOrNull, "Null after a signal, and where retake stopped the target."},
+    {"signal", kSmallOrNull, "The number of the signal that ended it."},
+    {"reason", choice("exited stopped timeout idle_timeout step_failed resource_limit cancelled"),
+     "Why the run ended.", "", true},
+    {"limit", kText, "For `resource_limit`, the key under `resources`."},
+};
+constexpr Shape kExit = object(kExitFields).named("exit");
+
+constexpr Field kStyledFields[] = {{"text", kText, "", "", true}, {"styles", kText}};
+constexpr Shape kStyled = object(kStyledFields);
+constexpr Shape kLine = either(kText, kStyled).named("line");
+constexpr Field kCursorFields[] = {{"column", kSmall, "", "", true}, {"row", kSmall, "", "", true}};
+constexpr Field kScreenFields[] = {
+    {"name", kText, "The snapshot's name, or `final`.", "", true},
+    {"columns", kCells, "The width.", "", true},
+    {"rows", kCells, "The height.", "", true},
+    {"cursor", object(kCursorFields), "`column` and `row`, from 0.", "", true},
+    {"lines", list(kLine), "One for each row."},
+};
+constexpr Shape kScreen = object(kScreenFields);
+constexpr Field kTerminalFields[] = {
+    {"transcript", list(kLine), "The main screen with its scrollback, wrapped rows joined."},
+    {"screens", list(kScreen), "The snapshots, and the final screen."},
+    {"state", kStrings, "What the target left unlike it found it, such as raw mode."},
+};
+constexpr Shape kTerminal = object(kTerminalFields).named("terminal");
+constexpr Field kStdout = {"stdout", kStrings, "Split at each newline."};
+constexpr Field kStderr = {"stderr", kStrings, "Split at each newline."};
+constexpr Field kStreamFields[] = {kStdout, kStderr};
+
+constexpr Field kStateFields[] = {
+    {"type", kFileType, "What it is.", "", true},
+    {"mode", text(mode_rule), "Permission bits in octal."},
+    {"size", kCount, "In bytes; for text, of the normalized text."},
+    {"sha256", kText, "Of the same bytes."},
+    {"symlink_target", kText, "As the link has it."},
+    {"unreadable", kFlag, "Its content could not be read."},
+    {"text", kStrings, "The normalized lines of a text file of up to 64 KiB."},
+};
+constexpr Shape kState = object(kStateFields).named("file_state");
+constexpr Field kEffectFields[] = {
+    {"path", kText, "`NAME` in the workspace, `~/NAME` in HOME, `root_0:NAME` in a root.", "",
+     true},
+    {"status", choice("created modified deleted"), "What became of it.", "", true},
+    {"before", either(kState, kNull), "Null where it was created."},
+    {"after", either(kState, kNull), "Null where it was deleted."},
+};
+constexpr Shape kEffect = object(kEffectFields).named("effect");
+
+constexpr Field kCommandFields[] = {
+    {"command", kText, "The line.", "", true},
+    {"exit", kExit, "How it ended.", "", true},
+    {"terminal", kTerminal, "With `stdio: terminal`."},
+    kStdout,
+    kStderr,
+    {"filesystem_effects", list(kEffect), "What this line changed."},
+};
+constexpr Shape kShellLine = object(kCommandFields);
+constexpr Field kCheckpointFields[] = {
+    {"name", kText, "The step's name.", "", true},
+    {"filesystem_effects", list(kEffect), "The changes since the checkpoint before."},
+};
+constexpr Shape kCheckpoint = object(kCheckpointFields);
+
+constexpr Field kEventFields[] = {
+    {"protocol", kText, "`http`, `websocket`, `dns`, `tls` or `tool`.", "", true},
+    {"direction", kText, "`request`, `response`, or the server's `received` and `sent`.", "", true},
+    {"method", kTextOrNull, "Null where the protocol has none."},
+    {"scheme", kText, "On a request to a named host."},
+    {"host", kText, "The name that was asked for."},
+    {"path", kText, "Without the query."},
+    {"query", kText, "Without its `?`."},
+    {"status", kSmall, "An HTTP status or a WebSocket close code."},
+    {"headers", map(kText), "Those of a request that do not vary, with names in lower case."},
+    {"frame", kText, "For a WebSocket frame that is not text: `binary`, `ping`, `pong`, `close`."},
+    {"data", kText, "The body or the message."},
+    {"outcome", kText, "`matched`, `unmatched`, `script_exhausted`, `disconnected` and others.", "",
+     true},
+};
+constexpr Shape kProtocolEvent = object(kEventFields).named("protocol_event");
+
+extern const Shape kProcess;
+constexpr Field kEndFields[] = {{"code", kSmallOrNull}, {"signal", kSmallOrNull}};
+constexpr Field kProcessFields[] = {
+    {"command", kStrings, "Its first exec, or its parent's where it made none.", "", true},
+    {"forked_only", kFlag, "It made no exec."},
+    {"execs", kCommands, "Its later execs."},
+    {"exit", object(kEndFields), "`code` and `signal`; both are null where retake ended it."},
+    {"children", list(kProcess), "The processes that it started."},
+};
+constexpr Shape kProcess = object(kProcessFields).named("process");
+constexpr Field kServiceFields[] = {{"name", kText, "", "", true}, {"event", kText, "", "", true}};
+constexpr Shape kServiceEvent = object(kServiceFields);
+constexpr Field kProcessesFields[] = {
+    {"tree", kProcess, "With `observe: trace`."},
+    {"leftovers", kCommands, "The commands of those that outlived the root and were ended."},
+    {"services", list(kServiceEvent),
+     "The `name` and `event` of each restart or loss of a service."},
+};
+
+constexpr Field kShimFields[] = {
+    {"name", kText, "The command.", "", true},
+    {"arguments", kStrings, "Its arguments."},
+    {"working_directory", kText, "Where it was called."},
+    {"outcome", kText, "`matched`, `unmatched` or `script_exhausted`.", "", true},
+};
+constexpr Shape kShimCall = object(kShimFields);
+
+constexpr Field kAccessFields[] = {
+    {"kind", kText, "Such as `write`, `rename`, `delete`, `connect` or `listen`.", "", true},
+    {"target", kText, "A path or an address.", "", true},
+    {"to", kText, "For a rename, the new path."},
+    {"refused", kFlag, "The attempt failed."},
+};
+constexpr Shape kAccess = object(kAccessFields).named("access");
+constexpr Field kFindingFields[] = {
+    {"rule", kText, "The audit's rule.", "", true},
+    {"severity", choice(kSeverityWords), "How grave it is.", "", true},
+    {"message", kText, "What happened.", "", true},
+    {"process", kStrings, "The command behind it."},
+    {"access", kAccess, "The access behind it."},
+};
+constexpr Shape kFinding = object(kFindingFields);
+
+constexpr Field kTruncationFields[] = {
+    {"dimension", choice("terminal exit filesystem protocol process shim access"), "What is cut.",
+     "", true},
+    {"limit", kText, "The key under `limits`."},
+};
+constexpr Shape kTruncation = object(kTruncationFields);
+constexpr Field kUnknownFields[] = {
+    {"scope", kText, "A dimension, or `cleanup`, `network`, `clock` or `randomness`.", "", true},
+    {"reason", kText, "Why it is unknown.", "", true},
+};
+constexpr Shape kUnknown = object(kUnknownFields);
+
+constexpr Field kFrameFields[] = {{"at_ms", kCount, "", "", true},
+                                  {"stream", choice(kStreamWords)},
+                                  {"data", kText, "", "", true}};
+constexpr Shape kFrame = object(kFrameFields);
+constexpr Field kSampleFields[] = {
+    {"at_ms", kCount},   {"pid", kSmall},        {"parent_pid", kSmall},
+    {"command", kText},  {"cpu_ms", kCount},     {"memory_kb", kCount},
+    {"threads", kSmall}, {"read_bytes", kCount}, {"written_bytes", kCount}};
+constexpr Shape kSample = object(kSampleFields);
+constexpr Field kRecordFields[] = {{"path", kText, "", "", true},
+                                   {"type", kFileType, "", "", true},
+                                   {"mode", kSmall},
+                                   {"size", kCount},
+                                   {"sha256", kTextOrNull},
+                                   {"symlink_target", kTextOrNull}};
+constexpr Shape kRecord = object(kRecordFields).named("file_record");
+constexpr Field kAccessRecordFields[] = {{"kind", kText, "", "", true},
+                                         {"target", kText, "", "", true},
+                                         {"to", kText},
+                                         {"refused", kFlag},
+                                         {"process", kStrings}};
+constexpr Shape kAccessRecord = object(kAccessRecordFields);
+constexpr Field kStepFields[] = {
+    {"step", kText, "", "", true}, {"line", kSmall},   {"at_ms", kCount},
+    {"waited_us", kCount},         {"guessed", kText}, {"failed", kFlag}};
+constexpr Shape kStepRecord = object(kStepFields);
+constexpr Field kEnforcementFields[] = {{"level", choice(kLevelWords), "", "", true},
+                                        {"by", kText}};
+constexpr Shape kEnforcement = object(kEnforcementFields);
+constexpr Field kSizeFields[] = {{"columns", kCells, "", "", true}, {"rows", kCells, "", "", true}};
+constexpr Shape kAmount = integer(-Shape::kMost - 1);
+
+constexpr Field kEvidenceFields[] = {
+    {"time_bucket_ms", integer(1), "Times are rounded down to this."},
+    {"terminal", object(kSizeFields), "`columns` and `rows` at the start."},
+    {"frames", list(kFrame),
+     "The output as it came: `at_ms`, `stream` (`terminal`, `stdout`, `stderr`, `resize`), "
+     "`data`."},
+    {"frames_truncated", kFlag, "`limits.frames` was passed."},
+    {"process_samples", list(kSample),
+     "`at_ms`, `pid`, `parent_pid`, `command`, `cpu_ms`, `memory_kb`, `threads`, `read_bytes`, "
+     "`written_bytes`."},
+    {"files_before", list(kRecord),
+     "The first snapshot: `path`, `type`, the whole `mode`, raw `size` and `sha256`, "
+     "`symlink_target`."},
+    {"files_after", list(kRecord), "The last snapshot."},
+    {"transient_files", kStrings, "Files that were made and removed again."},
+    {"accesses", list(kAccessRecord), "In an audit, every access with its `process`."},
+    {"protocol_times_ms", list(kCount), "One for each protocol event."},
+    {"steps", list(kStepRecord),
+     "`step`, `line`, `at_ms`, `waited_us`, `failed`, and why readiness was `guessed`."},
+    {"service_logs", map(kStrings), "Each service's output."},
+    {"resources", map(kAmount), "Such as `wall_ms`, `cpu_ms` and `peak_memory_kb`."},
+    {"enforcement", map(kEnforcement),
+     "What was applied: a `level` (`enforced`, `best_effort`, `not_enforced`) and `by` what."},
+    {"limitations", kStrings, "Standing caveats, such as sampling."},
+    {"cleanup", map(kText), "What became of the processes and the temporary root."},
+    {"manifest", map(kText), "Versions, the platform, and SHA-256 digests."},
+};
+
+constexpr Field kFields[] = {
+    {"$schema", kText},
+    {"format", choice(kCaptureFormatName), "Names the format.", "", true},
+    {"schema_version", integer(kCaptureVersion, kCaptureVersion), "Its version.", "", true},
+    {"normalization", object(normalizing::kFields).named("normalization"),
+     "The scenario's settings, but for `time_bucket_ms`."},
+    {"exit", kExit, "How the target ended.", "", true},
+    {"terminal", kTerminal, "What a terminal showed."},
+    {"streams", object(kStreamFields), "With `stdio: pipes`."},
+    {"commands", list(kShellLine), "One for each line of `shell`."},
+    {"checkpoints", list(kCheckpoint), "One for each `checkpoint` step."},
+    {"filesystem_effects", list(kEffect), "What the whole run changed."},
+    {"protocol_events", list(kProtocolEvent), "What was exchanged with the replay server."},
+    {"processes", object(kProcessesFields), "The target's processes."},
+    {"shim_calls", list(kShimCall), "Calls of `command_shims`."},
+    {"accesses", list(kAccess), "With `observe: trace`, what reached beyond the observed folders."},
+    {"findings", list(kFinding), "From `retake audit`."},
+    {"truncated", kFlag, "A limit was passed."},
+    {"truncations", list(kTruncation), "Which."},
+    {"residual_unknowns", list(kUnknown), "What the run was asked to observe, and could not."},
+    {"evidence", object(kEvidenceFields).named("evidence"), "Never compared, and in no baseline."},
+};
+
+constexpr Field kReaPatternFields[] = {{"pattern", kText, "", "", true}, {"replacement", kText}};
+constexpr Shape kReaPattern = object(kReaPatternFields);
+constexpr Field kReaNormalizationFields[] = {{"paths", kFlag},
+                                             {"pids", kFlag},
+                                             {"ports", kFlag},
+                                             {"time_bucket_ms", integer(1)},
+                                             {"patterns", list(kReaPattern)}};
+constexpr Field kReaFrameFields[] = {
+    {"sequence", kCount}, {"at_ms", kCount}, {"data", kText, "", "", true}};
+constexpr Shape kReaFrame = object(kReaFrameFields);
+constexpr Field kReaExitFields[] = {
+    {"code", kSmallOrNull},
+    {"signal", kSmallOrNull},
+    {"reason", choice("exited timeout idle_timeout"), "", "", true}};
+constexpr Field kReaEventFields[] = {
+    {"sequence", kCount},
+    {"at_ms", kCount},
+    {"protocol", choice("http websocket"), "", "", true},
+    {"direction", choice("request response received sent"), "", "", true},
+    {"method", kTextOrNull},
+    {"path", kTextOrNull},
+    {"data", kText},
+    {"outcome", kText, "", "", true}};
+constexpr Shape kReaEvent = object(kReaEventFields);
+constexpr Field kReaEffectFields[] = {
+    {"path", kText, "", "", true},
+    {"status", choice("created modified deleted unchanged"), "", "", true},
+    {"before", either(kRecord, kNull)},
+    {"after", either(kRecord, kNull)}};
+constexpr Shape kReaEffect = object(kReaEffectFields);
+constexpr Field kReaFields[] = {
+    {"schema_version", integer(kReaVersion, kReaVersion), "", "", true},
+    {"normalization", object(kReaNormalizationFields)},
+    {"frames", list(kReaFrame), "", "", true},
+    {"exit", object(kReaExitFields), "", "", true},
+    {"process_samples", list(kSample)},
+    {"protocol_events", list(kReaEvent), "", "", true},
+    {"files_before", list(kRecord)},
+    {"files_after", list(kRecord)},
+    {"filesystem_effects", list(kReaEffect), "", "", true},
+    {"truncated", kFlag, "", "", true},
+    {"limitations", kStrings},
+    {"residual_unknowns", list(kUnknown)},
+    {"cleanup", map(kText)},
+};
+
+}  // namespace shape::stored
+
+constexpr Shape kCaptureShape = shape::object(shape::stored::kFields);
+constexpr Shape kReaCaptureShape = shape::object(shape::stored::kReaFields);
+
+}  // namespace retake
