@@ -34,7 +34,7 @@ class Confinement {
   };
 
   /// Judges the run by the policies, with no side effect but the audit log's record of the
-  /// decision, which `only_checking` leaves out.
+  /// decision, which `only_checking` leaves out. `scenario` and `options` must outlive the result.
   static Result<std::unique_ptr<Confinement>> decide(const Scenario& scenario,
                                                      const RunOptions& options,
                                                      const Launch& launch, bool only_checking);

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/mount_plan.h"
+#include "sandbox/profiles.h"
+#include "sandbox/view.h"
+#include "schemas/evidence.h"
+
+namespace retake::sandbox {
+
+enum class Strength { kNone, kFallback, kFull };
+
+/// The kernel's guards around one run. It is prepared in retake, and applied in the keeper and in
+/// each of the keeper's children.
+class Jail {
+ public:
+  struct Plan {
+    Strength strength = Strength::kNone;
+    View view;
+    bool own_network = true;
+    std::string host_name;
+    FilterNeeds filter;
+  };
+
+  static Result<Jail> prepare(Plan plan);
+
+  std::uint64_t namespaces() const;
+  std::vector<int> kept_descriptors() const;
+  /// The text is for `take_report`.
+  Result<std::string> enter_in_keeper();
+  /// Returns null, or what it could not do.
+  const char* enter_in_child() const;
+
+  /// Learns in retake what the keeper achieved.
+  void take_report(std::string_view report);
+  /// Where the fallback's keeper has sent the descriptor for a ConnectionGate; else -1.
+  int gate_channel() const { return has_gate_ ? gate_ours_.get() : -1; }
+
+  Strength strength() const { return plan_.strength; }
+  const View& view() const { return plan_.view; }
+  bool has_seccomp() const { return has_seccomp_; }
+  /// The fallback's ways out that this kernel leaves open, as short phrases.
+  std::vector<std::string> gaps() const;
+  /// Fills in network, filesystem, process_cleanup and syscalls.
+  void describe(Evidence& evidence) const;
+
+ private:
+  explicit Jail(Plan plan) : plan_(std::move(plan)) {}
+  Result<> prepare_fallback();
+  Result<> enter_namespaces();
+  Result<> enter_fallback();
+  void describe_full(Evidence& evidence) const;
+  void describe_fallback(Evidence& evidence) const;
+
+  Plan plan_;
+  uid_t user_ = 0;
+  gid_t group_ = 0;
+  int landlock_ = 0;
+  bool has_seccomp_ = false;
+  bool has_gate_ = false;
+  bool has_high_pids_ = false;
+  MountPlan mounts_;
+  Fd file_rules_;
+  Fd gate_ours_;
+  Fd gate_theirs_;
+  Filter filter_;
+};
+
+}  // namespace retake::sandbox

@@ -1,0 +1,73 @@
+#include "sandbox/namespaces.h"
+
+#include <linux/capability.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace retake::sandbox {
+
+std::uint64_t namespace_flags(bool own_network) {
+  return CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS |
+         (own_network ? CLONE_NEWNET : 0);
+}
+
+Result<> map_user_in_keeper(uid_t user, gid_t group) {
+  RETAKE_TRY(write_file("/proc/self/uid_map", format("{} {} 1", user, user)));
+  RETAKE_TRY(write_file("/proc/self/setgroups", "deny"));
+  return write_file("/proc/self/gid_map", format("{} {} 1", group, group));
+}
+
+Result<> name_host_in_keeper(std::string_view name) {
+  constexpr std::string_view kNoDomain = "(none)";
+  if (::sethostname(name.data(), name.size()) != 0 ||
+      ::setdomainname(kNoDomain.data(), kNoDomain.size()) != 0) {
+    return fail_errno("set", "the host name");
+  }
+  return {};
+}
+
+Result<> raise_loopback_in_keeper() {
+  const Fd handle(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq request{};
+  request.ifr_name[0] = 'l';
+  request.ifr_name[1] = 'o';
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  if (::ioctl(handle.get(), SIOCSIFFLAGS, &request) != 0) {
+    return fail_errno("bring up", "the loopback interface");
+  }
+  return {};
+}
+
+bool start_pids_high_in_keeper() {
+  // Far from the round numbers that programs print. pid_max is never written: before Linux 6.14 it
+  // is the host's even in here, and since then a new namespace starts with the highest.
+  constexpr const char* kLastPid = "/proc/sys/kernel/ns_last_pid";
+  if (write_file(kLastPid, "3718400")) return true;
+  const auto most = parse_integer(trim(read_file("/proc/sys/kernel/pid_max").value_or("")));
+  return write_file(kLastPid, most.value_or(0) > 500'000 ? "371840" : "17184").has_value();
+}
+
+Result<> bar_privileges_in_keeper() {
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return fail_errno("forbid", "new privileges");
+  // Ends at the first number that the kernel does not know, or at once for an ordinary user outside
+  // the namespaces, for whom the flag above is enough.
+  for (int capability = 0; ::prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;) ++capability;
+  return {};
+}
+
+bool drop_capabilities_in_child() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+  return ::syscall(SYS_capset, &header, none) == 0;
+}
+
+}  // namespace retake::sandbox

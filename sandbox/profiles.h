@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "sandbox/filter.h"
+#include "schemas/scenario.h"
+
+namespace retake::sandbox {
+
+struct FilterNeeds {
+  std::optional<SandboxSettings::Seccomp> profile;  ///< None where the sandbox is off.
+  /// Processes that the run must not signal, where no pid namespace keeps them out of reach.
+  std::vector<pid_t> shielded;
+  bool traced = false;
+  std::vector<SyscallRule> tracer_rules;
+};
+
+/// The run's one filter. Under a tracer a refusal becomes a stop, so that the attempt is seen.
+Filter compose_filter(const FilterNeeds& needs);
+std::string_view name_of(SandboxSettings::Seccomp profile);
+
+}  // namespace retake::sandbox
