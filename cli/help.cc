@@ -30,6 +30,12 @@ std::string usage_line(const CommandEntry& entry, const Command& command) {
   return std::string(trim(format("retake {} [FLAGS] {}", entry.name, command.usage)));
 }
 
+std::vector<std::string_view> help_paragraphs(const CommandEntry& entry, const Command& command) {
+  auto paragraphs = split(command.description, '\n');
+  std::erase(paragraphs, "");
+  return paragraphs.empty() ? std::vector{entry.summary} : paragraphs;
+}
+
 std::string flag_explanation(const Flag& flag) {
   std::string text = flag.help;
   if (!flag.choices.empty()) text += format(" ({})", join(flag.choices, ", "));
@@ -41,7 +47,7 @@ std::string general_help() {
   std::string out = format("retake: {}\n\nUsage: retake COMMAND [FLAGS] ...\n\n", kTagline);
   out += "Commands:\n";
   for (const auto* entry : all_commands()) {
-    out += hanging_paragraph(format("  {}", entry->name), 13, entry->summary);
+    out += hanging_paragraph(format("  {}", entry->name), 15, entry->summary);
   }
   out += "\nExit status:\n";
   int status = 0;
@@ -55,10 +61,8 @@ std::string general_help() {
 
 std::string command_help(const CommandEntry& entry, const Command& command) {
   std::string out = format("Usage: {}\n\n", usage_line(entry, command));
-  const std::string_view text =
-      command.description.empty() ? entry.summary : std::string_view(command.description);
-  for (const auto paragraph : split(text, '\n')) {
-    if (!paragraph.empty()) out += hanging_paragraph("", 0, paragraph) + '\n';
+  for (const auto paragraph : help_paragraphs(entry, command)) {
+    out += hanging_paragraph("", 0, paragraph) + '\n';
   }
   out += "Flags:\n";
   for (const auto& flag : command.flags) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cli/command.h"
 
@@ -20,6 +21,7 @@ std::string general_help();
 std::string command_help(const CommandEntry& entry, const Command& command);
 /// "retake run [FLAGS] SCENARIO"
 std::string usage_line(const CommandEntry& entry, const Command& command);
+std::vector<std::string_view> help_paragraphs(const CommandEntry& entry, const Command& command);
 /// The flag's help, with its choices and whether it can be repeated.
 std::string flag_explanation(const Flag& flag);
 

@@ -15,13 +15,13 @@ namespace {
 enum class ColorChoice { kAuto, kAlways, kNever };
 ColorChoice color_choice = ColorChoice::kAuto;
 
-bool means_standard_output(const std::string& path) {
-  return path.empty() || path == "-" || path == "/dev/stdout";
-}
-
 }  // namespace
 
 Result<> print(std::string_view data) { return write_all(STDOUT_FILENO, data, "standard output"); }
+
+bool means_standard_output(const std::string& path) {
+  return path.empty() || path == "-" || path == "/dev/stdout";
+}
 
 Result<> write_output(const std::string& path, std::string_view data) {
   if (means_standard_output(path)) return print(data);
@@ -69,8 +69,11 @@ void choose_color(std::string_view when) {
 bool use_color(int fd) {
   if (color_choice != ColorChoice::kAuto) return color_choice == ColorChoice::kAlways;
   const char* no_color = getenv("NO_COLOR");
+  return (no_color == nullptr || *no_color == '\0') && is_capable_terminal(fd);
+}
+
+bool is_capable_terminal(int fd) {
   const char* term = getenv("TERM");
-  if (no_color != nullptr && *no_color != '\0') return false;
   return isatty(fd) != 0 && (term == nullptr || std::string_view(term) != "dumb");
 }
 

@@ -13,7 +13,9 @@ namespace retake::cli {
 
 /// Writes to standard output. A closed pipe or a full disk is an error.
 Result<> print(std::string_view data);
-/// Replaces the file atomically, making its folder, or prints where `path` is empty or "-".
+/// True for "" and "-".
+bool means_standard_output(const std::string& path);
+/// Replaces the file atomically, making its folder, or prints where `path` means standard output.
 Result<> write_output(const std::string& path, std::string_view data);
 /// Refuses, as bad input, a path that write_output could not write, before work is spent on it.
 Result<> check_output_path(const std::string& path);
@@ -28,5 +30,7 @@ Status say_problems(const std::vector<Problem>& problems);
 /// Takes the value of --color.
 void choose_color(std::string_view when);
 bool use_color(int fd);
+/// A terminal, and not a dumb one.
+bool is_capable_terminal(int fd);
 
 }  // namespace retake::cli

@@ -60,6 +60,13 @@ Worker::~Worker() {
   std::erase(open_channels, channel_.get());
 }
 
+bool Worker::receive(std::string& bytes) const {
+  char buffer[65536];
+  const ssize_t size = read(channel(), buffer, sizeof buffer);
+  if (size > 0) bytes.append(buffer, size);
+  return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
 void Worker::send_signal(int signal) const {
   if (pid_ > 0) kill(pid_, signal);
 }
@@ -88,12 +95,8 @@ Result<std::string> ask_worker(const std::function<std::string()>& work) {
                                                         [&](int n) { worker.send_signal(n); }));
   std::string answer;
   bool ended = false;
-  const Watch watch(*loop, worker.channel(), Watch::kReadable, [&](unsigned) {
-    char buffer[65536];
-    const ssize_t size = read(worker.channel(), buffer, sizeof buffer);
-    if (size > 0) answer.append(buffer, size);
-    ended = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
-  });
+  const Watch watch(*loop, worker.channel(), Watch::kReadable,
+                    [&](unsigned) { ended = !worker.receive(answer); });
   while (!ended) loop->run_once();
   RETAKE_TRY(worker.wait());
   return answer;

@@ -23,6 +23,8 @@ class Worker {
   pid_t pid() const { return pid_; }
   /// Reads as ended once the worker has.
   int channel() const { return channel_.get(); }
+  /// Appends what a readable channel has. False at its end.
+  bool receive(std::string& bytes) const;
   /// SIGTERM cancels the worker's run, which then cleans up and answers.
   void send_signal(int signal) const;
   /// Reaps the worker. An error says how it ended, where that was not by returning from `work`.

@@ -1,29 +1,65 @@
 #include "report/console.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "schemas/names.h"
 
 namespace retake::report {
 namespace {
 
-/// GitHub obeys a line that starts with "::" after any indent. It obeys "##[" anywhere in a line,
-/// as Azure Pipelines does "##vso[".
-std::string without_log_commands(std::string line) {
-  const size_t start = line.find_first_not_of(' ');
-  if (start != std::string::npos && line.compare(start, 2, "::") == 0) {
-    line.replace(start, 1, "\\x3a");
+struct OutcomeLook {
+  std::string_view label;
+  std::string_view sgr;
+};
+
+OutcomeLook look_of(Outcome outcome) {
+  static constexpr OutcomeLook kLooks[kOutcomeCount] = {
+      {"ok", "32"},        {"updated", "36"},   {"skipped", "33"},        {"FAIL", "1;31"},
+      {"INVALID", "1;31"}, {"REFUSED", "1;35"}, {"INCONCLUSIVE", "1;33"}, {"not run", "33"}};
+  return kLooks[static_cast<size_t>(outcome)];
+}
+
+std::string in_sgr(std::string_view text, std::string_view sgr, bool color) {
+  return color ? format("\x1b[{}m{}\x1b[0m", sgr, text) : std::string(text);
+}
+
+std::string details_of_result(const ScenarioResult& result, std::string_view indent, bool color,
+                              std::string_view colored_diff) {
+  std::string out;
+  for (const auto& problem : result.problems) out += problem_text(problem, indent, color);
+  if (!result.diff.empty()) {
+    out += colored_diff.empty() ? safe_lines(result.diff, indent) : std::string(colored_diff);
   }
-  if (!contains(line, "##")) return line;
-  return replace_all(replace_all(line, "##[", "##\\x5b"), "##vso[", "##vso\\x5b");
+  for (const auto& note : result.notes) out += safe_lines("note: " + note, indent);
+  if (!result.rerun_command.empty()) out += safe_lines("rerun:  " + result.rerun_command, indent);
+  if (!result.accept_command.empty()) out += safe_lines("accept: " + result.accept_command, indent);
+  return out;
 }
 
 }  // namespace
+
+std::string safe_line(std::string_view text) {
+  std::string line = printable(text);
+  // GitHub obeys a line that starts with "::" after any white space, Unicode's included.
+  const size_t colons = line.find("::");
+  if (colons != std::string::npos &&
+      std::none_of(line.data(), line.data() + colons, [](char c) { return c > ' ' && c < 0x7F; })) {
+    line.replace(colons, 1, "\\x3a");
+  }
+  // It obeys "##[" anywhere in a line, as Azure Pipelines does "##vso[".
+  if (contains(line, "##")) {
+    line = replace_all(replace_all(line, "##[", "##\\x5b"), "##vso[", "##vso\\x5b");
+  }
+  if (!contains(line, "\xEF\xBF")) return line;
+  return replace_all(replace_all(line, "\xEF\xBF\xBE", "\\ufffe"), "\xEF\xBF\xBF", "\\uffff");
+}
 
 std::string safe_lines(std::string_view text, std::string_view indent) {
   if (text.ends_with('\n')) text.remove_suffix(1);
   std::string out;
   for (const auto line : split(text, '\n')) {
-    if (!line.empty()) out.append(indent).append(without_log_commands(printable(line)));
+    if (!line.empty()) out.append(indent).append(safe_line(line));
     out += '\n';
   }
   return out;
@@ -32,9 +68,47 @@ std::string safe_lines(std::string_view text, std::string_view indent) {
 std::string problem_text(const Problem& problem, std::string_view indent, bool color) {
   const std::string place = problem.place.file.empty() ? "" : to_string(problem.place) + ": ";
   std::string out = safe_lines(place + problem.summary, indent);
-  if (color) out = format("\x1b[1m{}\x1b[0m\n", out.substr(0, out.size() - 1));
+  out.pop_back();
+  out = in_sgr(out, "1", color) + '\n';
   if (!problem.detail.empty()) out += safe_lines(problem.detail, format("{}  ", indent));
   return out;
+}
+
+std::string result_line(const ScenarioResult& result, bool color) {
+  constexpr size_t kLabelWidth = 7;
+  const auto [label, sgr] = look_of(result.outcome);
+  const std::string gap(1 + kLabelWidth - std::min(label.size(), kLabelWidth), ' ');
+  const std::string reason = result.outcome == Outcome::kSkipped ? ": " + result.summary : "";
+  return in_sgr(label, sgr, color) + gap + safe_line(result.id() + reason) + '\n';
+}
+
+std::string result_details(const ScenarioResult& result) {
+  return details_of_result(result, "", false, "");
+}
+
+std::string result_section(const ScenarioResult& result, bool color,
+                           std::string_view colored_diff) {
+  const auto [label, sgr] = look_of(result.outcome);
+  // A problem is its own summary.
+  const std::string reason = result.problems.empty() ? ": " + result.summary : "";
+  return format("{} {}\n{}", in_sgr(label, sgr, color),
+                in_sgr(safe_line(result.id() + reason), "1", color),
+                details_of_result(result, "  ", color, colored_diff));
+}
+
+std::string suite_summary(const SuiteResult& suite, bool color) {
+  using enum Outcome;
+  std::vector<std::string> parts;
+  for (const Outcome outcome :
+       {kFailed, kInvalid, kRefused, kInconclusive, kPassed, kUpdated, kSkipped, kNotRun}) {
+    if (suite.count(outcome) == 0) continue;
+    const auto text =
+        format("{} {}", suite.count(outcome), replace_all(name_of(outcome), "_", " "));
+    parts.push_back(in_sgr(text, look_of(outcome).sgr, color));
+  }
+  std::string out = parts.empty() ? "no scenarios" : join(parts, ", ");
+  if (suite.shard) out += format(" in shard {}/{}", suite.shard->index, suite.shard->count);
+  return suite.interrupted ? out + " (interrupted)" : out;
 }
 
 }  // namespace retake::report

@@ -28,7 +28,9 @@ Outcome outcome_of(Status status) {
   }
 }
 
-std::string ScenarioResult::id() const { return case_name.empty() ? path : path + "#" + case_name; }
+std::string scenario_id(const std::string& path, const std::string& case_name) {
+  return case_name.empty() ? path : path + "#" + case_name;
+}
 
 size_t SuiteResult::size() const {
   size_t total = 0;

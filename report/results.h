@@ -31,6 +31,9 @@ std::string_view name_of(Outcome outcome);
 Status status_of(Outcome outcome);
 Outcome outcome_of(Status status);
 
+/// "PATH" or "PATH#CASE", which is unique in a suite and selects the scenario on the command line.
+std::string scenario_id(const std::string& path, const std::string& case_name);
+
 struct ScenarioResult {
   std::string path;  ///< Of the scenario's file.
   std::string case_name;
@@ -47,6 +50,7 @@ struct ScenarioResult {
   std::vector<std::string> notes;
   /// The differences from the baseline, or between repeats, as text without colour.
   std::string diff;
+  std::string comparison;  ///< What `retake compare --json` would print, where they differ.
   std::string rerun_command;
   std::string accept_command;  ///< Empty where the run cannot become the baseline.
 
@@ -57,8 +61,7 @@ struct ScenarioResult {
   std::string actual;
   Ignored ignored;
 
-  /// "PATH" or "PATH#CASE", which is unique in a suite and selects it on the command line.
-  std::string id() const;
+  std::string id() const { return scenario_id(path, case_name); }
 };
 
 struct Shard {
@@ -68,7 +71,7 @@ struct Shard {
 };
 
 struct SuiteResult {
-  /// Reads one of `size()` results, in the order of their ids. They need not all fit in memory.
+  /// Reads one of `size()` results, ordered by path and case. They need not all fit in memory.
   std::function<ScenarioResult(size_t)> at;
   std::array<size_t, kOutcomeCount> counts{};  ///< By Outcome.
   std::int64_t started_at = 0;                 ///< Seconds since 1970.

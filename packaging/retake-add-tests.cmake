@@ -1,0 +1,68 @@
+# retake_add_tests(PATH... [PROGRAMS NAME=TARGET_OR_PATH...] [EXECUTABLE TARGET_OR_PATH]
+#                  [PREFIX TEXT] [LABELS LABEL...] [ARGS FLAG...])
+#
+# Registers one CTest test for each scenario file. PATH is a file, or a folder to search. The target
+# `retake-update` rewrites the baselines of all of them.
+function(retake_add_tests)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "EXECUTABLE;PREFIX" "PROGRAMS;LABELS;ARGS")
+  set(flags ${arg_ARGS})
+  if(arg_EXECUTABLE)
+    _retake_program_path("${arg_EXECUTABLE}" path)
+    list(APPEND flags --executable "${path}")
+  endif()
+  foreach(program IN LISTS arg_PROGRAMS)
+    # A name alone stands for the target of that name.
+    string(REGEX REPLACE "=.*" "" name "${program}")
+    string(REGEX MATCH "[^=]*$" value "${program}")
+    _retake_program_path("${value}" path)
+    list(APPEND flags --program "${name}=${path}")
+  endforeach()
+
+  _retake_find_scenarios("${arg_UNPARSED_ARGUMENTS}" files)
+  foreach(file IN LISTS files)
+    file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}" "${file}")
+    string(REGEX REPLACE "\\.retake\\.[a-z]+$" "" name "${arg_PREFIX}${name}")
+    add_test(NAME "${name}" COMMAND retake::retake test ${flags} "${file}")
+    set_tests_properties("${name}" PROPERTIES LABELS "retake;${arg_LABELS}"
+                                              SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped\n")
+  endforeach()
+
+  if(NOT TARGET retake-update)
+    add_custom_target(retake-update)
+  endif()
+  string(MD5 call "${files}${flags}")
+  add_custom_target(retake-update-${call} COMMAND retake::retake test --update ${flags} ${files}
+                    USES_TERMINAL VERBATIM)
+  add_dependencies(retake-update retake-update-${call})
+endfunction()
+
+function(_retake_program_path value result)
+  if(TARGET "${value}")
+    set(value "$<TARGET_FILE:${value}>")
+  elseif(value MATCHES "/" AND NOT value MATCHES "^\\$<")
+    get_filename_component(value "${value}" ABSOLUTE)
+  endif()
+  set(${result} "${value}" PARENT_SCOPE)
+endfunction()
+
+function(_retake_find_scenarios paths result)
+  set(files "")
+  foreach(path IN LISTS paths)
+    get_filename_component(path "${path}" ABSOLUTE)
+    if(IS_DIRECTORY "${path}")
+      file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${path}" "${path}/*.retake.yaml"
+           "${path}/*.retake.yml" "${path}/*.retake.json")
+      list(FILTER found EXCLUDE REGEX "(^|/)(\\.|node_modules/)")
+      list(TRANSFORM found PREPEND "${path}/")
+      list(APPEND files ${found})
+    elseif(EXISTS "${path}")
+      list(APPEND files "${path}")
+    else()
+      message(FATAL_ERROR "retake_add_tests: ${path} does not exist")
+    endif()
+  endforeach()
+  if(NOT files)
+    message(FATAL_ERROR "retake_add_tests: no scenario found in '${paths}'")
+  endif()
+  set(${result} "${files}" PARENT_SCOPE)
+endfunction()
