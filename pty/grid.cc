@@ -50,10 +50,23 @@ void Grid::copy_cells(int from_row, int to_row, int left, int right) {
   std::copy_n(edit(from_row).open(left, right), right - left, edit(to_row).open(left, right));
 }
 
+void Grid::scroll_one(int top, int bottom, Cell blank) {
+  const std::uint16_t reused = order_[top];
+  std::copy(order_.begin() + top + 1, order_.begin() + bottom, order_.begin() + top);
+  order_[bottom - 1] = reused;
+  Row& row = rows_[reused];
+  row.cells.clear();
+  row.rest = blank;
+  row.wrap_at = 0;
+  if (top > 0) set_wrap(top - 1, 0);
+}
+
 void Grid::scroll_up(Rect area, int count, Cell blank) {
+  const bool whole_rows = area.left == 0 && area.right == size_.columns;
+  if (whole_rows && count == 1) return scroll_one(area.top, area.bottom, blank);
   const int height = area.bottom - area.top;
   count = std::clamp(count, -height, height);
-  if (area.left == 0 && area.right == size_.columns) {
+  if (whole_rows) {
     rotate_rows(area, count);
   } else {
     for (int step = 0; step < height - std::abs(count); ++step) {

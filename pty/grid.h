@@ -44,7 +44,7 @@ struct Row {
   int end(int columns) const;
   /// Makes cells `begin` to `end` writable, blanking a wide character that either edge cuts.
   Cell* open(int begin, int end) {
-    if (size() < end) cells.resize(end, rest);
+    while (size() < end) cells.push_back(rest);
     split_wide(begin);
     split_wide(end);
     return &cells[begin];
@@ -83,6 +83,8 @@ class Grid {
 
  private:
   void clip(Row& row) const;
+  /// Whole rows up by one, which is most of what a terminal does.
+  void scroll_one(int top, int bottom, Cell blank);
   void rotate_rows(Rect area, int count);
   void copy_cells(int from_row, int to_row, int left, int right);
 

@@ -60,6 +60,19 @@ std::vector<StyleSpan> spans_of_pieces(const std::vector<LinePiece>& pieces,
   return spans;
 }
 
+/// Appends the unstyled ASCII that most rows are made of, and returns how many cells that was.
+int append_plain_start(std::string& text, const Row& row, int end) {
+  char plain[256];
+  const Cell* const cells = row.cells.data();
+  const int most = std::min({end, row.size(), static_cast<int>(sizeof plain)});
+  int count = 0;
+  for (; count < most && cells[count].style == 0 && cells[count].code - ' ' < 0x5F; ++count) {
+    plain[count] = static_cast<char>(cells[count].code);
+  }
+  text.append(plain, count);
+  return count;
+}
+
 }  // namespace
 
 void append_cell_text(std::string& text, char32_t code, const CellTables& tables) {
@@ -75,12 +88,8 @@ void append_cell_text(std::string& text, char32_t code, const CellTables& tables
 }
 
 void StyledText::append(const Row& row, int end, const CellTables& tables) {
-  for (int column = 0; column < end; ++column) {
+  for (int column = append_plain_start(text, row, end); column < end; ++column) {
     const Cell cell = row.at(column);
-    if (cell.style == 0 && cell.code - ' ' < 0x5F) {
-      text += static_cast<char>(cell.code);
-      continue;
-    }
     const auto begin = static_cast<std::uint32_t>(text.size());
     const bool half_shown = column + 1 == end && row.at(end).code == Cell::kRightHalf;
     append_cell_text(text, half_shown ? ' ' : cell.code, tables);
@@ -114,7 +123,7 @@ void StyledText::append_lines(size_t begin, const StyleTable& styles,
   const std::string_view all = text;
   for (size_t end = 0; (end = all.find('\n', begin)) != std::string::npos; begin = end + 1) {
     const std::string_view bytes = all.substr(begin, end - begin);
-    lines.push_back({.text = std::string(bytes)});
+    lines.emplace_back().text.append(bytes);
     if (run == last || run->begin >= end) continue;
     std::vector<LinePiece> pieces = cut_into_pieces(bytes, begin, run, last, styles);
     bridge_blanks(pieces, styles);

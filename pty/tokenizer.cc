@@ -24,6 +24,8 @@ void Tokenizer::feed(std::string_view bytes, TokenSink& sink) {
       const char* const start = at;
       while (at != end && is_plain_ascii(*at)) ++at;
       sink.on_ascii({start, static_cast<size_t>(at - start)});
+    } else if (at_rest() && (*at == '\r' || *at == '\n')) {
+      sink.on_control(*at++);
     } else {
       take(*at++, sink);
     }

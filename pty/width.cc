@@ -17,6 +17,7 @@ constexpr char32_t kFirstCombiningMark = 0x300;
 
 int character_width(char32_t code) {
   if (code < kFirstCombiningMark) return 1;
+  if (code >= 0x4E00 && code <= 0x9FFF) return 2;  // The common ideographs need no search.
   const auto* next =
       std::upper_bound(std::begin(kWidthRanges), std::end(kWidthRanges), code << 4 | 0xF);
   return static_cast<int>(next[-1] & 0xF);
