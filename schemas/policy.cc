@@ -132,7 +132,6 @@ constexpr Field kFields[] = {
     {"allow_tree_changing_merge", shape::kFlag, "The same for a run that changed the tree.",
      "false"},
 };
-constexpr Shape kFile = shape::object(kFields);
 
 }  // namespace policy_shape
 
@@ -255,6 +254,8 @@ bool may_hold_policy(const std::string& path) {
 
 }  // namespace
 
+constinit const Shape kPolicyShape = shape::object(policy_shape::kFields);
+
 Result<Policy> read_policy(std::string_view text, const std::string& path) {
   Policy policy{.path = path, .sha256 = sha256_hex(text)};
   if (has_only_comments(text)) return policy;
@@ -267,7 +268,7 @@ Result<Policy> read_policy(std::string_view text, const std::string& path) {
     if (member.value.is_null())
       checker.report(member, member.key, "has no value; [] is an empty list");
   }
-  checker.check(*document, policy_shape::kFile);
+  checker.check(*document, kPolicyShape);
   if (checker.failed()) return refuse_wrong_policy(path, checker.take_problems());
 
   const PolicyValues values(checker, *document);
@@ -310,10 +311,6 @@ Result<std::vector<Policy>> load_policies(const std::string& named) {
     RETAKE_ASSIGN(policies.emplace_back(), read_policy(*text, path));
   }
   return policies;
-}
-
-std::string policy_schema() {
-  return to_pretty_json(to_json_schema(policy_shape::kFile, "retake policy"));
 }
 
 }  // namespace retake

@@ -12,6 +12,8 @@
 
 namespace retake {
 
+struct Shape;
+
 /// An operator's policy file. An absent key restricts nothing, and an empty allow-list allows
 /// nothing. Paths are absolute, with their links not yet resolved.
 struct Policy {
@@ -82,8 +84,8 @@ Result<std::vector<Policy>> load_policies(const std::string& named);
 Result<Policy> read_policy(std::string_view text, const std::string& path);
 /// The files that load_policies looks at, whether or not they exist.
 std::vector<std::string> policy_paths(const std::string& named);
-/// The JSON Schema that is published as schemas/policy.schema.json.
-std::string policy_schema();
+/// What schemas/policy.schema.json and the reference table are made from.
+extern const Shape kPolicyShape;
 
 /// A refusal that names the rule and where it stands: "refused by the policy's KEY (PLACE): WHY".
 Error policy_refusal(const Policy& policy, std::string_view key, std::string_view why);
