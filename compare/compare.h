@@ -20,6 +20,7 @@ struct DiffLine {
   enum class Kind { kSame, kRemoved, kAdded };
   Kind kind = Kind::kSame;
   Line line;
+  bool lacks_newline = false;  ///< It ends its text, and the other text has a final newline.
 };
 
 /// Changed lines with up to three unchanged ones around them. Lines count from 0.
@@ -39,14 +40,10 @@ struct Difference {
   Json expected;
   Json actual;
   std::string path;  ///< For the filesystem, the effect's path.
-  /// For a text split at each "\n": whether a hunk reaches the end of a side, and that side has
-  /// no final newline where the other has one.
-  bool expected_lacks_newline = false;
-  bool actual_lacks_newline = false;
 };
 
 struct Comparison {
-  /// A difference that was seen comes first, then truncated, then unknown.
+  /// Changed where any difference was seen, else truncated, else unknown.
   Verdict verdict = Verdict::kUnchanged;
   std::array<Verdict, 7> dimensions{};  ///< By Dimension. An ignored one is unknown.
   std::vector<Dimension> ignored;       ///< These do not count towards `verdict`.

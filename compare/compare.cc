@@ -1,0 +1,298 @@
+#include "compare/compare.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "compare/differ.h"
+#include "compare/files.h"
+#include "compare/rea_view.h"
+#include "schemas/names.h"
+
+namespace retake::compare {
+namespace {
+
+bool lists(const std::vector<Dimension>& dimensions, Dimension dimension) {
+  return std::find(dimensions.begin(), dimensions.end(), dimension) != dimensions.end();
+}
+
+bool is_truncated(const Capture& capture, Dimension dimension) {
+  return std::any_of(capture.truncations.begin(), capture.truncations.end(),
+                     [&](const Truncation& one) { return one.dimension == dimension; });
+}
+
+/// Nothing for a doubt about the whole run, such as an inexact clock.
+std::optional<Dimension> dimension_in_doubt(const ResidualUnknown& unknown) {
+  if (unknown.scope == "cleanup") return Dimension::kProcess;
+  if (unknown.scope == "network") return Dimension::kProtocol;
+  return dimension_named(unknown.scope);
+}
+
+/// Calls `visit(expected, actual)` for the items of two lists, with null for a side that lacks one.
+/// Items are paired by `key`, in order.
+template <typename Item, typename Key, typename Visit>
+void pair_items(const std::vector<Item>& expected, const std::vector<Item>& actual, Key key,
+                Visit visit) {
+  const auto keys = [&](const std::vector<Item>& items) {
+    std::vector<LineView> views;
+    for (const Item& item : items) views.push_back({item.*key});
+    return views;
+  };
+  size_t x = 0;
+  size_t y = 0;
+  for (const Hunk& hunk : diff_lines(keys(expected), keys(actual))) {
+    while (x < hunk.expected_start) visit(&expected[x++], &actual[y++]);
+    for (const DiffLine& line : hunk.lines) {
+      const Item* left = line.kind == DiffLine::Kind::kAdded ? nullptr : &expected[x++];
+      visit(left, line.kind == DiffLine::Kind::kRemoved ? nullptr : &actual[y++]);
+    }
+  }
+  while (x < expected.size()) visit(&expected[x++], &actual[y++]);
+}
+
+template <typename T>
+const T& or_empty(const T* value) {
+  static const T kEmpty;
+  return value != nullptr ? *value : kEmpty;
+}
+
+template <typename T>
+const T& or_empty(const std::optional<T>& value) {
+  return or_empty(value ? &*value : nullptr);
+}
+
+class Comparer {
+ public:
+  Comparer(const Capture& expected, const Capture& actual, const Ignored& ignored)
+      : expected_(expected), actual_(actual), ignored_(ignored) {}
+
+  Comparison run() {
+    for (const Dimension dimension : kDimensions) {
+      Verdict& verdict = result_.dimensions[static_cast<size_t>(dimension)];
+      if (lists(ignored_.dimensions, dimension)) {
+        result_.ignored.push_back(dimension);
+        verdict = Verdict::kUnknown;
+      } else {
+        verdict = judge(dimension);
+        raise(verdict);
+      }
+    }
+    if (note_doubts(std::nullopt)) raise(Verdict::kUnknown);
+    if (!result_.differences.empty() && expected_.normalization != actual_.normalization) {
+      note("the two captures were normalized with different settings");
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void note(std::string text) {
+    std::vector<std::string>& notes = result_.limitations;
+    if (std::find(notes.begin(), notes.end(), text) == notes.end())
+      notes.push_back(std::move(text));
+  }
+
+  void raise(Verdict verdict) {
+    if (verdict == Verdict::kUnchanged) return;
+    verdict = std::max(verdict, Verdict::kChanged);
+    if (result_.verdict == Verdict::kUnchanged || verdict < result_.verdict)
+      result_.verdict = verdict;
+  }
+
+  bool note_doubts(std::optional<Dimension> dimension) {
+    bool any = false;
+    for (const Capture* capture : {&expected_, &actual_}) {
+      for (const ResidualUnknown& unknown : capture->residual_unknowns) {
+        if (dimension_in_doubt(unknown) != dimension) continue;
+        note(format("{} is unknown: {}", unknown.scope, unknown.reason));
+        any = true;
+      }
+      for (const Truncation& truncation : capture->truncations) {
+        if (truncation.dimension != dimension) continue;
+        note(format("{} is truncated: {} was passed", retake::name_of(truncation.dimension),
+                    truncation.limit.empty() ? "a limit" : "limits." + truncation.limit));
+      }
+    }
+    const bool needs_trace = dimension == Dimension::kProcess || dimension == Dimension::kAccess;
+    if (needs_trace && traced_once()) {
+      note("process and access are unknown: only one of the runs had `observe: trace`");
+      any = true;
+    }
+    return any;
+  }
+
+  bool traced_once() const {
+    return expected_.processes.tree.has_value() != actual_.processes.tree.has_value();
+  }
+
+  Verdict judge(Dimension dimension) {
+    const Cut cut{is_truncated(expected_, dimension), is_truncated(actual_, dimension)};
+    Differ differ(dimension, cut, result_.differences);
+    const size_t first = differ.count();
+    add_differences(dimension, differ);
+    const bool in_doubt = note_doubts(dimension);
+    if (differ.count() > first) {
+      const Verdict verdict = result_.differences[first].verdict;
+      const bool alike = std::all_of(result_.differences.begin() + first, result_.differences.end(),
+                                     [&](const Difference& one) { return one.verdict == verdict; });
+      return alike ? verdict : Verdict::kChanged;
+    }
+    if (cut.any()) return Verdict::kTruncated;
+    return in_doubt ? Verdict::kUnknown : Verdict::kUnchanged;
+  }
+
+  bool unordered(Dimension dimension) const {
+    return lists(expected_.normalization.unordered, dimension) ||
+           lists(actual_.normalization.unordered, dimension);
+  }
+
+  void add_differences(Dimension dimension, Differ& differ) const {
+    switch (dimension) {
+      case Dimension::kTerminal: return compare_output(differ);
+      case Dimension::kExit: return compare_exits(differ);
+      case Dimension::kFilesystem: return compare_files(differ);
+      case Dimension::kProtocol:
+        return differ.records("events", expected_.protocol_events, actual_.protocol_events,
+                              unordered(dimension));
+      case Dimension::kProcess: return compare_processes(differ);
+      case Dimension::kShim:
+        return differ.records("calls", expected_.shim_calls, actual_.shim_calls,
+                              unordered(dimension));
+      case Dimension::kAccess:
+        if (traced_once()) return;
+        differ.records("accesses", expected_.accesses, actual_.accesses, true);
+        return differ.uncut().records("findings", expected_.findings, actual_.findings);
+    }
+  }
+
+  /// Calls `visit(prefix, expected, actual)` for each line of `shell` that either side has.
+  template <typename Visit>
+  void pair_commands(Visit visit) const {
+    size_t number = 0;
+    pair_items(expected_.commands, actual_.commands, &CommandCapture::command,
+               [&](const CommandCapture* left, const CommandCapture* right) {
+                 const std::string& command = (right != nullptr ? right : left)->command;
+                 visit(format("command {} `{}`: ", number + 1, command), left, right);
+                 number += right != nullptr ? 1 : 0;
+               });
+  }
+
+  void compare_screen(Differ differ, const std::string& prefix, const Screen* left,
+                      const Screen* right) const {
+    const std::string place = format("{}screen {}", prefix, (left != nullptr ? left : right)->name);
+    const auto size_of = [](const Screen* screen) {
+      return screen == nullptr ? Json() : format("{}x{}", screen->size.columns, screen->size.rows);
+    };
+    differ.value(place + ", size", size_of(left), size_of(right));
+    differ.lines(place, or_empty(left).lines, or_empty(right).lines, !ignored_.styles);
+    if (left == nullptr || right == nullptr) return;
+    const auto cursor_of = [](const Screen* screen) {
+      return format("column {}, row {}", screen->cursor.column, screen->cursor.row);
+    };
+    differ.value(place + ", cursor", cursor_of(left), cursor_of(right));
+  }
+
+  void compare_terminals(Differ& differ, const std::string& prefix, const TerminalCapture& left,
+                         const TerminalCapture& right) const {
+    differ.lines(prefix + "transcript", left.transcript, right.transcript, !ignored_.styles);
+    // Nothing says whether a screen was kept before the output was cut, or after.
+    if (differ.cut().any()) return;
+    pair_items(left.screens, right.screens, &Screen::name,
+               [&](const Screen* a, const Screen* b) { compare_screen(differ, prefix, a, b); });
+    differ.listing(prefix + "state", left.state, right.state);
+  }
+
+  static void compare_streams(Differ& differ, const std::string& prefix, const Streams& left,
+                              const Streams& right) {
+    differ.text(prefix + "stdout", left.out, right.out);
+    differ.text(prefix + "stderr", left.err, right.err);
+  }
+
+  void compare_output(Differ& differ) const {
+    const size_t first = differ.count();
+    compare_terminals(differ, "", or_empty(expected_.terminal), or_empty(actual_.terminal));
+    compare_streams(differ, "", or_empty(expected_.streams), or_empty(actual_.streams));
+    pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
+      compare_terminals(differ, prefix, or_empty(or_empty(left).terminal),
+                        or_empty(or_empty(right).terminal));
+      compare_streams(differ, prefix, or_empty(left).streams, or_empty(right).streams);
+    });
+    differ.set_verdicts(first, Verdict::kChanged);
+  }
+
+  static void compare_exit(Differ& differ, const std::string& prefix, const Exit& left,
+                           const Exit& right) {
+    differ.field(prefix + "code", left.code, right.code);
+    differ.field(prefix + "signal", left.signal, right.signal);
+    differ.field(prefix + "reason", retake::name_of(left.reason), retake::name_of(right.reason));
+    differ.field(prefix + "limit", left.limit, right.limit);
+  }
+
+  void compare_exits(Differ& differ) const {
+    compare_exit(differ, "", expected_.exit, actual_.exit);
+    pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
+      if (left != nullptr && right != nullptr) {
+        return compare_exit(differ, prefix, left->exit, right->exit);
+      }
+      const auto ran = [](const CommandCapture* line) { return line ? Json("yes") : Json(); };
+      differ.value(prefix + "was run", ran(left), ran(right));
+    });
+  }
+
+  void compare_files(Differ& differ) const {
+    pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
+      compare_effects(differ, prefix, or_empty(left).filesystem_effects,
+                      or_empty(right).filesystem_effects);
+    });
+    pair_items(
+        expected_.checkpoints, actual_.checkpoints, &Checkpoint::name,
+        [&](const Checkpoint* left, const Checkpoint* right) {
+          const auto name = [](const Checkpoint* one) { return one ? Json(one->name) : Json(); };
+          differ.value("checkpoint", name(left), name(right));
+          compare_effects(differ, format("checkpoint {}: ", (left ? left : right)->name),
+                          or_empty(left).filesystem_effects, or_empty(right).filesystem_effects);
+        });
+    compare_effects(differ, "", expected_.filesystem_effects, actual_.filesystem_effects);
+  }
+
+  void compare_processes(Differ& differ) const {
+    const Processes& left = expected_.processes;
+    const Processes& right = actual_.processes;
+    if (left.tree && right.tree && *left.tree != *right.tree && !differ.cut().any()) {
+      const bool sorted = unordered(Dimension::kProcess);
+      differ.listing("tree", listing_of(*left.tree, sorted), listing_of(*right.tree, sorted));
+    }
+    differ.uncut().records("leftovers", left.leftovers, right.leftovers, true);
+    differ.uncut().records("services", left.services, right.services);
+  }
+
+  const Capture& expected_;
+  const Capture& actual_;
+  const Ignored& ignored_;
+  Comparison result_;
+};
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  constexpr std::string_view kNames[] = {"unchanged", "added",     "removed",
+                                         "changed",   "truncated", "unknown"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+Status Comparison::status() const {
+  if (verdict == Verdict::kUnchanged) return Status::kPassed;
+  return verdict <= Verdict::kChanged ? Status::kFailed : Status::kInconclusive;
+}
+
+Comparison compare(const Capture& expected, const Capture& actual, const Ignored& ignored) {
+  if (!expected.from_rea_v2 && !actual.from_rea_v2)
+    return Comparer(expected, actual, ignored).run();
+  auto [left, right] = reduce_to_rea_v2(expected, actual);
+  right.normalization = left.normalization;
+  Comparison comparison = Comparer(left, right, ignored).run();
+  comparison.limitations.emplace_back(
+      "only what REA version 2 holds was compared: no screens, headers, queries, request bodies, "
+      "shim calls or accesses");
+  return comparison;
+}
+
+}  // namespace retake::compare

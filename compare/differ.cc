@@ -1,0 +1,110 @@
+#include "compare/differ.h"
+
+namespace retake::compare {
+namespace {
+
+std::vector<LineView> views_of(const std::vector<std::string>& lines) {
+  std::vector<LineView> views;
+  views.reserve(lines.size());
+  for (const std::string& line : lines) views.push_back({line});
+  return views;
+}
+
+std::vector<LineView> views_of(const std::vector<Line>& lines, bool with_styles) {
+  std::vector<LineView> views;
+  views.reserve(lines.size());
+  for (const Line& line : lines) {
+    views.push_back({line.text, with_styles && !line.styles.empty() ? &line.styles : nullptr});
+  }
+  return views;
+}
+
+/// Leaves out the last line of a side that was cut, and all that the other has from there on.
+void drop_cut_ends(Cut cut, std::vector<LineView>& expected, std::vector<LineView>& actual) {
+  size_t whole = std::max(expected.size(), actual.size());
+  if (cut.expected) whole = std::min(whole, expected.size());
+  if (cut.actual) whole = std::min(whole, actual.size());
+  if (whole > 0 && whole <= expected.size() && whole <= actual.size()) {
+    const std::string_view a = expected[whole - 1].text;
+    const std::string_view b = actual[whole - 1].text;
+    if (a.starts_with(b) || b.starts_with(a)) --whole;
+  }
+  expected.resize(std::min(whole, expected.size()));
+  actual.resize(std::min(whole, actual.size()));
+}
+
+bool has_only(const std::vector<Hunk>& hunks, DiffLine::Kind kind) {
+  return std::all_of(hunks.begin(), hunks.end(), [&](const Hunk& hunk) {
+    return std::all_of(hunk.lines.begin(), hunk.lines.end(), [&](const DiffLine& line) {
+      return line.kind == kind || line.kind == DiffLine::Kind::kSame;
+    });
+  });
+}
+
+}  // namespace
+
+Verdict verdict_of_sides(bool has_expected, bool has_actual) {
+  if (has_expected == has_actual) return Verdict::kChanged;
+  return has_actual ? Verdict::kAdded : Verdict::kRemoved;
+}
+
+void Differ::value(const std::string& place, Json expected, Json actual) {
+  if (expected == actual) return;
+  const Verdict verdict = verdict_of_sides(!expected.is_null(), !actual.is_null());
+  out_.push_back({dimension_, place, verdict, {}, std::move(expected), std::move(actual), path_});
+}
+
+void Differ::field(const std::string& place, Json expected, Json actual) {
+  const size_t first = count();
+  value(place, std::move(expected), std::move(actual));
+  set_verdicts(first, Verdict::kChanged);
+}
+
+void Differ::views(const std::string& place, std::vector<LineView> expected,
+                   std::vector<LineView> actual) {
+  if (cut_.any()) drop_cut_ends(cut_, expected, actual);
+  std::vector<Hunk> hunks = diff_lines(expected, actual);
+  if (hunks.empty()) return;
+  const Verdict verdict = verdict_of_sides(!expected.empty(), !actual.empty());
+  out_.push_back({dimension_, place, verdict, std::move(hunks), {}, {}, path_});
+}
+
+void Differ::text(const std::string& place, const std::vector<std::string>& expected,
+                  const std::vector<std::string>& actual) {
+  if (expected == actual) return;
+  std::vector<LineView> sides[] = {views_of(expected), views_of(actual)};
+  const auto has_newline = [](const std::vector<std::string>& lines) {
+    return lines.size() > 1 && lines.back().empty();
+  };
+  const bool ends[] = {has_newline(expected), has_newline(actual)};
+  for (const int side : {0, 1}) {
+    if (cut_.any() || sides[side].empty()) continue;
+    if (ends[side]) {
+      sides[side].pop_back();
+    } else {
+      sides[side].back().lacks_newline = ends[1 - side];
+    }
+  }
+  views(place, std::move(sides[0]), std::move(sides[1]));
+}
+
+void Differ::lines(const std::string& place, const std::vector<Line>& expected,
+                   const std::vector<Line>& actual, bool with_styles) {
+  if (expected == actual) return;
+  views(place, views_of(expected, with_styles), views_of(actual, with_styles));
+}
+
+void Differ::listing(const std::string& place, const Listing& expected, const Listing& actual) {
+  const size_t first = count();
+  views(place, views_of(expected), views_of(actual));
+  if (count() == first) return;
+  const std::vector<Hunk>& hunks = out_.back().hunks;
+  out_.back().verdict = verdict_of_sides(!has_only(hunks, DiffLine::Kind::kAdded),
+                                         !has_only(hunks, DiffLine::Kind::kRemoved));
+}
+
+void Differ::set_verdicts(size_t first, Verdict verdict) {
+  for (; first < out_.size(); ++first) out_[first].verdict = verdict;
+}
+
+}  // namespace retake::compare

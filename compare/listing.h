@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "schemas/capture.h"
+
+// The records of a capture as lines that a person reads in a diff. Two records that differ never
+// give the same lines.
+
+namespace retake::compare {
+
+using Listing = std::vector<std::string>;
+
+Listing listing_of(const ProtocolEvent& event);
+Listing listing_of(const ShimCall& call);
+Listing listing_of(const Access& access);
+Listing listing_of(const Finding& finding);
+Listing listing_of(const ServiceEvent& event);
+Listing listing_of(const std::vector<std::string>& command);
+/// With `unordered`, siblings are sorted.
+Listing listing_of(const ProcessNode& tree, bool unordered);
+
+/// "created", "modified" or "deleted".
+std::string_view status_word(const FileEffect& effect);
+/// Such as "file, mode 0644, 8 bytes, sha256 ...". Size and hash are left out where the text says
+/// the same.
+std::string describe(const FileState& state);
+std::string_view severity_word(Finding::Severity severity);
+
+}  // namespace retake::compare
