@@ -1,0 +1,301 @@
+#include "report/variation.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "compare/compare.h"
+#include "fsdiff/globs.h"
+#include "normalize/characters.h"
+#include "normalize/placeholders.h"
+#include "report/console.h"
+#include "report/variation_pattern.h"
+#include "schemas/names.h"
+#include "schemas/yaml.h"
+
+namespace retake::report {
+namespace {
+
+/// Each line that is looked into costs the compiling of some patterns.
+constexpr size_t kMostVaryingLines = 300;
+constexpr size_t kMostItemsShown = 12;
+
+/// A glob for the part of a normalized path that is given, with `*` for each placeholder and for
+/// each byte that a scenario file cannot hold.
+std::string glob_part(std::string_view text) {
+  std::string glob;
+  for (size_t at = 0; at < text.size();) {
+    const size_t size = normalize::placeholder_size(text.substr(at));
+    const Utf8Char next = decode_utf8(text.substr(at));
+    glob += size > 0 || !next.valid ? "*" : fsdiff::escape_glob(text.substr(at, next.size));
+    at += std::max(size, next.size);
+  }
+  return glob;
+}
+
+/// A glob without a slash or a root's label would match in every folder.
+std::string anchored_glob(std::string glob) {
+  return contains(glob, "/") || glob.starts_with("root_") ? std::move(glob) : "/" + glob;
+}
+
+/// A glob for two names in one folder that differ in one generated word, else "".
+std::string glob_for_both(std::string_view a, std::string_view b) {
+  using normalize::is_alphanumeric;
+  if (parent_path(a) != parent_path(b)) return "";
+  const size_t head = normalize::skip_back_while(
+      a, std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin(), is_alphanumeric);
+  const size_t shared =
+      std::mismatch(a.rbegin(), a.rend() - head, b.rbegin(), b.rend() - head).first - a.rbegin();
+  const std::string_view tail =
+      a.substr(normalize::skip_while(a, a.size() - shared, is_alphanumeric));
+  const bool keeps_nothing =
+      tail.empty() && (head == 0 || a[head - 1] == '/' || a[head - 1] == ':');
+  if (keeps_nothing && a.size() != b.size()) return "";
+  const std::string middle = keeps_nothing ? std::string(a.size() - head, '?') : "*";
+  return anchored_glob(glob_part(a.substr(0, head)) + middle + glob_part(tail));
+}
+
+class VariationFinder {
+ public:
+  explicit VariationFinder(const Ignored& ignored) : ignored_(ignored) {}
+
+  void add(const Capture& first, const Capture& other) {
+    const compare::Comparison comparison = compare::compare(first, other, ignored_);
+    const std::set<Dimension> reordered = find_reordered(first, other, comparison);
+    std::map<std::string, compare::Verdict> lone_files;
+    for (const compare::Difference& difference : comparison.differences) {
+      if (reordered.contains(difference.dimension)) continue;
+      if (!difference.path.empty() && difference.verdict != compare::Verdict::kChanged) {
+        lone_files.emplace(difference.path, difference.verdict);
+      } else if (difference.hunks.empty()) {
+        add_value(difference);
+      } else {
+        add_text(difference);
+      }
+    }
+    add_lone_files(lone_files);
+  }
+
+  Variation finish() {
+    const std::vector<Remedy>& of_lines = lines_.remedies();
+    result_.remedies.insert(result_.remedies.begin(), of_lines.begin(), of_lines.end());
+    return std::move(result_);
+  }
+
+ private:
+  void add_remedy(Remedy::Kind kind, std::string_view value) {
+    const Remedy remedy{kind, std::string(value), ""};
+    if (std::count(result_.remedies.begin(), result_.remedies.end(), remedy) == 0) {
+      result_.remedies.push_back(remedy);
+    }
+  }
+
+  void add_item(const std::string& place, std::vector<std::string> values, bool remedied) {
+    const auto [known, is_new] = items_.emplace(place, result_.items.size());
+    if (is_new) result_.items.push_back({place, std::move(values), remedied});
+    result_.items[known->second].remedied &= remedied;
+  }
+
+  static std::string place_of(const compare::Difference& difference) {
+    const bool speaks_for_itself = difference.dimension == Dimension::kTerminal ||
+                                   difference.dimension == Dimension::kFilesystem;
+    return speaks_for_itself ? difference.place
+                             : format("{} {}", name_of(difference.dimension), difference.place);
+  }
+
+  std::set<Dimension> find_reordered(const Capture& first, const Capture& other,
+                                     const compare::Comparison& comparison) {
+    const std::vector<Dimension> ordered = {Dimension::kProtocol, Dimension::kProcess,
+                                            Dimension::kShim};
+    const auto records_of = [&](const Capture& capture) {
+      Capture records{.protocol_events = capture.protocol_events,
+                      .processes = capture.processes,
+                      .shim_calls = capture.shim_calls};
+      records.normalization.unordered = ordered;
+      return records;
+    };
+    const compare::Comparison sorted = compare::compare(records_of(first), records_of(other));
+    std::set<Dimension> reordered;
+    for (const Dimension dimension : ordered) {
+      const compare::Verdict verdict = comparison.of(dimension);
+      if (verdict == compare::Verdict::kUnchanged || verdict > compare::Verdict::kChanged) continue;
+      if (sorted.of(dimension) != compare::Verdict::kUnchanged) continue;
+      reordered.insert(dimension);
+      add_remedy(Remedy::Kind::kUnordered, name_of(dimension));
+      add_item(format("the order in {}", name_of(dimension)), {}, true);
+    }
+    return reordered;
+  }
+
+  /// Leaves a file's content out, where nothing narrower will do.
+  bool skip_content(const compare::Difference& difference) {
+    if (difference.path.empty()) return false;
+    add_remedy(Remedy::Kind::kNamesOnly, anchored_glob(glob_part(difference.path)));
+    return true;
+  }
+
+  void add_value(const compare::Difference& difference) {
+    constexpr std::string_view kCursor = ", cursor";
+    const std::string& place = difference.place;
+    // The cursor moves with the length of a value that is then masked.
+    if (place.ends_with(kCursor) &&
+        reconciled_.contains(place.substr(0, place.size() - kCursor.size()))) {
+      return;
+    }
+    const bool is_link = difference.expected.text().starts_with("symlink to ");
+    const bool remedied =
+        (is_link && lines_.reconcile(difference.expected.text(), difference.actual.text())) ||
+        skip_content(difference);
+    const auto shown = [](const Json& value) { return value.is_null() ? "none" : value.text(); };
+    add_item(place_of(difference), {shown(difference.expected), shown(difference.actual)},
+             remedied);
+  }
+
+  bool reconcile(Dimension dimension, const Line& a, const Line& b) {
+    constexpr std::string_view kBody = "  | ";
+    if (a.text == b.text || ++lines_tried_ > kMostVaryingLines) return false;
+    if (dimension != Dimension::kProtocol || !a.text.starts_with("  ")) {
+      return lines_.reconcile(a.text, b.text);
+    }
+    if (a.text.starts_with(kBody) && b.text.starts_with(kBody)) {
+      return lines_.reconcile(a.text.substr(kBody.size()), b.text.substr(kBody.size()));
+    }
+    const size_t colon = a.text.find(':');
+    if (colon == std::string::npos || !b.text.starts_with(a.text.substr(0, colon + 1)))
+      return false;
+    add_remedy(Remedy::Kind::kHeader, trim(std::string_view(a.text).substr(0, colon)));
+    return true;
+  }
+
+  void add_text(const compare::Difference& difference) {
+    using Kind = compare::DiffLine::Kind;
+    for (const compare::Hunk& hunk : difference.hunks) {
+      size_t number = hunk.expected_start + 1;
+      for (auto line = hunk.lines.begin(); line != hunk.lines.end();) {
+        std::vector<const Line*> sides[2];
+        for (; line != hunk.lines.end() && line->kind != Kind::kSame; ++line) {
+          sides[line->kind == Kind::kAdded].push_back(&line->line);
+        }
+        add_changed_lines(difference, number, sides[0], sides[1]);
+        number += sides[0].size();
+        for (; line != hunk.lines.end() && line->kind == Kind::kSame; ++line) ++number;
+      }
+    }
+  }
+
+  void add_changed_lines(const compare::Difference& difference, size_t number,
+                         const std::vector<const Line*>& a, const std::vector<const Line*>& b) {
+    for (size_t i = 0; i < std::min(std::max(a.size(), b.size()), kMostVaryingLines + 1); ++i) {
+      const bool reconciled = a.size() == b.size() && reconcile(difference.dimension, *a[i], *b[i]);
+      if (reconciled) reconciled_.insert(difference.place);
+      add_item(format("{}, line {}", place_of(difference), number + i),
+               {i < a.size() ? a[i]->text : "(no such line)",
+                i < b.size() ? b[i]->text : "(no such line)"},
+               reconciled || skip_content(difference));
+    }
+  }
+
+  /// Files that only one of the two runs changed.
+  void add_lone_files(const std::map<std::string, compare::Verdict>& files) {
+    for (const auto& [path, verdict] : files) {
+      if (ignored_files_.selects(path, false)) continue;
+      std::string glob;
+      std::vector<std::string> names = {path};
+      for (auto other = files.upper_bound(path); other != files.end() && glob.empty(); ++other) {
+        if (other->second != verdict) glob = glob_for_both(path, other->first);
+        if (!glob.empty()) names.push_back(other->first);
+      }
+      if (glob.empty()) {
+        glob = anchored_glob(glob_part(path));
+        names.emplace_back("(not in every run)");
+      }
+      ignored_files_.add(glob);
+      add_remedy(Remedy::Kind::kIgnore, glob);
+      add_item("file " + path, std::move(names), true);
+      if (result_.remedies.size() > kMostVaryingLines) return;
+    }
+  }
+
+  const Ignored& ignored_;
+  Variation result_;
+  std::map<std::string, size_t> items_;
+  std::set<std::string> reconciled_;
+  LineRemedies lines_;
+  size_t lines_tried_ = 0;
+  fsdiff::Globs ignored_files_;
+};
+
+/// Two values cut to the part where they differ.
+std::vector<std::string> around_difference(std::vector<std::string> values) {
+  constexpr size_t kWidth = 160;
+  if (values.size() != 2) return values;
+  const size_t split =
+      std::mismatch(values[0].begin(), values[0].end(), values[1].begin(), values[1].end()).first -
+      values[0].begin();
+  const size_t begin = split > kWidth / 2 ? split - kWidth / 4 : 0;
+  for (std::string& value : values) {
+    value = format("{}{}{}", begin > 0 ? "…" : "", value.substr(begin, kWidth),
+                   value.size() > begin + kWidth ? "…" : "");
+  }
+  return values;
+}
+
+Json& member_of(Json& object, std::string_view key) {
+  Json* found = object.find(key);
+  return found != nullptr ? *found : object.set(key, Json());
+}
+
+}  // namespace
+
+Variation find_variation(const std::vector<const Capture*>& captures, const Ignored& ignored) {
+  VariationFinder finder(ignored);
+  for (size_t i = 1; i < captures.size(); ++i) finder.add(*captures[0], *captures[i]);
+  return finder.finish();
+}
+
+std::string variation_text(const Variation& variation, const std::string& indent) {
+  std::string text;
+  for (size_t i = 0; i < std::min(variation.items.size(), kMostItemsShown); ++i) {
+    const Variation::Item& item = variation.items[i];
+    text += printable(item.place) + " varies\n";
+    for (const std::string& value : around_difference(item.values)) {
+      text += format("  | {}\n", printable(value));
+    }
+  }
+  if (variation.items.size() > kMostItemsShown) {
+    text += format("and {}\n", count_of(variation.items.size() - kMostItemsShown, "more place"));
+  }
+  if (!variation.remedies.empty()) {
+    Json additions = Json::object();
+    apply_remedies(variation.remedies, additions);
+    text += "If that is no change in behaviour, add to the scenario:\n" +
+            safe_lines(to_yaml(additions), "  ");
+  }
+  const auto open = std::find_if(variation.items.begin(), variation.items.end(),
+                                 [](const Variation::Item& item) { return !item.remedied; });
+  if (open != variation.items.end()) {
+    text += format("No rule was found for {}. `clock` and `random_seed` fix time and randomness.\n",
+                   printable(open->place));
+  }
+  return text.empty() ? text : safe_lines(text, indent);
+}
+
+void apply_remedies(const std::vector<Remedy>& remedies, Json& scenario) {
+  constexpr std::string_view kKeys[] = {"presets",           "patterns",  "filesystem_names_only",
+                                        "filesystem_ignore", "unordered", "headers"};
+  for (const Remedy& remedy : remedies) {
+    const std::string_view key = kKeys[static_cast<size_t>(remedy.kind)];
+    Json& list = member_of(
+        key.starts_with("filesystem") ? scenario : member_of(scenario, "normalization"), key);
+    Json item = remedy.value;
+    if (remedy.kind == Remedy::Kind::kPattern) {
+      item = Json::object({{"pattern", remedy.value}, {"replacement", remedy.replacement}});
+    }
+    if (std::count(list.items().begin(), list.items().end(), item) == 0) list.push(std::move(item));
+  }
+}
+
+}  // namespace retake::report
