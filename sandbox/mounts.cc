@@ -147,7 +147,8 @@ class ViewBuilder {
     if (mount.is_on_tmpfs()) RETAKE_TRY(make_on_tmpfs(path, mount));
     if (path == "/") {
       if (!mount.is_on_tmpfs()) return {};
-      base_ = join_path(kStage, names_.at(path));
+      base_ = join_path(kStage, "root");
+      ::mkdir(base_.c_str(), 0755);
     }
     const Fd& tree = trees_[path];
     const bool has_tree = mount.kind != Mount::Kind::kKernel && mount.kind != Mount::Kind::kLink;
