@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "capture/run_options.h"
+#include "replay/cassette/har.h"
+#include "replay/cassette/upstream.h"
+#include "schemas/scenario.h"
+
+namespace retake::capture {
+
+/// What a scenario's network needs from files and flags, read before any side effect.
+struct NetworkPlan {
+  ReplayScript script;  ///< With each `body_file` read into its route.
+  std::string cassette_path;
+  std::vector<replay::HarEntry> cassette;
+  bool recording = false;
+  replay::UpstreamSettings upstream;
+
+  bool by_name = false;  ///< Names must lead to the replay server.
+  std::set<std::string> scripted_names;
+  std::set<int> ports;  ///< To listen on, where the run has a network of its own.
+};
+
+Result<NetworkPlan> plan_network(const Scenario& scenario, const RunOptions& options);
+
+}  // namespace retake::capture

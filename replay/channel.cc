@@ -1,0 +1,173 @@
+#include "replay/channel.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <cstring>
+
+namespace retake::replay {
+
+namespace {
+
+constexpr size_t kMaxBufferedBytes = size_t{4} << 20;
+
+void turn_on_tcp_option(const Fd& socket, int option) {
+  const int on = 1;
+  ::setsockopt(socket.get(), IPPROTO_TCP, option, &on, sizeof on);
+}
+
+}  // namespace
+
+Channel::Channel(Context& context, Fd socket, Reader& reader)
+    : context_(context),
+      reader_(&reader),
+      socket_(std::move(socket)),
+      watch_(context.loop, socket_.get(), Watch::kReadable,
+             [this](unsigned events) { on_ready(events); }) {
+  turn_on_tcp_option(socket_, TCP_NODELAY);
+}
+
+void Channel::start_tls(std::unique_ptr<TlsSession> session) {
+  tls_ = std::move(session);
+  input_is_encrypted_ = offering_;
+  offer_again_ = true;
+  flush();
+}
+
+void Channel::on_ready(unsigned events) {
+  if ((events & Watch::kReadable) != 0) pump();
+  if ((events & Watch::kWritable) == 0 || !is_open()) return;
+  flush();
+  if (output_.empty() && !reader_ended_) reader_->on_drained();
+}
+
+bool Channel::pump() {
+  if (!is_open() || peer_ended_ || offering_ || input_.size() >= kMaxBufferedBytes) return false;
+  char buffer[65536];
+  const ssize_t count = ::recv(socket_.get(), buffer, sizeof buffer, MSG_DONTWAIT);
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+  const std::uint64_t before = ++context_.activity;
+  if (count > 0) {
+    has_received_ = true;
+    accept_bytes({buffer, static_cast<size_t>(count)});
+    offer_input();
+    // A client may hold its next bytes back until these are acknowledged, and look idle meanwhile.
+    if (context_.activity == before && is_open()) turn_on_tcp_option(socket_, TCP_QUICKACK);
+  } else {
+    if (count < 0 && failure_.empty()) failure_ = std::strerror(errno);
+    peer_ended_ = true;
+    offer_input();
+  }
+  return true;
+}
+
+void Channel::accept_bytes(std::string_view bytes) {
+  if (!tls_) {
+    input_ += bytes;
+    return;
+  }
+  const TlsSession::State state = tls_->receive(bytes, input_);
+  if (state == TlsSession::State::kFailed) failure_ = tls_->failure();
+  if (state != TlsSession::State::kOpen) peer_ended_ = true;
+  flush();
+}
+
+void Channel::offer_input() {
+  offer_again_ = true;
+  if (offering_) return;
+  offering_ = true;
+  while (std::exchange(offer_again_, false) && !input_.empty() && !reader_ended_) {
+    std::string_view rest = input_;
+    reader_->on_input(rest);
+    input_.erase(0, input_.size() - rest.size());
+    if (std::exchange(input_is_encrypted_, false)) accept_bytes(std::exchange(input_, {}));
+  }
+  offering_ = false;
+  if (peer_ended_) end();
+  update();
+}
+
+void Channel::end() {
+  peer_ended_ = true;
+  if (reader_ended_ || std::exchange(ending_, true)) return;
+  reader_->on_end();
+  reader_ended_ = true;
+  finish(false);
+}
+
+void Channel::write(std::string_view bytes) {
+  if (!is_open() || finishing_ || write_closed_) return;
+  if (tls_) {
+    tls_->send(bytes);
+  } else {
+    output_ += bytes;
+  }
+  flush();
+}
+
+void Channel::finish(bool tell_tls) {
+  if (tls_ && tell_tls && !finishing_) tls_->send_close();
+  finishing_ = true;
+  flush();
+}
+
+void Channel::flush() {
+  if (!is_open()) return;
+  if (tls_) tls_->take_output(output_);
+  while (sent_ < output_.size() && !write_closed_) {
+    const ssize_t count = ::send(socket_.get(), output_.data() + sent_, output_.size() - sent_,
+                                 MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) break;
+    ++context_.activity;
+    if (count >= 0) {
+      sent_ += static_cast<size_t>(count);
+    } else {
+      // What the peer sent before it left can still be read.
+      if (failure_.empty()) failure_ = std::strerror(errno);
+      write_closed_ = true;
+    }
+  }
+  if (sent_ == output_.size() || write_closed_) {
+    output_.clear();
+    sent_ = 0;
+  }
+  update();
+}
+
+void Channel::update() {
+  if (!is_open()) return;
+  if (finishing_ && output_.empty()) {
+    if (reader_ended_) {
+      close();
+      return;
+    }
+    if (!std::exchange(write_closed_, true)) {
+      ::shutdown(socket_.get(), SHUT_WR);
+      ++context_.activity;
+    }
+  }
+  const bool reading = !peer_ended_ && input_.size() < kMaxBufferedBytes;
+  watch_.set_events((reading ? Watch::kReadable : Watch::kNone) |
+                    (output_.empty() ? Watch::kNone : Watch::kWritable));
+}
+
+void Channel::close() {
+  if (!is_open()) return;
+  reader_ended_ = true;
+  watch_.reset();
+  socket_.reset();
+  output_ = std::string();
+  sent_ = 0;
+  ++context_.activity;
+}
+
+void Channel::reset() {
+  const linger at_once{1, 0};
+  if (is_open()) ::setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  close();
+}
+
+bool Channel::is_backed_up() const { return output_.size() - sent_ >= kMaxBufferedBytes; }
+
+}  // namespace retake::replay

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "base/error.h"
+
+// How unmodified clients are led to the replay server, and made to trust it.
+
+namespace retake::replay {
+
+using Variables = std::map<std::string, std::string>;
+
+/// Path to content, for a run with mounts and a network of its own.
+std::map<std::string, std::string> system_files(std::string_view host_name,
+                                                const std::string& certificate);
+
+/// The run's root as retake reaches it, and as the run's processes see it.
+struct RootFolder {
+  std::string host;
+  std::string seen;
+};
+
+/// Both write a file into the run's root, and leave the variables that the scenario sets.
+Result<> trust_authority(const RootFolder& root, const std::string& certificate,
+                         Variables& environment);
+/// Loopback names stay direct, but for those in `scripted_names`.
+Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>& scripted_names,
+                   Variables& environment);
+
+}  // namespace retake::replay

@@ -1,0 +1,103 @@
+#include "replay/events.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace retake::replay {
+
+namespace {
+
+void normalize_event(ProtocolEvent& event, const Scrubber& scrubber) {
+  const bool is_http_request = event.protocol == "http" && event.direction == "request";
+  event.data = is_http_request ? scrubber.request_body(event.headers, event.data)
+                               : scrubber.text(event.data);
+  if (!event.headers.empty()) event.headers = scrubber.request_headers(event.headers);
+  if (!event.method.empty()) event.method = scrubber.secrets_only(event.method);
+  event.host = scrubber.text(event.host);
+  event.path = scrubber.url_text(event.path, false);
+  event.query = scrubber.url_text(event.query);
+}
+
+/// A handshake that says nothing of its own is implied by the messages after it.
+void drop_plain_handshake(Exchange& exchange) {
+  if (exchange.entries.size() < 2) return;
+  const ProtocolEvent& first = exchange.entries.front().event;
+  if (first.protocol == "websocket" && first.direction == "request" && first.query.empty() &&
+      first.headers.empty()) {
+    exchange.entries.erase(exchange.entries.begin());
+  }
+}
+
+bool entry_sorts_before(const Exchange::Entry& left, const Exchange::Entry& right) {
+  const auto key = [](const ProtocolEvent& e) {
+    return std::tie(e.protocol, e.host, e.path, e.method, e.query, e.direction, e.data, e.headers,
+                    e.scheme, e.frame, e.status, e.outcome);
+  };
+  return key(left.event) < key(right.event);
+}
+
+}  // namespace
+
+void record_unused_lookups(Journal& journal, const std::set<std::string>& scripted_names) {
+  std::set<std::string> unused = std::exchange(journal.lookups, {});
+  if (unused.erase("") > 0) {
+    journal.add_unscripted({.protocol = "dns", .direction = "request", .outcome = "malformed"},
+                           {.summary = "the run's resolver got bytes that are no DNS query"});
+  }
+  for (const auto& exchange : journal.exchanges) {
+    if (unused.empty()) return;
+    if (!exchange->entries.empty()) {
+      unused.erase(split_authority(exchange->entries.front().event.host).name);
+    }
+  }
+  for (const std::string& name : unused) {
+    if (scripted_names.contains(name)) continue;
+    journal.add_unscripted(
+        {.protocol = "dns", .direction = "request", .host = name, .outcome = "unmatched"},
+        {.summary = format("the name {} was looked up, and no script has it", name),
+         .detail = "For a port other than 80 and 443, give a route the host NAME:PORT."});
+  }
+}
+
+std::vector<Exchange::Entry> normalized_events(Journal& journal, const Scrubber& scrubber,
+                                               bool unordered) {
+  size_t count = 0;
+  for (const auto& exchange : journal.exchanges) {
+    for (Exchange::Entry& entry : exchange->entries) normalize_event(entry.event, scrubber);
+    drop_plain_handshake(*exchange);
+    count += exchange->entries.size();
+  }
+  if (unordered) {
+    std::stable_sort(journal.exchanges.begin(), journal.exchanges.end(),
+                     [](const auto& a, const auto& b) {
+                       return std::lexicographical_compare(a->entries.begin(), a->entries.end(),
+                                                           b->entries.begin(), b->entries.end(),
+                                                           entry_sorts_before);
+                     });
+  }
+  std::vector<Exchange::Entry> entries;
+  entries.reserve(count);
+  for (const auto& exchange : std::exchange(journal.exchanges, {})) {
+    std::move(exchange->entries.begin(), exchange->entries.end(), std::back_inserter(entries));
+  }
+  return entries;
+}
+
+std::vector<ShimCall> normalized_shim_calls(Journal& journal, const Scrubber& scrubber,
+                                            bool unordered) {
+  std::vector<ShimCall> calls = std::exchange(journal.shim_calls, {});
+  for (ShimCall& call : calls) {
+    call.name = scrubber.secrets_only(call.name);
+    call.working_directory = scrubber.text(call.working_directory);
+    for (std::string& argument : call.arguments) argument = scrubber.text(argument);
+  }
+  if (unordered) {
+    std::sort(calls.begin(), calls.end(), [](const ShimCall& a, const ShimCall& b) {
+      return std::tie(a.name, a.arguments, a.working_directory, a.outcome) <
+             std::tie(b.name, b.arguments, b.working_directory, b.outcome);
+    });
+  }
+  return calls;
+}
+
+}  // namespace retake::replay

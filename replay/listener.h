@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "replay/channel.h"
+
+namespace retake::replay {
+
+/// One accepted connection, and whatever speaks on it.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+  virtual Channel& channel() = 0;
+};
+
+/// Binds to a port of 127.0.0.1, or with `any_address` of every address. Port 0 takes a free one
+/// of five digits, so that URLs have the same length in every run. It returns the port.
+Result<int> bind_loopback(const Fd& socket, int port, bool any_address = false);
+
+/// The listening sockets of a run, and the connections that came to them.
+class Listeners {
+ public:
+  using Greeter = std::function<std::unique_ptr<Connection>(Fd socket)>;
+
+  explicit Listeners(Context& context) : context_(context) {}
+
+  /// Takes a bound socket.
+  Result<> add(Fd socket, Greeter greet);
+  /// Serves what has been sent so far, also by processes that have ended since.
+  void read_pending();
+  /// The same, and then ends every connection.
+  void drain();
+
+ private:
+  struct Listener {
+    Fd socket;
+    Greeter greet;
+    Watch watch;
+  };
+  bool accept_one(Listener& listener);
+  bool pump_all();
+  bool is_full();
+
+  Context& context_;
+  std::list<Listener> listeners_;
+  std::vector<std::unique_ptr<Connection>> connections_;
+  Fd spare_;
+};
+
+}  // namespace retake::replay

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+#include "replay/context.h"
+
+namespace retake::replay {
+
+struct DnsAnswer {
+  std::string name;  ///< In lower case; empty where the query could not be read.
+  std::string packet;
+};
+
+/// Answers a DNS query: every name has the address 127.0.0.1, and no other record. Bytes that are
+/// too short to be a query, or that are themselves an answer, get nothing.
+std::optional<DnsAnswer> answer_query(std::string_view query);
+
+/// The resolver of a run with a network of its own.
+class NameServer {
+ public:
+  /// Takes a bound UDP socket.
+  NameServer(Context& context, Fd socket);
+  void drain();
+
+ private:
+  Context& context_;
+  Fd socket_;
+  Watch watch_;
+};
+
+}  // namespace retake::replay

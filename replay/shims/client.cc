@@ -1,0 +1,110 @@
+#include "replay/shims/client.h"
+
+#include <netinet/in.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <climits>
+#include <csignal>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "replay/shims/wire.h"
+
+namespace retake::replay {
+
+namespace {
+
+constexpr int kCommandNotFound = 127;
+
+/// The link in a run's folder of shims that `path` is or leads through, or "".
+std::string find_shim_link(std::string path) {
+  constexpr int kMaxLinks = 8;
+  for (int links = 0; links < kMaxLinks; ++links) {
+    char target[PATH_MAX];
+    const ssize_t size = ::readlink(path.c_str(), target, sizeof target);
+    if (size <= 0) break;
+    const std::string folder = parent_path(path);
+    if (path_exists(join_path(folder, kShimPortFile))) return path;
+    path = join_path(folder, {target, static_cast<size_t>(size)});
+  }
+  return "";
+}
+
+Result<Fd> connect_to_shim_server(const std::string& folder) {
+  RETAKE_ASSIGN(const std::string port, read_file(join_path(folder, kShimPortFile), 16));
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_port = htons(static_cast<std::uint16_t>(parse_integer(port).value_or(0)));
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!socket ||
+      ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    return fail_errno("reach", "the run");
+  }
+  return socket;
+}
+
+int end_by_signal(int number) {
+  ::prctl(PR_SET_DUMPABLE, 0);  // A core file would show as a change to the workspace.
+  std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::raise(number);
+  return 128 + number;
+}
+
+Result<int> obey_shim_server(const Fd& socket) {
+  std::string pending;
+  char buffer[65536];
+  for (ssize_t size = 0; (size = ::read(socket.get(), buffer, sizeof buffer)) != 0;) {
+    if (size < 0 && errno == EINTR) continue;
+    if (size < 0) return fail_errno("hear from", "the run");
+    pending.append(buffer, static_cast<size_t>(size));
+    std::string_view rest = pending;
+    while (const auto packet = take_packet(rest)) {
+      if (packet->kind == ShimPacket::Kind::kStdout || packet->kind == ShimPacket::Kind::kStderr) {
+        const int fd = packet->kind == ShimPacket::Kind::kStdout ? STDOUT_FILENO : STDERR_FILENO;
+        // A stream that the caller closed does not change the scripted ending.
+        if (fd != socket.get()) static_cast<void>(write_all(fd, packet->data, "the output"));
+        continue;
+      }
+      const int number = static_cast<int>(parse_integer(packet->data).value_or(kCommandNotFound));
+      return packet->kind == ShimPacket::Kind::kSignal ? end_by_signal(number) : number;
+    }
+    pending.erase(0, pending.size() - rest.size());
+  }
+  return fail(Status::kInconclusive, "the run has ended");
+}
+
+Result<int> call_shim_server(const std::string& link, int argc, char** argv) {
+  char folder[PATH_MAX] = "";
+  std::vector<std::string> words = {std::string(base_name(link)),
+                                    ::getcwd(folder, sizeof folder) != nullptr ? folder : ""};
+  for (int i = 1; i < argc; ++i) words.emplace_back(argv[i]);
+  RETAKE_ASSIGN(const Fd socket, connect_to_shim_server(parent_path(link)));
+  const ShimPacket call{ShimPacket::Kind::kCall, join(words, std::string_view("\0", 1))};
+  RETAKE_TRY(write_all(socket.get(), encode_packet(call), "the run"));
+  return obey_shim_server(socket);
+}
+
+}  // namespace
+
+std::optional<int> run_if_called_as_shim(int argc, char** argv) {
+  // Argument 0 is whatever the caller likes; this is the path that it had the kernel run.
+  const auto* const path = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
+  const std::string link = path != nullptr ? find_shim_link(path) : "";
+  if (link.empty()) return std::nullopt;
+  const Result<int> code = call_shim_server(link, argc, argv);
+  if (code) return *code;
+  static_cast<void>(write_all(
+      STDERR_FILENO, format("retake: shim {}: {}\n", base_name(link), code.error().message), ""));
+  return kCommandNotFound;
+}
+
+}  // namespace retake::replay

@@ -1,0 +1,69 @@
+#include "replay/websocket/scripts.h"
+
+#include "base/regex.h"
+#include "replay/http/routes.h"
+#include "schemas/names.h"
+
+namespace retake::replay {
+
+WebSocketScripts::WebSocketScripts(const ReplayScript& replay, TextMap fill)
+    : replay_(replay), fill_(std::move(fill)), played_(replay.websocket_connections.size()) {}
+
+DialogueScript WebSocketScripts::prepare(const WebSocketScript& given) const {
+  DialogueScript script{.place = given.place};
+  for (const WebSocketMessage& message : given.messages) {
+    DialogueScript::Turn turn{
+        .frame = {.data = message.data}, .delay_ms = message.delay_ms, .hold = message.hold};
+    switch (message.kind) {
+      case WebSocketMessage::Kind::kText: turn.frame.data = fill_(message.data); break;
+      case WebSocketMessage::Kind::kBinary: turn.frame.kind = Frame::Kind::kBinary; break;
+      case WebSocketMessage::Kind::kPing: turn.frame.kind = Frame::Kind::kPing; break;
+      case WebSocketMessage::Kind::kExpect:
+        turn.accepts = [&message](const Frame& frame) {
+          const auto regex = Regex::compile(message.data);
+          return regex && regex->found_in(frame.data);
+        };
+        break;
+    }
+    script.turns.push_back(std::move(turn));
+  }
+  if (given.disconnect_after || given.close_code || !given.close_reason.empty()) {
+    const int code = given.close_code.value_or(given.close_reason.empty() ? 0 : kCloseNormal);
+    script.turns.push_back({.frame = {Frame::Kind::kClose, given.close_reason, code}});
+  }
+  return script;
+}
+
+WebSocketScripts::Choice WebSocketScripts::take(const Request& handshake) {
+  Choice choice;
+  for (size_t i = 0; i < played_.size(); ++i) {
+    const WebSocketScript& script = replay_.websocket_connections[i];
+    if (!script.host.empty() && !fits_host(host_of(script.host), handshake)) continue;
+    if (!script.path.empty() && script.path != handshake.url.path) continue;
+    if (!played_[i]) {
+      played_[i] = true;
+      return {prepare(script)};
+    }
+    choice.used_up = true;
+  }
+  const bool is_default_url = handshake.url.authority.empty() && handshake.url.path == "/ws";
+  if (played_.empty() && (is_default_url || !replay_.websocket_messages.empty())) {
+    choice.script.emplace();
+    for (const std::string& message : replay_.websocket_messages) {
+      choice.script->turns.push_back({.frame = {.data = fill_(message)}});
+    }
+  }
+  return choice;
+}
+
+std::vector<std::string> WebSocketScripts::notes() const {
+  std::vector<std::string> notes;
+  for (size_t i = 0; i < played_.size(); ++i) {
+    if (played_[i]) continue;
+    notes.push_back(format("WebSocket connection {} was never made ({})", i + 1,
+                           to_string(replay_.websocket_connections[i].place)));
+  }
+  return notes;
+}
+
+}  // namespace retake::replay
