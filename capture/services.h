@@ -56,7 +56,6 @@ class Services {
 
  private:
   class Supervisor;
-  friend class Supervisor;
   const Scenario& scenario_;
   Loop& loop_;
   Clock& clock_;
