@@ -7,7 +7,7 @@
 #include "schemas/capture_file.h"
 #include "schemas/checker.h"
 #include "schemas/names.h"
-#include "schemas/normalization_keys.h"
+#include "schemas/scenario/normalization_keys.h"
 #include "schemas/scenario/scalars.h"
 #include "schemas/tables.h"
 

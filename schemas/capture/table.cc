@@ -1,6 +1,6 @@
 // Every key of a capture, and of REA's version 2.
 #include "schemas/capture/parts.h"
-#include "schemas/normalization_keys.h"
+#include "schemas/scenario/normalization_keys.h"
 #include "schemas/tables.h"
 
 namespace retake {

@@ -7,7 +7,7 @@
 #include "base/regex.h"
 #include "base/signals.h"
 #include "schemas/names.h"
-#include "schemas/normalization_keys.h"
+#include "schemas/scenario/normalization_keys.h"
 #include "schemas/scenario/parts.h"
 #include "schemas/scenario/scalars.h"
 #include "schemas/tables.h"

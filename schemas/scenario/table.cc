@@ -1,6 +1,6 @@
 // Every key of a scenario, with its bounds, its default and its line in the manual.
-#include "schemas/normalization_keys.h"
 #include "schemas/scenario/common_shapes.h"
+#include "schemas/scenario/normalization_keys.h"
 #include "schemas/scenario/world_table.h"
 #include "schemas/tables.h"
 

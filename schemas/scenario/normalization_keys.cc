@@ -1,4 +1,4 @@
-#include "schemas/normalization_keys.h"
+#include "schemas/scenario/normalization_keys.h"
 
 #include "base/text.h"
 #include "schemas/checker.h"

@@ -12,7 +12,8 @@ class SchemaWriter {
   Json write(const Shape& shape, std::string_view title) {
     Json schema = Json::object(
         {{"$schema", "https://json-schema.org/draft/2020-12/schema"}, {"title", title}});
-    Json body = schema_of(shape);
+    top_name_ = shape.name;
+    Json body = spelled_out(shape);
     for (JsonMember& member : body.members()) schema.set(member.key, std::move(member.value));
     if (!definitions_.is_null()) schema.set("$defs", std::move(definitions_));
     return schema;
@@ -21,6 +22,7 @@ class SchemaWriter {
  private:
   Json schema_of(const Shape& shape) {
     if (*shape.name == '\0') return spelled_out(shape);
+    if (shape.name == top_name_) return Json::object({{"$ref", "#"}});
     if (definitions_.find(shape.name) == nullptr) {
       // Entered first, so that a shape that holds itself ends.
       definitions_.set(shape.name, nullptr);
@@ -121,6 +123,7 @@ class SchemaWriter {
   }
 
   bool by_person_;
+  std::string_view top_name_;
   Json definitions_;
 };
 

@@ -1,6 +1,4 @@
 // Finds a scenario's defaults, and lays the file and each of its cases over them.
-#include "schemas/scenario_reader.h"
-
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +8,7 @@
 #include "base/path.h"
 #include "base/sha256.h"
 #include "schemas/scenario/parts.h"
+#include "schemas/scenario_reader.h"
 #include "schemas/tables.h"
 
 namespace retake {
