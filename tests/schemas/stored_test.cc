@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/capture_file.h"
+#include "schemas/policy.h"
 #include "schemas/tables.h"
 #include "schemas/yaml.h"
 
@@ -330,6 +331,8 @@ TEST(Published, SchemasComeFromTheTables) {
   expect_published(
       "schemas/capture.schema.json",
       to_pretty_json(to_json_schema(kCaptureShape, "retake capture", Author::kProgram)));
+  expect_published("schemas/policy.schema.json",
+                   to_pretty_json(to_json_schema(kPolicyShape, "retake policy")));
 }
 
 TEST(Published, TheManualsTablesComeFromTheTables) {
