@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+
+#include "process/trace/record/process_log.h"
+#include "process/trace/record/socket_accesses.h"
+#include "schemas/capture.h"
+#include "schemas/scenario.h"
+
+// Turns what the tracer saw into the parts of a capture.
+
+namespace retake::normalize {
+class Normalizer;
+}
+
+namespace retake::capture {
+
+/// The parts of the tracer that `observe: trace` adds.
+struct TraceRecord {
+  TraceRecord(const Scenario& scenario, bool keeps_evidence, process::trace::Tracer& tracer,
+              process::trace::FileCalls& calls, process::trace::FileView& view);
+
+  process::trace::ProcessLog processes;
+  process::trace::AccessLog accesses;
+  process::trace::FileAccesses files;
+  process::trace::SocketAccesses sockets;
+};
+
+void report_processes(const TraceRecord& record, const Scenario& scenario,
+                      const normalize::Normalizer& normalizer, Capture& capture);
+void report_accesses(TraceRecord& record, const Scenario& scenario,
+                     const normalize::Normalizer& normalizer, Capture& capture);
+/// Says how far the clock and randomness were controlled, and what was not seen.
+void report_gaps(const std::set<process::trace::Gap>& gaps, const Scenario& scenario,
+                 Capture& capture);
+
+}  // namespace retake::capture

@@ -1,0 +1,242 @@
+#include "process/trace/arch.h"
+
+#include <elf.h>
+#include <linux/audit.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+#include <cerrno>
+#include <cstddef>
+
+namespace retake::process::trace {
+
+#if defined(__x86_64__)
+
+// The clocks in the two masks are REALTIME, its coarse and alarm forms and TAI; and MONOTONIC, its
+// raw and coarse forms and both of BOOTTIME. The count of reads takes no lock: it is only a budget.
+asm(R"(
+  .pushsection .rodata.retake_clock_code, "a"
+  .balign 8
+  .macro retake_take_read otherwise
+  mov retake_clock_code(%rip), %r8
+  subq $1, (%r8)
+  js \otherwise
+  .endm
+retake_clock_code:
+  .quad 0
+retake_clock_gettime:
+  cmp $11, %edi
+  ja 2f
+  mov $8, %r9d
+  mov $0x921, %eax
+  bt %edi, %eax
+  jc 1f
+  mov $16, %r9d
+  mov $0x2d2, %eax
+  bt %edi, %eax
+  jnc 2f
+1:
+  retake_take_read 2f
+  mov (%r8,%r9), %rax
+  xor %edx, %edx
+  mov $1000000000, %ecx
+  div %rcx
+  mov %rax, (%rsi)
+  mov %rdx, 8(%rsi)
+  xor %eax, %eax
+  ret
+2:
+  mov $228, %eax
+  syscall
+  ret
+retake_gettimeofday:
+  test %rdi, %rdi
+  jz 2f
+  retake_take_read 2f
+  mov 8(%r8), %rax
+  xor %edx, %edx
+  mov $1000000000, %ecx
+  div %rcx
+  mov %rax, (%rdi)
+  mov %edx, %eax
+  xor %edx, %edx
+  mov $1000, %ecx
+  div %ecx
+  mov %rax, 8(%rdi)
+  xor %eax, %eax
+  test %rsi, %rsi
+  jz 1f
+  mov %rax, (%rsi)
+1:
+  ret
+2:
+  mov $96, %eax
+  syscall
+  ret
+retake_time:
+  retake_take_read 2f
+  mov 8(%r8), %rax
+  xor %edx, %edx
+  mov $1000000000, %ecx
+  div %rcx
+  test %rdi, %rdi
+  jz 1f
+  mov %rax, (%rdi)
+1:
+  ret
+2:
+  mov $201, %eax
+  syscall
+  ret
+retake_clock_code_end:
+  .popsection
+)");
+
+extern "C" {
+[[gnu::visibility("hidden")]] extern const char retake_clock_code[], retake_clock_gettime[],
+    retake_gettimeofday[], retake_time[], retake_clock_code_end[];
+}
+
+namespace {
+
+#define RETAKE_REGISTER(name) (offsetof(user_regs_struct, name) / sizeof(std::uint64_t))
+constexpr size_t kResultRegister = RETAKE_REGISTER(rax);
+constexpr size_t kNumberRegister = RETAKE_REGISTER(orig_rax);
+constexpr size_t kStackRegister = RETAKE_REGISTER(rsp);
+constexpr size_t kPlaceRegister = RETAKE_REGISTER(rip);
+constexpr size_t kArgumentRegisters[] = {RETAKE_REGISTER(rdi), RETAKE_REGISTER(rsi),
+                                         RETAKE_REGISTER(rdx), RETAKE_REGISTER(r10),
+                                         RETAKE_REGISTER(r8),  RETAKE_REGISTER(r9)};
+constexpr size_t kRegistersSize = sizeof(user_regs_struct);
+
+}  // namespace
+
+bool can_control_architecture() { return true; }
+
+bool is_native_call(std::uint32_t audit_arch, std::uint64_t number) {
+  constexpr std::uint64_t kX32Bit = 0x40000000;
+  return audit_arch == AUDIT_ARCH_X86_64 && (number & kX32Bit) == 0;
+}
+
+void Registers::skip_call(std::int64_t result) {
+  set_call_number(-1);
+  set_result(result);
+}
+
+std::optional<long> Registers::interrupted_call() const {
+  const auto number = static_cast<long>(words_[kNumberRegister]);
+  if (number < 0 || static_cast<long>(words_[kResultRegister]) != -EINTR) return std::nullopt;
+  return number;
+}
+
+void Registers::set_call_number(long number) { words_[kNumberRegister] = number; }
+
+void Registers::repeat_call(long number) {
+  constexpr std::uint64_t kSyscallInstructionSize = 2;
+  words_[kPlaceRegister] -= kSyscallInstructionSize;
+  words_[kResultRegister] = number;
+}
+
+bool Registers::emulate_cycle_counter(const std::function<std::uint64_t()>& next_count) {
+  // Aligned words, since the instruction may be the last of its mapping.
+  const std::uint64_t place = words_[kPlaceRegister];
+  const unsigned skipped = place % 8;
+  auto code = static_cast<std::uint64_t>(::ptrace(PTRACE_PEEKTEXT, thread_, place - skipped, 0));
+  code >>= skipped * 8;
+  if (skipped > 5) {
+    const auto next = ::ptrace(PTRACE_PEEKTEXT, thread_, place - skipped + 8, 0);
+    code |= static_cast<std::uint64_t>(next) << ((8 - skipped) * 8);
+  }
+  const bool is_rdtsc = (code & 0xFFFF) == 0x310F;
+  const bool is_rdtscp = (code & 0xFFFFFF) == 0xF9010F;
+  if (!is_rdtsc && !is_rdtscp) return false;
+  const std::uint64_t count = next_count();
+  words_[RETAKE_REGISTER(rax)] = count & 0xFFFFFFFF;
+  words_[RETAKE_REGISTER(rdx)] = count >> 32;
+  if (is_rdtscp) words_[RETAKE_REGISTER(rcx)] = 0;
+  words_[kPlaceRegister] += is_rdtscp ? 3 : 2;
+  return true;
+}
+
+bool trap_cycle_counter() { return ::prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0; }
+
+ClockCode clock_code() {
+  const auto offset_of = [](const char* label) -> size_t {
+    return reinterpret_cast<std::uintptr_t>(label) -
+           reinterpret_cast<std::uintptr_t>(retake_clock_code);
+  };
+  return {{retake_clock_code, offset_of(retake_clock_code_end)},
+          EM_X86_64,
+          offset_of(retake_clock_gettime),
+          offset_of(retake_gettimeofday),
+          offset_of(retake_time)};
+}
+
+#elif defined(__aarch64__)
+
+namespace {
+
+// The layout is x0 to x30, sp, pc and pstate.
+constexpr size_t kResultRegister = 0;
+constexpr size_t kStackRegister = 31;
+constexpr size_t kArgumentRegisters[] = {0, 1, 2, 3, 4, 5};
+constexpr size_t kRegistersSize = 34 * sizeof(std::uint64_t);
+
+}  // namespace
+
+bool can_control_architecture() { return false; }
+
+bool is_native_call(std::uint32_t audit_arch, std::uint64_t) {
+  return audit_arch == AUDIT_ARCH_AARCH64;
+}
+
+void Registers::skip_call(std::int64_t result) {
+  set_call_number(-1);
+  set_result(result);
+}
+
+/// The number is a register set of its own, so this takes effect at once.
+void Registers::set_call_number(long number) {
+  auto narrow = static_cast<int>(number);
+  iovec buffer{&narrow, sizeof narrow};
+  ::ptrace(PTRACE_SETREGSET, thread_, NT_ARM_SYSTEM_CALL, &buffer);
+}
+
+// The kernel has dropped the call's number and first argument by the time of the signal.
+std::optional<long> Registers::interrupted_call() const { return std::nullopt; }
+
+void Registers::repeat_call(long) {}
+bool Registers::emulate_cycle_counter(const std::function<std::uint64_t()>&) { return false; }
+bool trap_cycle_counter() { return false; }
+ClockCode clock_code() { return {}; }
+
+#else
+#error "retake runs on x86-64 and arm64"
+#endif
+
+std::optional<Registers> Registers::load(pid_t thread) {
+  Registers registers;
+  registers.thread_ = thread;
+  iovec buffer{registers.words_.data(), kRegistersSize};
+  if (::ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &buffer) != 0) return std::nullopt;
+  if (buffer.iov_len == kRegistersSize) return registers;
+  errno = ENOEXEC;
+  return std::nullopt;
+}
+
+void Registers::store() const {
+  iovec buffer{const_cast<std::uint64_t*>(words_.data()), kRegistersSize};
+  ::ptrace(PTRACE_SETREGSET, thread_, NT_PRSTATUS, &buffer);
+}
+
+std::uint64_t Registers::stack_pointer() const { return words_[kStackRegister]; }
+void Registers::set_stack_pointer(std::uint64_t address) { words_[kStackRegister] = address; }
+void Registers::set_result(std::int64_t result) { words_[kResultRegister] = result; }
+
+void Registers::set_argument(unsigned index, std::uint64_t value) {
+  words_[kArgumentRegisters[index]] = value;
+}
+
+}  // namespace retake::process::trace

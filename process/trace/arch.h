@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+// All that the tracer knows about one architecture.
+
+namespace retake::process::trace {
+
+/// Whether time and randomness can be controlled here.
+bool can_control_architecture();
+/// The AUDIT_ARCH value and the call number are those of the 64-bit interface.
+bool is_native_call(std::uint32_t audit_arch, std::uint64_t number);
+
+/// The registers of a stopped thread. Changes take effect with `store`.
+class Registers {
+ public:
+  /// Nothing where the thread has died, or runs a 32-bit program; errno is then ENOEXEC.
+  static std::optional<Registers> load(pid_t thread);
+  void store() const;
+
+  std::uint64_t stack_pointer() const;
+  /// At the entry of a call: it does not run, and returns `result`.
+  void skip_call(std::int64_t result);
+  void set_argument(unsigned index, std::uint64_t value);
+  /// At a signal's delivery: the call that has just failed with EINTR, where that can be known.
+  std::optional<long> interrupted_call() const;
+
+  // The rest needs can_control_architecture.
+
+  void set_stack_pointer(std::uint64_t address);
+  void set_call_number(long number);
+  void set_result(std::int64_t result);
+  /// At the exit of a call: the thread makes call `number` from the same place.
+  void repeat_call(long number);
+  /// At a SIGSEGV: carries out the instruction if it reads the cycle counter, and says so.
+  bool emulate_cycle_counter(const std::function<std::uint64_t()>& next_count);
+
+ private:
+  pid_t thread_ = 0;
+  std::array<std::uint64_t, 34> words_{};
+};
+
+/// Makes the calling process and its descendants fault on reading the cycle counter.
+bool trap_cycle_counter();
+
+/// What a process reads the virtual clock from.
+struct ClockPage {
+  std::int64_t reads_left = 0;  ///< With none left, a read becomes a system call.
+  std::int64_t realtime = 0;    ///< Nanoseconds.
+  std::int64_t monotonic = 0;
+};
+
+/// Position-independent code for a vDSO. Its first eight bytes take the address of a ClockPage.
+struct ClockCode {
+  std::string_view bytes;
+  std::uint16_t elf_machine = 0;
+  size_t clock_gettime = 0;  ///< Offsets into `bytes`.
+  size_t gettimeofday = 0;
+  size_t time = 0;
+};
+ClockCode clock_code();
+
+}  // namespace retake::process::trace

@@ -1,0 +1,95 @@
+#include "process/trace/control/vdso.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstring>
+
+#include "base/fd.h"
+#include "process/trace/arch.h"
+
+namespace retake::process::trace {
+namespace {
+
+constexpr unsigned kVdsoSymbols = 4;  // The first of a table is empty.
+
+/// The least that the loaders of glibc, musl and Go ask for. None of them needs symbol versions.
+struct VdsoImage {
+  Elf64_Ehdr header;
+  Elf64_Phdr segments[2];
+  Elf64_Dyn dynamic[7];
+  Elf64_Sym symbols[kVdsoSymbols];
+  struct {
+    Elf32_Word buckets = 1;
+    Elf32_Word chains = kVdsoSymbols;
+    Elf32_Word bucket = 1;
+    Elf32_Word chain[kVdsoSymbols] = {0, 2, 3, 0};
+  } hash;
+  char names[96];
+  alignas(16) char code[512];
+};
+
+VdsoImage build_vdso() {
+  const ClockCode code = clock_code();
+  VdsoImage image{};
+  code.bytes.copy(image.code, sizeof image.code);
+  size_t names_size = 1;
+  const auto add_name = [&](std::string_view name) {
+    name.copy(image.names + names_size, name.size());
+    return static_cast<Elf64_Word>(std::exchange(names_size, names_size + name.size() + 1));
+  };
+  const auto function = [&](std::string_view name, size_t offset) {
+    constexpr Elf64_Section kAnySection = 1;
+    return Elf64_Sym{add_name(name), ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, kAnySection,
+                     offsetof(VdsoImage, code) + offset};
+  };
+  image.symbols[1] = function("__vdso_clock_gettime", code.clock_gettime);
+  image.symbols[2] = function("__vdso_gettimeofday", code.gettimeofday);
+  image.symbols[3] = function("__vdso_time", code.time);
+
+  image.dynamic[0] = {DT_SONAME, {add_name("linux-vdso.so.1")}};
+  image.dynamic[1] = {DT_HASH, {offsetof(VdsoImage, hash)}};
+  image.dynamic[2] = {DT_SYMTAB, {offsetof(VdsoImage, symbols)}};
+  image.dynamic[3] = {DT_SYMENT, {sizeof(Elf64_Sym)}};
+  image.dynamic[4] = {DT_STRTAB, {offsetof(VdsoImage, names)}};
+  image.dynamic[5] = {DT_STRSZ, {names_size}};
+
+  const auto segment = [](Elf64_Word type, Elf64_Word flags, size_t offset, size_t size,
+                          size_t alignment) {
+    return Elf64_Phdr{type, flags, offset, offset, offset, size, size, alignment};
+  };
+  image.segments[0] = segment(PT_LOAD, PF_R | PF_X, 0, sizeof image, 4096);
+  image.segments[1] =
+      segment(PT_DYNAMIC, PF_R, offsetof(VdsoImage, dynamic), sizeof image.dynamic, 8);
+
+  Elf64_Ehdr& header = image.header;
+  std::memcpy(header.e_ident, ELFMAG, SELFMAG);
+  header.e_ident[EI_CLASS] = ELFCLASS64;
+  header.e_ident[EI_DATA] = ELFDATA2LSB;
+  header.e_ident[EI_VERSION] = EV_CURRENT;
+  header.e_type = ET_DYN;
+  header.e_machine = code.elf_machine;
+  header.e_version = EV_CURRENT;
+  header.e_phoff = offsetof(VdsoImage, segments);
+  header.e_ehsize = sizeof header;
+  header.e_phentsize = sizeof(Elf64_Phdr);
+  header.e_phnum = std::size(image.segments);
+  header.e_shentsize = sizeof(Elf64_Shdr);
+  return image;
+}
+
+}  // namespace
+
+bool replace_vdso(const TracedThread& thread, Address vdso, Address page) {
+  static const VdsoImage kImage = build_vdso();
+  VdsoImage image = kImage;
+  std::memcpy(image.code, &page, sizeof page);
+  // Unlike process_vm_writev, this file can write to read-only pages, of which it makes a copy.
+  const Fd memory(::open(thread.proc_path("mem").c_str(), O_WRONLY | O_CLOEXEC));
+  return memory && ::pwrite(memory.get(), &image, sizeof image, static_cast<off_t>(vdso)) ==
+                       static_cast<ssize_t>(sizeof image);
+}
+
+}  // namespace retake::process::trace

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "process/trace/tracee.h"
+
+namespace retake::process::trace {
+
+/// Puts a library that reads the ClockPage at `page` in place of the kernel's vDSO at `vdso`. The
+/// thread is stopped at its exec, so nothing has looked at the old one. Nothing is changed where
+/// this fails.
+bool replace_vdso(const TracedThread& thread, Address vdso, Address page);
+
+}  // namespace retake::process::trace

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+#include "process/trace/tracee.h"
+
+namespace retake::process::trace {
+
+/// The file system as the traced processes see it, which retake itself stands outside of.
+class FileView {
+ public:
+  /// The absolute path, free of links, that the thread means by `path` under descriptor `folder`.
+  /// It need not exist. It is empty for what has no path, such as a pipe.
+  std::string resolve(const TracedThread& thread, int folder, std::string_view path,
+                      bool follow_last_link);
+  /// The same for an open descriptor. It is empty for a file that was removed, too.
+  static std::string path_of(const TracedThread& thread, int fd);
+  /// As lstat, for a result of `resolve`.
+  std::optional<struct stat> status(const std::string& resolved) const;
+
+ private:
+  std::optional<std::string> link_target(const TracedThread& thread, const std::string& path) const;
+
+  Fd root_;
+};
+
+}  // namespace retake::process::trace

@@ -1,0 +1,96 @@
+#include "process/trace/start_stack.h"
+
+#include <elf.h>
+
+#include <cstring>
+
+namespace retake::process::trace {
+namespace {
+
+constexpr size_t kStackWord = sizeof(std::uint64_t);
+/// Twice the size leaves room to align it, and keeps the stack's own alignment.
+constexpr size_t kScratchRoom = 2 * sizeof(Scratch);
+
+}  // namespace
+
+std::optional<StartStack> StartStack::read(const TracedThread& thread, const Registers& registers) {
+  constexpr size_t kUsualSize = 16 << 10;
+  constexpr size_t kLargestSize = 16 << 20;
+  StartStack stack;
+  stack.start_ = registers.stack_pointer();
+  std::string memory;
+  for (size_t size = kUsualSize; size <= kLargestSize; size *= 4) {
+    memory.resize(size);
+    const size_t got = thread.read_some(stack.start_, memory.data(), size);
+    if (stack.parse({memory.data(), got})) return stack;
+    if (got < size) break;
+  }
+  return std::nullopt;
+}
+
+bool StartStack::parse(std::string_view memory) {
+  words_.clear();
+  arguments_.clear();
+  const auto take_word = [&] {
+    const size_t offset = words_.size() * kStackWord;
+    if (offset + kStackWord > memory.size()) return false;
+    std::memcpy(&words_.emplace_back(), memory.data() + offset, kStackWord);
+    return true;
+  };
+  if (!take_word()) return false;
+  for (int lists = 0; lists < 2; lists += words_.back() == 0 ? 1 : 0) {
+    if (!take_word()) return false;
+  }
+  first_auxiliary_ = words_.size();
+  do {
+    if (!take_word() || !take_word()) return false;
+  } while (words_[words_.size() - 2] != AT_NULL);
+
+  for (size_t i = 1; words_[i] != 0; ++i) {
+    const size_t offset = words_[i] - start_;
+    const size_t end = memory.find('\0', offset);
+    if (end == std::string_view::npos) return false;
+    arguments_.emplace_back(memory.substr(offset, end - offset));
+  }
+  return true;
+}
+
+std::optional<size_t> StartStack::find_auxiliary(std::uint64_t type) const {
+  for (size_t i = first_auxiliary_; i < words_.size(); i += 2) {
+    if (words_[i] == type) return i;
+  }
+  return std::nullopt;
+}
+
+std::uint64_t StartStack::auxiliary(std::uint64_t type) const {
+  const auto index = find_auxiliary(type);
+  return index ? words_[*index + 1] : 0;
+}
+
+void StartStack::drop_auxiliary(std::uint64_t type) {
+  if (const auto index = find_auxiliary(type)) {
+    words_[*index] = AT_IGNORE;
+    changed_ = true;
+  }
+}
+
+Address StartStack::reserve_scratch() {
+  const Address end = start_ + words_.size() * kStackWord;
+  scratch_ = (end - sizeof(Scratch)) & ~Address{alignof(Scratch) - 1};
+  changed_ = true;
+  return scratch_;
+}
+
+bool StartStack::store(const TracedThread& thread, Registers& registers) const {
+  if (!changed_) return true;
+  const size_t shift = scratch_ != 0 ? kScratchRoom : 0;
+  std::vector<std::uint64_t> words = words_;
+  words.resize(words.size() + shift / kStackWord);
+  if (!thread.write_bytes(start_ - shift, words.data(), words.size() * kStackWord)) return false;
+  registers.set_stack_pointer(start_ - shift);
+  registers.store();
+  thread.process->scratch = scratch_;
+  return true;
+}
+
+}  // namespace retake::process::trace

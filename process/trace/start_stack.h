@@ -1,0 +1,51 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <cstdint>
+#include <ctime>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "process/trace/arch.h"
+#include "process/trace/tracee.h"
+
+namespace retake::process::trace {
+
+/// Memory of retake's own inside a process, above the frames of its first stack.
+struct alignas(64) Scratch {
+  ClockPage clock;
+  timespec zero_time{};
+  sock_fprog filter_header{};
+  sock_filter filter[16]{};
+};
+
+/// The stack as the kernel hands it to a new program: arguments, environment and auxiliary vector.
+class StartStack {
+ public:
+  /// The thread is stopped at its exec.
+  static std::optional<StartStack> read(const TracedThread& thread, const Registers& registers);
+
+  const std::vector<std::string>& arguments() const { return arguments_; }
+  /// An entry of the auxiliary vector, or 0.
+  std::uint64_t auxiliary(std::uint64_t type) const;
+  void drop_auxiliary(std::uint64_t type);
+  /// Makes room for a zeroed Scratch, and returns where it will be.
+  Address reserve_scratch();
+  /// Writes the changes, if any, to the thread.
+  bool store(const TracedThread& thread, Registers& registers) const;
+
+ private:
+  bool parse(std::string_view memory);
+  std::optional<size_t> find_auxiliary(std::uint64_t type) const;
+
+  Address start_ = 0;
+  std::vector<std::uint64_t> words_;  ///< From the count of arguments to the vector's end.
+  size_t first_auxiliary_ = 0;
+  std::vector<std::string> arguments_;
+  Address scratch_ = 0;
+  bool changed_ = false;
+};
+
+}  // namespace retake::process::trace

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/error.h"
+#include "base/syscall_rule.h"
+#include "process/trace/call.h"
+#include "process/trace/tracee.h"
+
+namespace retake::process::trace {
+
+class StartStack;
+
+/// Follows the lives of traced threads. Each call comes while the thread stands still.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  /// `parent` is null for Birth::kSpawn.
+  virtual void on_birth(TracedThread& /*thread*/, const TracedThread* /*parent*/, Birth) {}
+  /// `stack` is null where the new program's memory is closed to retake.
+  virtual void on_exec(TracedThread& /*thread*/, StartStack* /*stack*/) {}
+  /// Return true to keep the signal from the thread.
+  virtual bool on_signal(TracedThread& /*thread*/, int /*signal*/) { return false; }
+  /// A process has ended when the thread with its id has. `status` is as from waitpid.
+  virtual void on_end(TracedThread& /*thread*/, int /*status*/) {}
+  /// The sandbox refused a call.
+  virtual void on_refusal(const Call& /*call*/) {}
+};
+
+/// Something that was not seen or not controlled.
+struct Gap {
+  enum class Scope { kProcess, kAccess, kClock, kRandomness };
+  Scope scope = Scope::kProcess;
+  std::string reason;
+  bool certain = true;  ///< Otherwise it only may have made a difference.
+  auto operator<=>(const Gap&) const = default;
+};
+
+/// Why a run cannot be traced, and what to do about it.
+struct Untraceable {
+  SharedCommand command;
+  std::string cause;
+  std::string remedy;
+};
+
+/// Holds a tree of processes under ptrace and hands their stops to the parts that asked for them.
+class Tracer {
+ public:
+  using Handler = std::function<void(Call&)>;
+  using Conditions = std::vector<SyscallRule::Condition>;
+
+  Tracer();
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  /// Kills and reaps what is still traced, without telling the observers.
+  ~Tracer();
+
+  /// Stops the call where all conditions hold. Handlers run in the order of their adding.
+  void trap(std::string_view name, Handler handler, Conditions conditions = {});
+  /// As `trap`, for a call that only a filter added later stops.
+  void handle(std::string_view name, Handler handler, Conditions conditions = {});
+  void refuse(std::string_view name, int error_number, Conditions conditions = {});
+  void observe(Observer& observer) { observers_.push_back(&observer); }
+  /// What the run's seccomp filter must do for all of the above.
+  const std::vector<SyscallRule>& rules() const { return rules_; }
+
+  /// Starts to trace a process that has yet to load the filter.
+  Result<> seize(pid_t pid, bool recorded);
+  /// Handles the stops that are waiting, for a bounded time, and says whether there were any.
+  bool poll();
+  std::uint64_t stops() const { return stops_; }
+  bool is_job_stopped(pid_t thread) const;
+  /// Ends the thread's wait in a call that has a continuation.
+  static void interrupt(pid_t thread);
+  TracedThread* find_thread(pid_t id) const;
+  std::vector<TracedThread*> threads() const;
+
+  void note_gap(Gap gap) { gaps_.insert(std::move(gap)); }
+  const std::set<Gap>& gaps() const { return gaps_; }
+  /// The first cause stays.
+  void give_up(Untraceable why);
+  const std::optional<Untraceable>& untraceable() const { return untraceable_; }
+
+ private:
+  struct Tracee;
+  struct Trap {
+    Conditions conditions;
+    Handler handler;
+  };
+
+  bool handle_waiting_stops();
+  void dispatch(pid_t id, int status);
+  Tracee& add_tracee(pid_t id, Tracee* parent, Birth birth, bool recorded);
+  void adopt_orphans();
+  void on_fork(Tracee& parent, int event);
+  void on_exec(pid_t id);
+  void on_end(Tracee& tracee, int status);
+  void on_signal(Tracee& tracee, int signal);
+  void on_call_entry(Tracee& tracee);
+  void on_call_exit(Tracee& tracee);
+  bool run_handlers(Call& call);
+  static void resume(const Tracee& tracee, int signal = 0);
+
+  std::vector<SyscallRule> rules_;
+  std::unordered_map<long, std::vector<Trap>> traps_;
+  std::vector<Observer*> observers_;
+  std::unordered_map<pid_t, std::unique_ptr<Tracee>> tracees_;
+  /// Threads whose first report came before their parent's report of the fork, with that status.
+  std::unordered_map<pid_t, int> unannounced_;
+  std::uint32_t spawns_[2] = {};  ///< By whether they are recorded.
+  std::uint64_t stops_ = 0;
+  std::set<Gap> gaps_;
+  std::optional<Untraceable> untraceable_;
+};
+
+/// Conditions on one argument of a call, for Tracer::trap.
+SyscallRule::Condition argument_is(unsigned index, std::uint32_t value,
+                                   std::uint32_t mask = UINT32_MAX);
+SyscallRule::Condition argument_has(unsigned index, std::uint32_t flag);
+SyscallRule::Condition argument_is_set(unsigned index);
+
+}  // namespace retake::process::trace
