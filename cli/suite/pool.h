@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cli/suite/trial.h"
+
+namespace retake::cli {
+
+struct PoolListener {
+  std::function<void(size_t index)> on_start;
+  /// False stops the suite: running scenarios are cancelled, and get no answer.
+  std::function<bool(size_t index, TrialAnswer answer)> on_answer;
+};
+
+/// Tries each entry in a worker of its own, `jobs` at a time and as nearly in order as their real
+/// folders allow. Says whether SIGINT, SIGTERM or SIGHUP stopped it.
+Result<bool> run_in_workers(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
+                            const TrialOptions& options, size_t jobs, const PoolListener& listener);
+
+}  // namespace retake::cli

@@ -1,0 +1,92 @@
+#include "cli/suite/report_files.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "report/ci_reports.h"
+#include "report/results_json.h"
+
+namespace retake::cli {
+namespace {
+
+std::string github_annotations(const report::SuiteResult& suite) {
+  const char* workspace = getenv("GITHUB_WORKSPACE");
+  return report::github_report(suite, absolute_path(workspace != nullptr ? workspace : "."));
+}
+
+struct ReportKind {
+  std::string_view name;
+  std::string (*render)(const report::SuiteResult&);
+};
+
+constexpr ReportKind kReportKinds[] = {{"junit", report::junit_report},
+                                       {"tap", report::tap_report},
+                                       {"json", report::json_report},
+                                       {"github", github_annotations}};
+
+std::string report_kind_names() {
+  std::vector<std::string> names;
+  for (const auto& kind : kReportKinds) names.emplace_back(kind.name);
+  return join(names, ", ");
+}
+
+}  // namespace
+
+Flag ReportFiles::flag() {
+  return {.name = "--report",
+          .value = "KIND=FILE",
+          .help = format("Write a report ({}); FILE - is standard output", report_kind_names()),
+          .repeatable = true};
+}
+
+Result<ReportFiles> ReportFiles::read(const Arguments& arguments) {
+  ReportFiles files;
+  for (const auto& given : arguments.values("--report")) {
+    const size_t equals = given.find('=');
+    const std::string name = to_lower(given.substr(0, equals));
+    const auto* kind = std::find_if(std::begin(kReportKinds), std::end(kReportKinds),
+                                    [&](const ReportKind& known) { return known.name == name; });
+    if (kind == std::end(kReportKinds) || equals >= given.size() - 1) {
+      return fail(Status::kBadInput,
+                  "--report takes KIND=FILE, not '{}'; KIND is one of {}, and FILE - is standard "
+                  "output",
+                  given, report_kind_names());
+    }
+    std::string path = given.substr(equals + 1);
+    if (means_standard_output(path)) path = "-";
+    for (const auto& earlier : files.requests_) {
+      if (absolute_path(earlier.path) == absolute_path(path)) {
+        return fail(Status::kBadInput, "--report: two reports would be written to {}", path);
+      }
+    }
+    RETAKE_TRY(check_output_path(path));
+    files.requests_.push_back({name, kind->render, path});
+  }
+  return files;
+}
+
+bool ReportFiles::has(std::string_view kind) const {
+  return std::any_of(requests_.begin(), requests_.end(),
+                     [&](const Request& request) { return request.kind == kind; });
+}
+
+bool ReportFiles::use_standard_output() const {
+  return std::any_of(requests_.begin(), requests_.end(),
+                     [](const Request& request) { return request.path == "-"; });
+}
+
+Status ReportFiles::write(const report::SuiteResult& suite) const {
+  Status status = Status::kPassed;
+  for (const auto& request : requests_) {
+    if (const auto written = write_output(request.path, request.render(suite)); !written) {
+      say(written.error().message);
+      status = combine(status, written.error().status);
+    }
+  }
+  return status;
+}
+
+}  // namespace retake::cli

@@ -1,0 +1,269 @@
+#include "cli/suite/trial.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/sha256.h"
+#include "base/text.h"
+#include "capture/run.h"
+#include "cli/interrupts.h"
+#include "cli/suite/baseline.h"
+#include "cli/suite/last_run.h"
+#include "compare/compare.h"
+#include "report/diff_text.h"
+#include "report/results_json.h"
+#include "report/variation.h"
+#include "schemas/capture_file.h"
+
+namespace retake::cli {
+namespace {
+
+using report::Outcome;
+
+/// Whether equal bytes are enough for two captures to count as equal.
+bool is_complete(const Capture& capture) {
+  return capture.truncations.empty() && capture.residual_unknowns.empty();
+}
+
+/// One scenario's way from its file to its result.
+class Trial {
+ public:
+  Trial(const SuiteEntry& entry, const TrialOptions& options) : options_(options) {
+    result_.path = entry.path;
+    result_.case_name = entry.case_name;
+  }
+
+  void judge(const Scenario& scenario) {
+    result_.name = scenario.name;
+    result_.description = scenario.description;
+    result_.tags = scenario.tags;
+    result_.ignored = scenario.ignore;
+    record_.scenario_sha256 = scenario.origin.sha256;
+    if (scenario.skip) {
+      result_.summary = *scenario.skip;
+      result_.outcome = Outcome::kSkipped;
+      return;
+    }
+    if (scenario.expect.baseline) result_.baseline_path = baseline_name(scenario);
+    if (!load_baseline(scenario) || !run_first(scenario)) return;
+    if (status_ == Status::kPassed) run_repeats(scenario);
+    if (result_.outcome == Outcome::kNotRun || !result_.diff.empty()) return;
+    if (scenario.expect.baseline) hold_against_baseline(scenario);
+  }
+
+  void add_problem(Problem problem) {
+    count_against(problem.status, problem.summary.substr(0, problem.summary.find('\n')));
+    result_.problems.push_back(std::move(problem));
+  }
+
+  TrialAnswer finish() {
+    if (result_.outcome == Outcome::kNotRun) {
+      result_ = {.path = result_.path, .case_name = result_.case_name, .outcome = Outcome::kNotRun};
+    } else if (status_ == Status::kPassed) {
+      forget_failure(result_.path, result_.case_name);
+      if (options_.captures_of_passes && capture_) result_.actual = write_capture(*capture_, true);
+    } else {
+      finish_failure();
+    }
+    result_.duration_us = (monotonic_now() - started_) / kMicrosecond;
+    return {std::move(result_), std::move(colored_diff_), std::move(host_notices_)};
+  }
+
+ private:
+  /// The summary follows the status that the scenario ends with.
+  void count_against(Status status, std::string summary) {
+    if (combine(status_, status) != status_) result_.summary = std::move(summary);
+    status_ = combine(status_, status);
+  }
+
+  /// An update replaces a broken baseline, such as one with conflict markers, but not a newer one.
+  bool load_baseline(const Scenario& scenario) {
+    auto baseline = read_baseline(scenario);
+    if (baseline) {
+      baseline_ = std::move(*baseline);
+    } else if (const Error& error = baseline.error(); error.error_number != 0) {
+      add_problem({Status::kBadInput, error.message});
+    } else if (!options_.update) {
+      add_problem({Status::kBadInput, error.message});
+      result_.notes.push_back("to replace the baseline: " + test_command("-u "));
+    }
+    return status_ == Status::kPassed;
+  }
+
+  std::optional<Capture> run_once(const Scenario& scenario, const capture::RunOptions& options,
+                                  const std::string& label) {
+    capture::RunResult run;
+    const bool cancelled_before = interrupt_pending();
+    if (!cancelled_before) run = capture::run_scenario(scenario, options);
+    if (cancelled_before || run.cancelled_by != 0) {
+      result_.outcome = Outcome::kNotRun;
+      return std::nullopt;
+    }
+    for (auto* problems : {&run.problems, &run.unscripted}) {
+      for (Problem& problem : *problems) {
+        problem.summary += label;
+        add_problem(std::move(problem));
+      }
+    }
+    if (label.empty()) {
+      result_.notes = std::move(run.notes);
+      host_notices_ = std::move(run.host_notices);
+    }
+    return std::move(run.capture);
+  }
+
+  bool run_first(const Scenario& scenario) {
+    capture_ = run_once(scenario, options_.run, "");
+    if (!capture_) return false;
+    text_ = write_capture(*capture_, false);
+    if (status_ == Status::kPassed && !is_complete(*capture_)) {
+      const auto alone = compare::compare(*capture_, *capture_, scenario.ignore);
+      if (alone.status() != Status::kPassed) {
+        add_problem(
+            {alone.status(), "the run was not wholly observed", join(alone.limitations, "\n")});
+      }
+    }
+    return true;
+  }
+
+  /// Later runs replay what the first one recorded.
+  void run_repeats(const Scenario& scenario) {
+    if (options_.repeat == 1) return;
+    constexpr size_t kMostVariantsKept = 8;
+    capture::RunOptions options = options_.run;
+    options.record_network = options.frames = false;
+    std::vector<Capture> variants;
+    std::int64_t deviating = 0;
+    for (std::int64_t number = 2; number <= options_.repeat; ++number) {
+      auto capture =
+          run_once(scenario, options, format(" (run {} of {})", number, options_.repeat));
+      if (!capture) return;
+      if (status_ != Status::kPassed) {
+        capture_ = std::move(capture);
+        text_ = write_capture(*capture_, false);
+        return;
+      }
+      if (write_capture(*capture, false) == text_ ||
+          compare::compare(*capture_, *capture, scenario.ignore).differences.empty()) {
+        continue;
+      }
+      ++deviating;
+      if (variants.size() < kMostVariantsKept) variants.push_back(std::move(*capture));
+    }
+    if (deviating > 0) explain_variation(variants, deviating, scenario.ignore);
+  }
+
+  void explain_variation(const std::vector<Capture>& variants, std::int64_t deviating,
+                         const Ignored& ignored) {
+    std::vector<const Capture*> all{&*capture_};
+    for (const Capture& variant : variants) all.push_back(&variant);
+    count_against(Status::kFailed, format("varies: {} of {} runs differ from the first", deviating,
+                                          options_.repeat));
+    result_.diff = report::variation_text(report::find_variation(all, ignored));
+    if (result_.diff.empty()) show_differences(compare::compare(*capture_, variants[0], ignored));
+  }
+
+  void hold_against_baseline(const Scenario& scenario) {
+    const bool run_passed = status_ == Status::kPassed;
+    if (baseline_ && baseline_->text == text_) return;
+    std::optional<compare::Comparison> comparison;
+    if (baseline_) comparison = compare::compare(baseline_->capture, *capture_, scenario.ignore);
+    if (comparison && comparison->status() == Status::kPassed) return;
+
+    if (run_passed && options_.update) return write_baseline(scenario);
+    if (run_passed) result_.accept_command = test_command("-u ");
+    if (comparison && (run_passed || !comparison->differences.empty())) {
+      show_differences(*comparison);
+      // Under -u a difference is what was asked for, and only the run's own problems count.
+      if (!options_.update) count_against(comparison->status(), report::diff_summary(*comparison));
+    } else if (run_passed) {
+      count_against(Status::kFailed, format("no baseline: {} is missing", result_.baseline_path));
+    }
+    if (options_.update) result_.notes.emplace_back("the baseline is not written for such a run");
+  }
+
+  void show_differences(const compare::Comparison& comparison) {
+    result_.diff = report::diff_text(comparison);
+    if (options_.color) colored_diff_ = report::diff_text(comparison, {true, "  "});
+    if (options_.captures_of_failures) result_.comparison = to_json(compare::to_json(comparison));
+  }
+
+  void write_baseline(const Scenario& scenario) {
+    if (const auto written = write_file_atomically(baseline_name(scenario), text_)) {
+      result_.outcome = Outcome::kUpdated;
+    } else {
+      add_problem({Status::kInconclusive, written.error().message});
+    }
+  }
+
+  void finish_failure() {
+    result_.outcome = report::outcome_of(status_);
+    result_.rerun_command = test_command(options_.update ? "-u " : "");
+    const std::string actual = capture_ ? write_capture(*capture_, true) : "";
+    record_.path = result_.path;
+    record_.case_name = result_.case_name;
+    if (!result_.accept_command.empty()) record_.capture_sha256 = sha256_hex(actual);
+    if (baseline_) record_.baseline_sha256 = sha256_hex(baseline_->text);
+    if (!remember_failure(record_, actual)) {
+      host_notices_.push_back(format(
+          "{}/ cannot be written, so review and --failed will miss this run", kLastRunFolder));
+    }
+    if (!options_.captures_of_failures) return;
+    result_.actual = actual;
+    if (baseline_) result_.expected = std::move(baseline_->text);
+  }
+
+  std::string test_command(std::string_view flag) const {
+    const std::string id = result_.path.starts_with('-') ? "./" + result_.id() : result_.id();
+    return format("retake test {}{}{}", flag, options_.rerun_flags, shell_quote(id));
+  }
+
+  const TrialOptions& options_;
+  const Nanos started_ = monotonic_now();
+  report::ScenarioResult result_;
+  Status status_ = Status::kPassed;
+  std::optional<Baseline> baseline_;
+  std::optional<Capture> capture_;
+  std::string text_;  ///< `capture_` as a baseline.
+  LastFailure record_;
+  std::string colored_diff_;
+  std::vector<std::string> host_notices_;
+};
+
+}  // namespace
+
+TrialAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader,
+                         const TrialOptions& options) {
+  Trial trial(entry, options);
+  if (auto scenario = loader.scenario(entry)) {
+    trial.judge(*scenario);
+  } else {
+    for (Problem& problem : scenario.error()) trial.add_problem(std::move(problem));
+  }
+  return trial.finish();
+}
+
+TrialAnswer lost_trial(const SuiteEntry& entry, const Error& error, const TrialOptions& options) {
+  Trial trial(entry, options);
+  trial.add_problem({error.status, error.message});
+  return trial.finish();
+}
+
+std::string encode_answer(const TrialAnswer& answer) {
+  Json json = report::result_to_json(answer.result);
+  if (!answer.colored_diff.empty()) json.set("colored_diff", answer.colored_diff);
+  if (!answer.host_notices.empty()) json.set("host_notices", answer.host_notices);
+  return to_json(json);
+}
+
+Result<TrialAnswer> decode_answer(std::string_view text) {
+  const auto json = parse_json(text);
+  if (!json) return fail(Status::kInconclusive, "retake's worker gave no whole answer");
+  TrialAnswer answer{.colored_diff = (*json)["colored_diff"].text()};
+  RETAKE_ASSIGN(answer.result, report::result_from_json(*json));
+  for (const Json& notice : (*json)["host_notices"].items()) {
+    answer.host_notices.push_back(notice.text());
+  }
+  return answer;
+}
+
+}  // namespace retake::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "capture/run_options.h"
+#include "cli/suite/selection.h"
+#include "report/results.h"
+
+namespace retake::cli {
+
+struct TrialOptions {
+  capture::RunOptions run;
+  bool update = false;
+  std::int64_t repeat = 1;
+  bool color = false;
+  bool captures_of_failures = false;
+  bool captures_of_passes = false;
+  /// The flags, quoted and each followed by a space, that a rerun needs to do the same.
+  std::string rerun_flags;
+};
+
+/// What a worker answers.
+struct TrialAnswer {
+  report::ScenarioResult result;  ///< Not run, where a signal cancelled it.
+  std::string colored_diff;
+  std::vector<std::string> host_notices;
+};
+
+std::string encode_answer(const TrialAnswer& answer);
+Result<TrialAnswer> decode_answer(std::string_view text);
+
+/// Runs one scenario, judges it, and writes its baseline or its record in `.retake/`.
+TrialAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader, const TrialOptions& options);
+/// The answer for a scenario whose worker gave none.
+TrialAnswer lost_trial(const SuiteEntry& entry, const Error& error, const TrialOptions& options);
+
+}  // namespace retake::cli
