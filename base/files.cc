@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,25 +47,30 @@ bool remove_leaf(int folder, const char* name) {
          (errno == ENOTDIR && ::unlinkat(folder, name, 0) == 0);
 }
 
-/// Creates `temporary` with the given content. It gets its name only once it is whole, where the
-/// filesystem can do that, so that a kill leaves no partial file.
-Result<> write_temporary(const std::string& temporary, const std::string& name,
-                         std::string_view bytes, mode_t mode, bool exact_mode) {
+constexpr std::string_view kTemporaryPrefix = ".retake-";
+constexpr std::string_view kTemporarySuffix = ".tmp";
+
+/// Creates `temporary` with the given content, locked for as long as the result lives. It gets its
+/// name only once it is whole, where the filesystem can do that.
+Result<Fd> write_temporary(const std::string& temporary, const std::string& name,
+                           std::string_view bytes, mode_t mode, bool exact_mode) {
   const auto fill = [&](const Fd& file) -> Result<> {
+    ::flock(file.get(), LOCK_EX);
     if (exact_mode) ::fchmod(file.get(), mode);
     return write_all(file.get(), bytes, name);
   };
-  if (const Fd file(::open(parent_path(temporary).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-      file) {
+  Fd file(::open(parent_path(temporary).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  if (file) {
     RETAKE_TRY(fill(file));
     const std::string link = format("/proc/self/fd/{}", file.get());
     if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) == 0) {
-      return {};
+      return file;
     }
   }
-  const Fd file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  file.reset(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) return fail_errno("write", name);
-  return fill(file);
+  RETAKE_TRY(fill(file));
+  return file;
 }
 
 }  // namespace
@@ -122,14 +128,25 @@ Result<> write_file_atomically(const std::string& path, std::string_view bytes, 
   if (existed && !S_ISREG(old.st_mode)) return write_file(path, bytes);
   const std::string target = existed ? real_path(path).value_or(path) : path;
   const std::string temporary =
-      join_path(parent_path(target), ".retake-" + to_hex(random_bytes(6)) + ".tmp");
+      join_path(parent_path(target),
+                format("{}{}{}", kTemporaryPrefix, to_hex(random_bytes(6)), kTemporarySuffix));
   auto written =
       write_temporary(temporary, path, bytes, existed ? old.st_mode & 07777 : mode, existed);
   if (written && ::rename(temporary.c_str(), target.c_str()) != 0) {
     written = fail_errno("replace", path);
   }
-  if (!written) ::unlink(temporary.c_str());
-  return written;
+  if (written) return {};
+  ::unlink(temporary.c_str());
+  return fail(written.error());
+}
+
+void remove_abandoned_writes(const std::string& folder) {
+  for (const std::string& name : list_folder(folder).value_or(std::vector<std::string>{})) {
+    if (!name.starts_with(kTemporaryPrefix) || !name.ends_with(kTemporarySuffix)) continue;
+    const std::string path = join_path(folder, name);
+    const Fd file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    if (file && ::flock(file.get(), LOCK_EX | LOCK_NB) == 0) ::unlink(path.c_str());
+  }
 }
 
 Result<> make_folders(const std::string& path, mode_t mode) {

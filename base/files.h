@@ -22,6 +22,8 @@ Result<> write_file(const std::string& path, std::string_view bytes, mode_t mode
 /// Leaves the old content or the new, whenever the process is killed. A link is written through,
 /// an existing file keeps its mode, and a device or FIFO is simply written.
 Result<> write_file_atomically(const std::string& path, std::string_view bytes, mode_t mode = 0666);
+/// Removes the temporary files that killed atomic writes left in a folder.
+void remove_abandoned_writes(const std::string& folder);
 
 Result<> make_folders(const std::string& path, mode_t mode = 0777);
 /// The names in a folder, sorted, without "." and "..".

@@ -33,7 +33,12 @@ Result<std::unique_ptr<SignalWatch>> SignalWatch::create(Loop& loop,
                                                          std::function<void(int)> on_signal) {
   sigset_t set;
   sigemptyset(&set);
-  for (const int number : signals) sigaddset(&set, number);
+  for (const int number : signals) {
+    // A blocked signal is queued even where it is ignored, which would undo nohup.
+    struct sigaction action {};
+    ::sigaction(number, nullptr, &action);
+    if (number != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&set, number);
+  }
   std::unique_ptr<SignalWatch> self(new SignalWatch);
   self->fd_.reset(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!self->fd_) return fail_errno("watch", "signals");

@@ -20,6 +20,8 @@ struct Launch {
     std::string executable;  ///< Absolute, or in the run's own root. Links are not resolved.
     std::vector<std::string> arguments;  ///< Without argument 0; for a line, "-c" and its text.
     Place place;
+
+    bool is_target() const { return role != Role::kSetup && role != Role::kService; }
   };
 
   std::vector<Command> commands;
@@ -29,10 +31,15 @@ struct Launch {
   std::map<std::string, std::string> inherited;  ///< `inherit_environment` and --pass-env.
 };
 
+/// Stands for the stored `script` among a command's arguments.
+inline constexpr std::string_view kScriptValue = "{{script_file}}";
+
 /// Finds every problem at once.
 Launch resolve_launch(const Scenario& scenario, const RunOptions& options,
                       std::vector<Problem>& problems);
 
+/// Empty where retake's own PATH has no such program.
+std::string find_on_own_path(std::string_view name);
 /// Fills in `{{scenario_dir}}` and `{{project_dir}}` with the real folders.
 std::string fill_host_folders(const Scenario& scenario, std::string_view text);
 /// Whether a path that went through fill_host_folders lies in the run's own root.

@@ -10,13 +10,18 @@
 
 namespace retake::capture {
 
+inline constexpr const char* kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
+
 /// What every process of a run starts in: its folders, its environment and the `{{...}}` values.
 struct Surroundings {
   fsdiff::RunPaths host;          ///< The run's root as retake reaches it.
   fsdiff::RunPaths seen;          ///< The same as the run's processes see it.
   std::string working_directory;  ///< As they see it.
   std::map<std::string, std::string> environment;
-  std::map<std::string, std::string> values;  ///< "workspace", "http_url", ...
+  std::map<std::string, std::string> values;    ///< "workspace", "http_url", ...
+  std::map<std::string, std::string> programs;  ///< Name to path, as they see it.
+  /// For an audit, where retake reaches the throw-away view of the working directory.
+  std::string working_directory_view;
 
   /// Fills in the `{{...}}` values.
   std::string fill(std::string_view text) const;

@@ -28,9 +28,10 @@ std::optional<TaskStat> parse_task_stat(std::string_view text) {
   stat.session = static_cast<pid_t>(field[6]);
   stat.terminal = static_cast<unsigned>(field[7]);
   stat.foreground_group = static_cast<pid_t>(field[8]);
+  stat.user_ticks = field[14];
+  stat.system_ticks = field[15];
   stat.reaped_cpu_ticks = field[16] + field[17];
   stat.threads = static_cast<int>(field[20]);
-  stat.start_ticks = field[22];
   stat.resident_pages = field[24];
   stat.caught_signals = static_cast<std::uint64_t>(field[34]);
   return stat;

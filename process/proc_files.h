@@ -21,9 +21,10 @@ struct TaskStat {
   pid_t session = 0;
   unsigned terminal = 0;  ///< The controlling terminal's device number, or 0.
   pid_t foreground_group = 0;
+  std::int64_t user_ticks = 0;
+  std::int64_t system_ticks = 0;
   std::int64_t reaped_cpu_ticks = 0;
   int threads = 0;
-  std::int64_t start_ticks = 0;
   std::int64_t resident_pages = 0;
   std::uint64_t caught_signals = 0;
 };

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "capture/surroundings.h"
+#include "normalize/normalizer.h"
+#include "schemas/capture.h"
+#include "schemas/problem.h"
+#include "schemas/scenario.h"
+
+namespace retake::capture {
+
+/// A Problem for each part of `expect` that does not hold. The workspace must still exist.
+std::vector<Problem> check_expectations(const Scenario& scenario, const Capture& capture,
+                                        const Surroundings& surroundings,
+                                        const normalize::Normalizer& normalizer);
+
+}  // namespace retake::capture

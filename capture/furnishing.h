@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "capture/launch.h"
+#include "capture/surroundings.h"
+
+// Turns a run's empty root into what the scenario describes.
+
+namespace retake::capture {
+
+/// The folders, the values that they give, and the environment that every run starts from.
+Surroundings bare_surroundings(const Scenario& scenario, const Launch& launch,
+                               const fsdiff::RunPaths& host, const fsdiff::RunPaths& seen,
+                               const std::string& run_id);
+/// Adds the inherited variables and the scenario's own, which may name each other.
+void add_scenario_environment(const Scenario& scenario, const Launch& launch,
+                              Surroundings& surroundings);
+/// Writes the links, the script and `files`.
+Result<> furnish_root(const Scenario& scenario, const Surroundings& surroundings);
+/// The bytes of `stdin`.
+Result<std::string> read_input(const InputSource& input, const Surroundings& surroundings);
+
+}  // namespace retake::capture
