@@ -11,6 +11,7 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/parser.h"
+#include "replay/shims/client.h"
 
 namespace retake::cli {
 namespace {
@@ -82,6 +83,7 @@ Result<Status> dispatch(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   using namespace retake;
+  if (const auto code = replay::run_if_called_as_shim(argc, argv)) return *code;
   cli::settle_inherited_state();
   try {
     const auto status = cli::dispatch({argv + std::min(argc, 1), argv + argc});
