@@ -10,6 +10,21 @@
 namespace retake::capture {
 namespace {
 
+std::map<std::string, std::string> default_environment(const Scenario& scenario,
+                                                       const Launch& launch,
+                                                       const Surroundings& surroundings) {
+  std::map<std::string, std::string> environment = launch.inherited;
+  environment.insert({{"HOME", surroundings.seen.home()},
+                      {"TMPDIR", surroundings.seen.tmp()},
+                      {"TERM", scenario.terminal.term},
+                      {"PWD", surroundings.working_directory},
+                      {"PATH", kDefaultPath},
+                      {"LANG", "C.UTF-8"},
+                      {"TZ", "UTC"},
+                      {"ESCDELAY", "25"}});
+  return environment;
+}
+
 Result<> link_in_root(const std::string& target, const std::string& path) {
   if (::symlink(target.c_str(), path.c_str()) != 0) return fail_errno("create", path);
   return {};
@@ -53,24 +68,22 @@ Surroundings bare_surroundings(const Scenario& scenario, const Launch& launch,
   for (const auto& [name, path] : launch.programs) {
     surroundings.programs[name] = is_in_run_root(path) ? surroundings.seen_path(path) : path;
   }
-  surroundings.environment = {{"HOME", seen.home()},
-                              {"TMPDIR", seen.tmp()},
-                              {"TERM", scenario.terminal.term},
-                              {"PWD", surroundings.working_directory},
-                              {"PATH", kDefaultPath},
-                              {"LANG", "C.UTF-8"},
-                              {"TZ", "UTC"},
-                              {"ESCDELAY", "25"},
-                              {"REA_PROCESS_RUN_ID", run_id}};
+  surroundings.environment = default_environment(scenario, launch, surroundings);
+  surroundings.environment["REA_PROCESS_RUN_ID"] = run_id;
+  for (const auto& [name, value] : scenario.environment) surroundings.environment[name] = value;
   return surroundings;
 }
 
-void add_scenario_environment(const Scenario& scenario, const Launch& launch,
-                              Surroundings& surroundings) {
+void fill_scenario_environment(const Scenario& scenario, const Launch& launch,
+                               Surroundings& surroundings) {
   auto& environment = surroundings.environment;
-  for (const auto& [name, value] : launch.inherited) environment[name] = value;
   // A value waits for the other variables that it names. One that names itself gets the default.
-  std::map<std::string, std::string> pending = scenario.environment;
+  std::map<std::string, std::string> pending;
+  auto defaults = default_environment(scenario, launch, surroundings);
+  for (const auto& [name, written] : scenario.environment) {
+    pending.insert(environment.extract(name));
+    environment.insert(defaults.extract(name));
+  }
   const auto waits = [&](const std::string& name, const std::string& value) {
     for (size_t at = 0; (at = value.find("{{env.", at)) != std::string::npos; ++at) {
       const std::string other = value.substr(at + 6, value.find("}}", at) - at - 6);

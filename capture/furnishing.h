@@ -9,13 +9,13 @@
 
 namespace retake::capture {
 
-/// The folders, the values that they give, and the environment that every run starts from.
+/// The folders, the values that they give, and the environment with its `{{...}}` still as written.
 Surroundings bare_surroundings(const Scenario& scenario, const Launch& launch,
                                const fsdiff::RunPaths& host, const fsdiff::RunPaths& seen,
                                const std::string& run_id);
-/// Adds the inherited variables and the scenario's own, which may name each other.
-void add_scenario_environment(const Scenario& scenario, const Launch& launch,
-                              Surroundings& surroundings);
+/// Fills in the values of the scenario's own variables, which may name each other.
+void fill_scenario_environment(const Scenario& scenario, const Launch& launch,
+                               Surroundings& surroundings);
 /// Writes the links, the script and `files`.
 Result<> furnish_root(const Scenario& scenario, const Surroundings& surroundings);
 /// The bytes of `stdin`.

@@ -69,7 +69,7 @@ Result<> Stage::fill_surroundings() {
   Clock* virtual_clock = tracing ? tracing->virtual_clock() : nullptr;
   RETAKE_TRY(network->open(*loop, virtual_clock != nullptr ? *virtual_clock : *real_clock, *keeper,
                            *confinement, surroundings));
-  add_scenario_environment(scenario, launch, surroundings);
+  fill_scenario_environment(scenario, launch, surroundings);
   for (const Step& step : scenario.steps.value_or(std::vector<Step>())) {
     if (step.sensitive) observation.sensitive.push_back(surroundings.fill(step.text));
   }

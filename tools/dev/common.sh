@@ -41,6 +41,11 @@ need_node_modules() {
     (cd "$1" && npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts)
 }
 
+need_examples() {
+  need_list examples
+  need_node_modules fixtures
+}
+
 # configure FOLDER CMAKE_OPTION...
 configure() {
   local folder=$1
