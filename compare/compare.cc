@@ -77,7 +77,10 @@ class Comparer {
       }
     }
     if (note_doubts(std::nullopt)) raise(Verdict::kUnknown);
-    if (!result_.differences.empty() && expected_.normalization != actual_.normalization) {
+    // The bucket is for the times in the evidence, and a baseline does not hold it.
+    Normalization settings = expected_.normalization;
+    settings.time_bucket_ms = actual_.normalization.time_bucket_ms;
+    if (!result_.differences.empty() && settings != actual_.normalization) {
       note("the two captures were normalized with different settings");
     }
     return std::move(result_);
@@ -108,7 +111,7 @@ class Comparer {
       for (const Truncation& truncation : capture->truncations) {
         if (truncation.dimension != dimension) continue;
         note(format("{} is truncated: {} was passed", retake::name_of(truncation.dimension),
-                    truncation.limit.empty() ? "a limit" : "limits." + truncation.limit));
+                    truncation.limit == "unknown" ? "a limit" : "limits." + truncation.limit));
       }
     }
     const bool needs_trace = dimension == Dimension::kProcess || dimension == Dimension::kAccess;

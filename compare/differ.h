@@ -47,6 +47,7 @@ class Differ {
     if (expected == actual || (unordered && cut_.any())) return;
     const size_t before = count();
     listing(place, flatten(expected, unordered), flatten(actual, unordered));
+    if (expected.size() == actual.size()) set_verdicts(before, Verdict::kChanged);
     if (count() == before && !unordered && !cut_.any()) {
       field(place, "records that read the same", "records that are divided otherwise");
     }

@@ -27,7 +27,9 @@ std::string process_line(const ProcessNode& node) {
 Listing listing_of(const ProtocolEvent& event) {
   std::string head = event.protocol + " " + event.direction;
   if (!event.method.empty()) head += " " + event.method;
-  if (!event.host.empty() || !event.path.empty()) head += " " + event.host + event.path;
+  const std::string place =
+      (event.scheme.empty() ? "" : event.scheme + "://") + event.host + event.path;
+  if (!place.empty()) head += " " + place;
   if (!event.query.empty()) head += "?" + event.query;
   if (!event.frame.empty()) head += format(" [{}]", event.frame);
   if (event.status) head += format(" {}", *event.status);

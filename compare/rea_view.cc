@@ -59,6 +59,10 @@ void reduce_effects(const Capture& from, bool keep_workspace, Capture& to) {
     for (const int side : {0, 1}) {
       std::optional<FileState>& state = side == 0 ? effect.before : effect.after;
       if (!state) continue;
+      if (effect.path.starts_with("~/")) {
+        state = FileState{.type = state->type};
+        continue;
+      }
       if (!from.from_rea_v2 && !to_raw_state(*state, effect.path, records[side]))
         state->sha256 = "";
       known = known && (state->type != FileType::kFile || !state->sha256.empty());
@@ -93,16 +97,26 @@ void reduce_events(const Capture& from, Capture& to) {
     if (event.protocol != "http" && event.protocol != "websocket") continue;
     const bool is_control =
         event.frame == "ping" || event.frame == "pong" || event.frame == "close";
-    if (is_control && event.outcome != "disconnected") continue;
+    const bool is_handshake = event.protocol == "websocket" && event.direction == "request";
+    if (is_handshake || (is_control && event.outcome != "disconnected")) continue;
     ProtocolEvent plain{.protocol = event.protocol,
                         .direction = event.direction,
                         .method = event.protocol == "http" ? event.method : "",
                         .path = event.path,
                         .data = is_control ? "" : event.data,
-                        .outcome = event.outcome};
+                        .outcome = event.outcome == "too_large" ? "unmatched" : event.outcome};
     if (event.direction == "request" && !event.data.empty()) plain.data = "<redacted-request-body>";
     to.protocol_events.push_back(std::move(plain));
   }
+}
+
+/// REA itself observes only declared roots; a file that retake exported has the workspace too.
+bool observes_workspace(const Capture& capture) {
+  const auto outside_roots = [](const auto& file) { return !file.path.starts_with("root_"); };
+  const std::vector<FileEffect>& effects = capture.filesystem_effects;
+  if (std::any_of(effects.begin(), effects.end(), outside_roots)) return true;
+  return capture.evidence && std::any_of(capture.evidence->files_after.begin(),
+                                         capture.evidence->files_after.end(), outside_roots);
 }
 
 Capture reduce_capture(const Capture& from, const Capture& other) {
@@ -112,13 +126,7 @@ Capture reduce_capture(const Capture& from, const Capture& other) {
   } else if (!from.terminal) {
     to.residual_unknowns.push_back({"terminal", "version 2 holds only the output of a terminal"});
   }
-  const auto outside_roots = [](const FileEffect& effect) {
-    return !effect.path.starts_with("root_");
-  };
-  reduce_effects(
-      from,
-      std::any_of(other.filesystem_effects.begin(), other.filesystem_effects.end(), outside_roots),
-      to);
+  reduce_effects(from, observes_workspace(other), to);
   reduce_events(from, to);
   to.truncations = from.truncations;
   for (const ResidualUnknown& unknown : from.residual_unknowns) {
