@@ -31,12 +31,12 @@ Result<std::int64_t> shard_variable(const char* name, std::optional<std::int64_t
 Result<report::Shard> slurm_shard(std::optional<std::int64_t> count) {
   RETAKE_ASSIGN(const auto id, shard_variable("SLURM_ARRAY_TASK_ID"));
   RETAKE_ASSIGN(const auto first, shard_variable("SLURM_ARRAY_TASK_MIN", 0));
-  RETAKE_ASSIGN(const auto step, shard_variable("SLURM_ARRAY_TASK_STEP", 1));
   RETAKE_ASSIGN(const auto tasks, shard_variable("SLURM_ARRAY_TASK_COUNT", count));
-  const std::int64_t even_last = first + (tasks - 1) * step;
-  RETAKE_ASSIGN(const auto last, shard_variable("SLURM_ARRAY_TASK_MAX", even_last));
-  if (tasks == 1) return report::Shard{1, 1};
-  if (step == 0 || last != even_last || id < first || (id - first) % step != 0) {
+  if (tasks <= 1) return report::Shard{1, tasks};
+  RETAKE_ASSIGN(const auto last, shard_variable("SLURM_ARRAY_TASK_MAX", first + tasks - 1));
+  RETAKE_ASSIGN(const auto step,
+                shard_variable("SLURM_ARRAY_TASK_STEP", (last - first) / (tasks - 1)));
+  if (step <= 0 || last != first + (tasks - 1) * step || id < first || (id - first) % step != 0) {
     return fail(Status::kBadInput,
                 "--shard auto: the {} indexes of this Slurm array, {} to {}, are not evenly "
                 "spaced; submit a range such as --array=1-{}",
