@@ -1,19 +1,15 @@
 #include "capture/confinement.h"
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "capture/confinement_paths.h"
+#include "capture/container.h"
+#include "capture/verdict.h"
 #include "process/descendants.h"
-#include "sandbox/audit_log.h"
-#include "sandbox/baseline_guard.h"
 #include "sandbox/connection_gate.h"
 #include "sandbox/jail.h"
 #include "sandbox/limiter.h"
 #include "sandbox/mounts.h"
-#include "schemas/names.h"
 
 namespace retake::capture {
 namespace {
@@ -33,37 +29,12 @@ std::vector<pid_t> processes_under(pid_t keeper) {
   return pids;
 }
 
-Json describe_request(const sandbox::Request& request) {
-  std::vector<std::string> executables;
-  for (const sandbox::Command& command : request.commands) {
-    const bool is_new = std::count(executables.begin(), executables.end(), command.executable) == 0;
-    if (is_new && !command.executable.empty()) executables.push_back(command.executable);
-  }
-  const std::vector<std::string> variables(request.variables.begin(), request.variables.end());
-  return Json::object({{"executables", executables}, {"environment", variables}});
-}
-
-Result<> log_decision(const sandbox::AuditLog& log, const sandbox::Request& request,
-                      const Result<sandbox::Decision>& decision) {
-  if (log.empty()) return {};
-  Json details = Json::object({{"decision", decision ? "allowed" : "refused"}});
-  if (decision) {
-    details.set("sandbox_mode", name_of(decision->mode));
-  } else {
-    details.set("reason", decision.error().message);
-  }
-  const Json asked = describe_request(request);
-  for (const JsonMember& member : asked.members()) details.set(member.key, member.value);
-  return log.write("decision", details);
-}
-
 }  // namespace
 
-struct Confinement::State {
+struct Confinement::State : Verdict {
   Result<std::unique_ptr<process::Keeper>> start(Loop& loop, Strength strength, const Needs& needs);
   Result<std::unique_ptr<process::Keeper>> start_tightest(Loop& loop, const Needs& needs);
   void open_gate(Loop& loop);
-  Error logged_refusal(Error error) const;
   bool is_full() const { return jail && jail->strength() == Strength::kFull; }
   /// How retake reaches a path of the full sandbox.
   std::string through_keeper(std::string_view path) const {
@@ -73,9 +44,6 @@ struct Confinement::State {
   const Scenario& scenario;
   const RunOptions& options;
   Launch launch;
-  sandbox::Request request;
-  sandbox::Decision decision;
-  sandbox::AuditLog log;
   sandbox::View view;
   std::optional<sandbox::Limiter> limiter;
   std::optional<sandbox::Jail> jail;
@@ -89,22 +57,12 @@ struct Confinement::State {
 Result<std::unique_ptr<Confinement>> Confinement::decide(const Scenario& scenario,
                                                          const RunOptions& options,
                                                          const Launch& launch, bool only_checking) {
-  if (!scenario.sandbox.image.empty()) {
+  if (needs_container(scenario)) {
     return fail(Status::kRefused, "sandbox.image needs a container, and this run has none");
   }
-  RETAKE_ASSIGN(sandbox::Request request, make_request({scenario, options, launch}));
-  auto decision = sandbox::decide(options.policies, scenario, request);
-  sandbox::AuditLog log;
-  if (!only_checking) {
-    const std::string& name = scenario.origin.case_name;
-    RETAKE_ASSIGN(log,
-                  sandbox::AuditLog::open(options.policies,
-                                          scenario.origin.path + (name.empty() ? "" : "#") + name));
-    RETAKE_TRY(log_decision(log, request, decision));
-  }
-  if (!decision) return fail(std::move(decision.error()));
-  return std::unique_ptr<Confinement>(new Confinement(std::unique_ptr<State>(new State{
-      scenario, options, launch, std::move(request), std::move(*decision), std::move(log)})));
+  RETAKE_ASSIGN(Verdict verdict, judge_run({scenario, options, launch}, only_checking));
+  std::unique_ptr<State> state(new State{std::move(verdict), scenario, options, launch});
+  return std::unique_ptr<Confinement>(new Confinement(std::move(state)));
 }
 
 Confinement::Confinement(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -117,26 +75,19 @@ Result<> Confinement::approve(const std::string& executable,
                               const std::vector<std::string>& arguments) {
   for (const Policy* policy : state_->options.policies) {
     if (auto allowed = sandbox::check_command(*policy, {executable, arguments}); !allowed) {
-      return fail(state_->logged_refusal(std::move(allowed.error())));
+      return fail(state_->log_refusal(std::move(allowed.error())));
     }
   }
   return {};
-}
-
-Error Confinement::State::logged_refusal(Error error) const {
-  (void)log.write("decision", Json::object({{"decision", "refused"}, {"reason", error.message}}));
-  return error;
 }
 
 Result<std::unique_ptr<process::Keeper>> Confinement::start_keeper(Loop& loop,
                                                                    const fsdiff::RunPaths& host,
                                                                    const Needs& needs) {
   State& state = *state_;
-  for (const std::string& path : state.request.written) {
-    if (!path_exists(path)) RETAKE_TRY(make_folders(path));
-  }
+  RETAKE_TRY(make_writable_paths(state.request));
   sandbox::Limiter& limiter = state.limiter.emplace(state.decision.resources);
-  if (state.decision.mode != SandboxMode::kOff) {
+  if (state.decision.mode != SandboxMode::kOff || is_container_worker()) {
     state.view = make_view({state.scenario, state.options, state.launch}, state.request);
     for (const std::string& path : needs.visible_paths) show_in_view(path, state.view);
     state.view.replaced_files = needs.replaced_files;
@@ -144,11 +95,8 @@ Result<std::unique_ptr<process::Keeper>> Confinement::start_keeper(Loop& loop,
   state.view.host_root = host.root;
   state.view.seen_root = fsdiff::kSandboxRoot;
   state.view.tmp_bytes = limiter.tmp_bytes();
-  if (const std::string& path = state.scenario.origin.baseline_path;
-      !path.empty() && !state.view.writable.empty()) {
-    const std::string real = sandbox::follow_path(path).real;
-    if (sandbox::is_within_any(real, state.view.writable)) state.baseline.emplace(real);
-  }
+  if (is_container_worker()) state.view.writable.insert({"/tmp", "/dev/shm"});
+  state.baseline = guard_baseline(state.scenario, state.view);
 
   RETAKE_ASSIGN(auto keeper, state.start_tightest(loop, needs));
   state.keeper = keeper.get();
@@ -163,12 +111,14 @@ Result<std::unique_ptr<process::Keeper>> Confinement::start_keeper(Loop& loop,
 
 Result<std::unique_ptr<process::Keeper>> Confinement::State::start_tightest(Loop& loop,
                                                                             const Needs& needs) {
+  // The engine has made the namespaces. The fallback keeps the target from the worker.
+  if (is_container_worker()) return start(loop, Strength::kFallback, needs);
   if (decision.mode == SandboxMode::kOff) return start(loop, Strength::kNone, needs);
   auto full = start(loop, Strength::kFull, needs);
   if (full && (jail->has_seccomp() || decision.mode != SandboxMode::kRequired)) return full;
   why_no_namespaces = full ? "this kernel has no seccomp filters" : full.error().message;
   if (decision.mode != SandboxMode::kRequired) return start(loop, Strength::kFallback, needs);
-  return fail(logged_refusal(
+  return fail(log_refusal(
       {format("the full sandbox is required, and is not available: {}; `retake doctor` says how to "
               "get it",
               why_no_namespaces),
@@ -244,6 +194,7 @@ int Confinement::judge_connection(pid_t thread, std::string_view address) const 
 }
 
 std::vector<std::string> Confinement::notices() const {
+  if (is_container_worker()) return {};
   std::vector<std::string> notices = state_->decision.notices;
   if (!state_->jail || state_->jail->strength() != Strength::kFallback) return notices;
   std::vector<std::string> missing{"runs share the host's network, /tmp, pids and host name"};
@@ -265,13 +216,7 @@ std::optional<std::string> Confinement::limit_passed(std::optional<int> signal) 
 }
 
 std::optional<Problem> Confinement::undo_tampering() {
-  const auto guard = std::exchange(state_->baseline, std::nullopt);
-  if (!guard) return std::nullopt;
-  const Result<bool> restored = guard->restore();
-  if (restored && !*restored) return std::nullopt;
-  return Problem{Status::kFailed,
-                 format("the run changed its own baseline {}", printable(guard->path())),
-                 restored ? "It has been put back." : restored.error().message};
+  return restore_baseline(std::exchange(state_->baseline, std::nullopt));
 }
 
 void Confinement::log(std::string_view event, const std::map<std::string, std::string>& details) {
@@ -284,8 +229,14 @@ void Confinement::log(std::string_view event, const std::map<std::string, std::s
 
 void Confinement::describe(Evidence& evidence) const {
   if (!state_->jail) return;
-  state_->jail->describe(evidence);
   state_->limiter->describe(evidence);
+  if (is_container_worker()) {
+    Evidence inside;
+    state_->jail->describe(inside);
+    evidence.enforcement.merge(inside.enforcement);
+    return;
+  }
+  state_->jail->describe(evidence);
   if (state_->jail->strength() == Strength::kNone) evidence.manifest["sandbox"] = "off";
   if (state_->jail->strength() == Strength::kFallback) {
     evidence.limitations.push_back(

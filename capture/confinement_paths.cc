@@ -209,7 +209,7 @@ void show_programs(const RunDescription& run, sandbox::View& view) {
     if (!path.starts_with('/')) continue;
     // What is hidden by name stays hidden; a program in a hidden folder must still start.
     if (view.narrowed || !is_within(path, "/usr/bin")) show_program(path, view);
-    if (!is_within(path, "/tmp")) continue;
+    if (!is_within(path, "/tmp") || !run.scenario.sandbox.image.empty()) continue;
     const std::vector<std::string> shebang = sandbox::shebang_of(path);
     if (!shebang.empty() && shebang[0].starts_with('/')) show_program(shebang[0], view);
   }
@@ -267,7 +267,7 @@ Result<sandbox::Request> make_request(const RunDescription& run) {
   }
   request.written = sandbox::resolve_roots(writable_paths(run));
   if (run.options.audit) RETAKE_TRY(check_audit_is_tight(run, request));
-  if (run.options.policies.empty()) return request;
+  if (run.options.policies.empty() && scenario.sandbox.image.empty()) return request;
 
   for (const Launch::Command& command : run.launch.commands) {
     request.commands.push_back(command_to_judge(run, command));
@@ -302,10 +302,10 @@ sandbox::View make_view(const RunDescription& run, const sandbox::Request& reque
   if (!run.options.audit) add_guarded(run, view);
   show_programs(run, view);
   show_listed(run, view);
-  if (view.narrowed) {
-    for (const char* path : kSystemPaths) show_in_view(path, view);
-  } else {
+  if (!view.narrowed) {
     show_scenario_needs(run, view);
+  } else if (run.scenario.sandbox.image.empty()) {
+    for (const char* path : kSystemPaths) show_in_view(path, view);
   }
   return view;
 }

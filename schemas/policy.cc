@@ -257,7 +257,7 @@ bool may_hold_policy(const std::string& path) {
 constinit const Shape kPolicyShape = shape::object(policy_shape::kFields);
 
 Result<Policy> read_policy(std::string_view text, const std::string& path) {
-  Policy policy{.path = path, .sha256 = sha256_hex(text)};
+  Policy policy{.path = path, .text = std::string(text), .sha256 = sha256_hex(text)};
   if (has_only_comments(text)) return policy;
   Checker checker;
   std::optional<Json> document = checker.parse(path, std::string(text));

@@ -25,6 +25,7 @@ struct Policy {
   };
 
   std::string path;
+  std::string text;
   std::string sha256;
   std::map<std::string, Place, std::less<>> places;  ///< Of the keys that the file has.
 
