@@ -1,0 +1,19 @@
+# `./dev fuzz` adds this to the project, through CMAKE_PROJECT_INCLUDE.
+function(retake_fuzzer name folder)
+  add_executable(fuzz_${name} tests/fuzz/${name}.cc ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE retake_${folder})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+function(retake_fuzzers)
+  retake_fuzzer(terminal pty)
+  foreach(name IN ITEMS scenario policy capture)
+    retake_fuzzer(${name} schemas)
+  endforeach()
+  foreach(name IN ITEMS har http websocket dns)
+    retake_fuzzer(${name} replay)
+  endforeach()
+endfunction()
+
+# The project's compile options are set by the end of its CMakeLists.txt.
+cmake_language(DEFER CALL retake_fuzzers)
