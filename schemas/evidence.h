@@ -51,6 +51,7 @@ struct StepRecord {
   std::int64_t waited_us = 0;
   std::string guessed;  ///< Why readiness had to be guessed; empty where it was known.
   bool failed = false;
+  std::int64_t frames_before = 0;  ///< How many frames had come when the step acted.
 };
 
 /// An access with the process behind it, observed folders included.

@@ -117,9 +117,13 @@ FileRecord file_record_from(const Json& keys) {
 }
 
 StepRecord step_record_from(const Json& keys) {
-  return {keys["step"].text(),      static_cast<int>(number_in(keys["line"])),
-          number_in(keys["at_ms"]), number_in(keys["waited_us"]),
-          keys["guessed"].text(),   keys["failed"].is_true()};
+  return {keys["step"].text(),
+          static_cast<int>(number_in(keys["line"])),
+          number_in(keys["at_ms"]),
+          number_in(keys["waited_us"]),
+          keys["guessed"].text(),
+          keys["failed"].is_true(),
+          number_in(keys["frames_before"])};
 }
 
 Enforcement enforcement_from(const Json& keys) {

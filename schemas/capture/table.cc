@@ -177,7 +177,8 @@ constexpr Field kAccessRecordFields[] = {{"kind", kText, "", "", true},
 constexpr Shape kAccessRecord = object(kAccessRecordFields);
 constexpr Field kStepFields[] = {
     {"step", kText, "", "", true}, {"line", kSmall},   {"at_ms", kCount},
-    {"waited_us", kCount},         {"guessed", kText}, {"failed", kFlag}};
+    {"waited_us", kCount},         {"guessed", kText}, {"failed", kFlag},
+    {"frames_before", kCount}};
 constexpr Shape kStepRecord = object(kStepFields);
 constexpr Field kEnforcementFields[] = {{"level", choice(kLevelWords), "", "", true},
                                         {"by", kText}};
@@ -203,7 +204,8 @@ constexpr Field kEvidenceFields[] = {
     {"accesses", list(kAccessRecord), "In an audit, every access with its `process`."},
     {"protocol_times_ms", list(kCount), "One for each protocol event."},
     {"steps", list(kStepRecord),
-     "`step`, `line`, `at_ms`, `waited_us`, `failed`, and why readiness was `guessed`."},
+     "`step`, `line`, `at_ms`, `waited_us`, `frames_before`, `failed`, and why readiness was "
+     "`guessed`."},
     {"service_logs", map(kStrings), "Each service's output."},
     {"resources", map(kAmount), "Such as `wall_ms`, `cpu_ms` and `peak_memory_kb`."},
     {"enforcement", map(kEnforcement),

@@ -185,6 +185,7 @@ void write_sample(JsonLayout& out, const ProcessSample& sample) {
 void write_step_record(JsonLayout& out, const StepRecord& step) {
   out.open_object(kOneLine).key("step").text(step.step).key("line").number(step.line);
   out.key("at_ms").number(step.at_ms).key("waited_us").number(step.waited_us);
+  out.key("frames_before").number(step.frames_before);
   out.text_if_any("guessed", step.guessed);
   if (step.failed) out.key("failed").flag(true);
   out.close();

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/text.h"
@@ -332,6 +333,19 @@ TEST(Scenario, AnchorsAndMergeKeysWork) {
       "command: x\nreplay:\n  http:\n  - &r {path: /a, status: 503}\n  - {<<: *r, status: 200}");
   EXPECT_EQ(scenario.replay.http.at(1).path, "/a");
   EXPECT_EQ(scenario.replay.http.at(1).status, 200);
+}
+
+TEST(FrozenSamples, TheScenarioWithEveryKeyIsRead) {
+  const auto scenarios = load_scenarios("tests/formats/every-key.retake.yaml");
+  ASSERT_TRUE(scenarios) << to_error(scenarios.error()).message;
+  ASSERT_EQ(scenarios->size(), 4U);
+  EXPECT_EQ(scenarios->at(0).steps->size(), 20U);
+  for (const Field& field : fields_of(kScenarioShape)) {
+    const auto has_key = [&](const Scenario& one) { return one.document.find(field.key); };
+    EXPECT_TRUE(field.key == std::string_view("cases") ||
+                std::any_of(scenarios->begin(), scenarios->end(), has_key))
+        << field.key;
+  }
 }
 
 TEST(Scalars, CommandsSplitAsInAShell) {

@@ -112,7 +112,7 @@ class RandomCaptures {
               return AccessRecord{bytes(), bytes(), bytes(), true, texts()};
             }),
             {10, 20},
-            some([&] { return StepRecord{bytes(), 1, 2, 3, bytes(), below(2) == 0}; }),
+            some([&] { return StepRecord{bytes(), 1, 2, 3, bytes(), below(2) == 0, 4}; }),
             {{bytes(), texts()}},
             {{bytes(), 4}},
             {{bytes(), {static_cast<Enforcement::Level>(below(3)), bytes()}}},
@@ -275,6 +275,13 @@ TEST(ReaVersion2, WhatItCannotDescribeIsRefused) {
   }
 }
 
+TEST(FrozenSamples, AreReadAndWrittenAgainByteForByte) {
+  const std::string ours = read_file("tests/formats/version-1.capture.json").value();
+  EXPECT_EQ(write_capture(parse_capture(ours, "sample").value(), true), ours);
+  const std::string theirs = read_file("tests/formats/rea-v2.capture.json").value();
+  EXPECT_EQ(write_rea_v2(parse_capture(theirs, "sample").value()).value(), theirs);
+}
+
 TEST(Yaml, SurvivesWritingAndReading) {
   for (unsigned seed = 0; seed < 1500; ++seed) {
     const Json value = RandomCaptures(seed).document(3);
@@ -338,6 +345,9 @@ TEST(Published, SchemasComeFromTheTables) {
 TEST(Published, TheManualsTablesComeFromTheTables) {
   expect_published_tables("docs/scenarios.md", kScenarioShape);
   expect_published_tables("docs/captures.md", kCaptureShape.named("capture"));
+  if (path_exists("docs/policy.md")) {
+    expect_published_tables("docs/policy.md", kPolicyShape.named("policy"));
+  }
 }
 
 }  // namespace
