@@ -39,6 +39,15 @@ std::optional<SandboxMode> sandbox_mode_named(std::string_view name) {
   return value_named<SandboxMode>(kSandboxModeNames, name);
 }
 
+Ignored ignored_named(const std::vector<std::string>& names) {
+  Ignored ignored;
+  for (const std::string& name : names) {
+    if (const auto dimension = dimension_named(name)) ignored.dimensions.push_back(*dimension);
+    if (equals_ignoring_case(name, "styles")) ignored.styles = true;
+  }
+  return ignored;
+}
+
 std::string to_string(const Place& place) {
   if (place.line == 0) return place.file;
   if (place.column == 0) return format("{}:{}", place.file, place.line);

@@ -21,6 +21,8 @@ std::string_view name_of(SandboxMode mode);
 std::optional<Dimension> dimension_named(std::string_view name);
 std::optional<ExitReason> exit_reason_named(std::string_view name);
 std::optional<SandboxMode> sandbox_mode_named(std::string_view name);
+/// From the names of dimensions, and "styles".
+Ignored ignored_named(const std::vector<std::string>& names);
 
 /// "FILE:LINE:COLUMN", or as much of it as is known.
 std::string to_string(const Place& place);

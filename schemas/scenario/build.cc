@@ -330,13 +330,7 @@ class ScenarioBuilder {
       expect.files[file.key] = file.value.text();
     take(keys_["baseline"], expect.baseline);
     take(keys["baseline"], expect.baseline);
-    for (const Json& name : keys_["compare"]["ignore"].items()) {
-      if (const auto dimension = dimension_named(name.text())) {
-        scenario_.ignore.dimensions.push_back(*dimension);
-      } else {
-        scenario_.ignore.styles = true;
-      }
-    }
+    scenario_.ignore = ignored_named(texts_of(keys_["compare"]["ignore"]));
   }
 
   static constexpr size_t kLongestPath = 4096;
