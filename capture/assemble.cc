@@ -151,10 +151,9 @@ Evidence gather_evidence(Stage& stage, Performance& performance, const Normalize
   evidence.enforcement["randomness"] = {Enforcement::Level::kNotEnforced,
                                         "nothing; `random_seed` is not set"};
   stage.confinement->describe(evidence);
-  if (stage.options.evidence) {
+  if (stage.options.evidence || stage.options.frames)
     add_samples(performance.sampler(), normalizer, evidence);
-    add_manifest(stage, log, evidence);
-  }
+  if (stage.options.evidence) add_manifest(stage, log, evidence);
   if (stage.options.evidence && !stage.options.audit) {
     const fsdiff::Filter filter = fsdiff::filter_of(normalizer);
     evidence.files_before = records(stage.observation.files_before, filter);

@@ -157,7 +157,7 @@ std::optional<Problem> Performance::run_target(const Launch::Command& command,
   }
   if (streams_.empty()) {
     stage_.confinement->log("start", {});
-    if (stage_.options.evidence) session_.start_sampling(sampler_);
+    if (stage_.options.evidence || stage_.options.frames) session_.start_sampling(sampler_);
   }
 
   Readiness readiness(session_);

@@ -120,6 +120,10 @@ void perform_and_judge(Stage& stage, RunResult& result) {
     capture.evidence->service_logs = std::move(services.logs);
     capture.processes.services = std::move(services.events);
     if (stage.tracing) stage.tracing->finish(normalizer, capture);
+    if (stage.options.inspect) {
+      stage.options.inspect(stage.observation.files_before, stage.observation.files_after,
+                            normalizer);
+    }
     add_verdict(stage, normalizer, result);
     add_network(stage, normalizer, performance.log().started_at(), result);
     append_all(result.notes, stage.observation.notes);

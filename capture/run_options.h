@@ -13,6 +13,13 @@ namespace retake {
 struct Policy;
 }
 
+namespace retake::fsdiff {
+struct Snapshot;
+}
+namespace retake::normalize {
+class Normalizer;
+}
+
 namespace retake::capture {
 
 class LiveDriver;
@@ -35,7 +42,7 @@ struct RunOptions {
 
   /// Without it, the capture's evidence has only what costs nothing: steps, enforcement, cleanup.
   bool evidence = true;
-  /// With `evidence` off, still keep the frames and the protocol times, for a player.
+  /// With `evidence` off, still keep the frames and the process samples, for a report.
   bool frames = false;
   bool keep = false;
 
@@ -45,6 +52,12 @@ struct RunOptions {
   bool audit = false;
   /// Reads of these paths, and of all under them, are recorded as accesses of kind "read".
   std::vector<std::string> watched_reads;
+  /// Name to value. They are removed like declared secrets, and are not in the environment.
+  std::map<std::string, std::string> more_secrets;
+  /// Sees the first and the last snapshot once the tree is gone, while the folders still exist.
+  std::function<void(const fsdiff::Snapshot&, const fsdiff::Snapshot&,
+                     const normalize::Normalizer&)>
+      inspect;
 
   /// Gets the target's output as it comes, with secrets removed.
   std::function<void(std::string_view)> follow;

@@ -179,6 +179,7 @@ normalize::Normalizer Stage::normalizer() const {
 
 normalize::Context Stage::context() const {
   normalize::Context context{scenario.normalization};
+  context.secrets = options.more_secrets;
   for (const std::string& name : scenario.secret_aliases) {
     for (const auto* known :
          {&scenario.environment, &launch.inherited, &surroundings.environment}) {

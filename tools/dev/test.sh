@@ -8,3 +8,4 @@ build_release retake probes unit_tests
 ctest --test-dir build -j "$(nproc)" --output-on-failure
 build/retake test fixtures
 "$PYTHON" -m pytest -q -n "$(nproc)" -r s "$@"
+"$PYTHON" tools/soak.py build/retake 3

@@ -1,0 +1,6 @@
+add_custom_target(bench_tools)
+foreach(name floor clock_reads requests timed)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.c)
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} UNITY_BUILD OFF)
+  add_dependencies(bench_tools bench_${name})
+endforeach()

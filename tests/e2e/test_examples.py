@@ -1,0 +1,50 @@
+"""The committed examples pass wherever, however and by whomever they are run."""
+
+import shutil
+import subprocess
+
+import pytest
+from harness import REPOSITORY
+
+NO_NAMESPACES = [
+    *("unshare", "--user", "--map-current-user", "--keep-caps", "sh", "-c"),
+    "echo 0 > /proc/sys/user/max_user_namespaces && "
+    'exec setpriv --bounding-set -all --inh-caps -all --ambient-caps -all "$@"',
+    "sh",
+]
+
+
+def copy_examples(project):
+    checkout = project.folder / "another päth"
+    leave_out = shutil.ignore_patterns(".retake", "node_modules")
+    shutil.copytree(REPOSITORY / "fixtures", checkout, ignore=leave_out)
+    subprocess.run(["cp", "-r", REPOSITORY / "fixtures/node_modules", checkout], check=True)
+    return checkout
+
+
+def test_the_examples_pass_elsewhere_as_any_user_in_another_time_zone(any_user_project):
+    checkout = copy_examples(any_user_project)
+    any_user_project.retake(
+        "test", checkout, env={"TZ": "Asia/Kathmandu"}, umask=0o077, timeout=600
+    )
+
+
+@pytest.mark.parametrize("mode", ["fallback", "off"])
+def test_the_examples_pass_without_the_full_sandbox(project, mode):
+    flags = ["--skip-tag", "namespaces", copy_examples(project)]
+    if mode == "off":
+        project.retake("test", "--sandbox", "off", *flags, timeout=600)
+    else:
+        project.retake("test", "--sandbox", "required", *flags, prefix=NO_NAMESPACES, status=3)
+        project.retake("test", *flags, prefix=NO_NAMESPACES, timeout=600)
+
+
+def test_the_check_of_floors_can_fail(project):
+    project.write(
+        "CMakeLists.txt", "retake_folder(0 base)\nretake_folder(1 a)\nretake_folder(1 b)\n"
+    )
+    check = [REPOSITORY / "tools/check-floors", project.folder]
+    project.write("a/x.cc", '#include "a/x.h"\n#include "base/y.h"\n#include <sys/stat.h>\n')
+    assert subprocess.run(check).returncode == 0
+    project.write("a/x.cc", '#include "b/y.h"\n')
+    assert subprocess.run(check, capture_output=True).returncode == 1
