@@ -22,6 +22,14 @@ std::string tracing_keys_of(const Scenario& scenario) {
   return join(keys, " and ");
 }
 
+void add_seed_variables(std::map<std::string, std::string>& environment) {
+  // Go draws its map order from the thread that a goroutine happens to run on.
+  environment.try_emplace("GOMAXPROCS", "1");
+  // bash seeds $RANDOM from its pid, uid and build. It expands this name of a file before a script,
+  // which seeds it from getrandom instead.
+  environment.try_emplace("BASH_ENV", "/nonexistent/$((RANDOM=${SRANDOM:-1}))");
+}
+
 }  // namespace
 
 struct Tracing::State {
@@ -90,8 +98,7 @@ Result<> Tracing::attach(process::Keeper& keeper, const Confinement& confinement
     };
   }
   if (state.time) state.time->set_run_root(surroundings.seen.root);
-  // Go draws its map order from the thread that a goroutine happens to run on.
-  if (state.randomness) surroundings.environment.try_emplace("GOMAXPROCS", "1");
+  if (state.randomness) add_seed_variables(surroundings.environment);
   keeper.on_fork = [&state](pid_t pid) -> Result<> {
     const auto seized = state.tracer.seize(pid, std::exchange(state.next_is_target, false));
     if (seized) return {};

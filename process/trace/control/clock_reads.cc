@@ -143,8 +143,7 @@ ClockPage ClockReads::page_for(const Reader& reader) const {
 }
 
 void ClockReads::grant_reads(const TracedThread& thread, Reader& reader) const {
-  // The page's code divides without a sign, so times before 1970 go by system call.
-  if (!reader.has_page || clock_.realtime() < 0) return;
+  if (!reader.has_page) return;
   reader.granted = reader.next_tick - reader.reads - 1;
   thread.write(page_of(thread), page_for(reader));
 }

@@ -15,11 +15,11 @@ namespace {
 
 constexpr unsigned kVdsoSymbols = 4;  // The first of a table is empty.
 
-/// The least that the loaders of glibc, musl and Go ask for. None of them needs symbol versions.
+/// The least that the loaders of glibc, musl and Go ask for.
 struct VdsoImage {
   Elf64_Ehdr header;
   Elf64_Phdr segments[2];
-  Elf64_Dyn dynamic[7];
+  Elf64_Dyn dynamic[10];
   Elf64_Sym symbols[kVdsoSymbols];
   struct {
     Elf32_Word buckets = 1;
@@ -27,6 +27,11 @@ struct VdsoImage {
     Elf32_Word bucket = 1;
     Elf32_Word chain[kVdsoSymbols] = {0, 2, 3, 0};
   } hash;
+  struct Version {
+    Elf64_Verdef definition;
+    Elf64_Verdaux name;
+  } versions[2];
+  Elf64_Versym symbol_versions[kVdsoSymbols] = {0, 2, 2, 2};
   char names[96];
   alignas(16) char code[512];
 };
@@ -49,12 +54,24 @@ VdsoImage build_vdso() {
   image.symbols[2] = function("__vdso_gettimeofday", code.gettimeofday);
   image.symbols[3] = function("__vdso_time", code.time);
 
-  image.dynamic[0] = {DT_SONAME, {add_name("linux-vdso.so.1")}};
+  const Elf64_Word own_name = add_name("linux-vdso.so.1");
+  constexpr Elf64_Word kOwnNameHash = 0xDEEBFA1;
+  constexpr Elf64_Word kVersionHash = 0x3AE75F6;
+  constexpr Elf64_Word kToName = offsetof(VdsoImage::Version, name);
+  image.versions[0] = {
+      {VER_DEF_CURRENT, VER_FLG_BASE, 1, 1, kOwnNameHash, kToName, sizeof(VdsoImage::Version)},
+      {own_name}};
+  image.versions[1] = {{VER_DEF_CURRENT, 0, 2, 1, kVersionHash, kToName}, {add_name("LINUX_2.6")}};
+
+  image.dynamic[0] = {DT_SONAME, {own_name}};
   image.dynamic[1] = {DT_HASH, {offsetof(VdsoImage, hash)}};
   image.dynamic[2] = {DT_SYMTAB, {offsetof(VdsoImage, symbols)}};
   image.dynamic[3] = {DT_SYMENT, {sizeof(Elf64_Sym)}};
   image.dynamic[4] = {DT_STRTAB, {offsetof(VdsoImage, names)}};
   image.dynamic[5] = {DT_STRSZ, {names_size}};
+  image.dynamic[6] = {DT_VERDEF, {offsetof(VdsoImage, versions)}};
+  image.dynamic[7] = {DT_VERDEFNUM, {std::size(image.versions)}};
+  image.dynamic[8] = {DT_VERSYM, {offsetof(VdsoImage, symbol_versions)}};
 
   const auto segment = [](Elf64_Word type, Elf64_Word flags, size_t offset, size_t size,
                           size_t alignment) {

@@ -31,9 +31,7 @@ Nanos VirtualClock::time_after(Nanos delay) const {
 }
 
 Nanos VirtualClock::time_at(Scale scale, Nanos time) const {
-  if (time == kNever) return kNever;
-  const Nanos present = scale == Scale::kRealtime ? realtime() : now_;
-  return present < 0 && time > kNever + present ? kNever : time_after(time - present);
+  return time_after(time - (scale == Scale::kRealtime ? realtime() : now_));
 }
 
 VirtualClock::Deadline VirtualClock::add(Nanos when, const std::vector<std::uint32_t>& lineage,
