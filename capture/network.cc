@@ -67,6 +67,7 @@ struct Network::State {
   process::Keeper* keeper = nullptr;
   Confinement* confinement = nullptr;
   Surroundings* surroundings = nullptr;
+  bool proxied = false;
   std::vector<int> made_up_ports;
   std::vector<std::string> limitations;
 
@@ -173,12 +174,21 @@ struct Network::State {
       limitations.emplace_back(
           "Hosts are reached by name through proxy variables, as a best effort: a client that "
           "ignores them is neither served nor recorded.");
+      proxied = true;
+      const bool has_curlrc =
+          std::any_of(scenario.files.begin(), scenario.files.end(),
+                      [](const auto& file) { return file.path == "~/.curlrc"; });
+      if (!has_curlrc) RETAKE_TRY(replay::hide_proxy_from_curl(root, surroundings->environment));
       return replay::use_proxy(root, port, plan.scripted_names, surroundings->environment);
     }
     for (const int port : plan.ports) {
       if (port != kFixedReplayPort) RETAKE_TRY(listen_for_http(port));
     }
     RETAKE_ASSIGN(Bound resolver, bind(SOCK_DGRAM, kDnsPort));
+    if (const auto added = replay::add_loopback_addresses(resolver.socket, plan.scripted_names);
+        !added) {
+      limitations.push_back(added.error().message);
+    }
     names.emplace(*context, std::move(resolver.socket));
     return {};
   }
@@ -266,6 +276,12 @@ Result<> Network::open(Loop& loop, Clock& clock, process::Keeper& keeper, Confin
   return {};
 }
 
+void Network::complete_environment() {
+  if (state_->proxied) {
+    replay::redirect_node(state_->surroundings->seen.root, state_->surroundings->environment);
+  }
+}
+
 void Network::set_normalizer(std::function<const normalize::Normalizer&()> normalizer) {
   state_->get_normalizer = std::move(normalizer);
 }
@@ -307,7 +323,7 @@ Network::Record Network::finish(const normalize::Normalizer& normalizer, bool su
   state.listeners->drain();
   state.listeners.reset();
   state.names.reset();
-  record_unused_lookups(state.context->journal, state.plan.scripted_names);
+  record_unused_lookups(state.context->journal, state.plan.unremarkable_names);
 
   Record record{.problems = state.dispatcher().problems,
                 .notes = state.dispatcher().notes(),

@@ -114,6 +114,7 @@ Result<NetworkPlan> plan_network(const Scenario& scenario, const RunOptions& opt
   for (const auto& route : plan.script.http) add_scripted_host(plan, route.host);
   for (const auto& script : plan.script.websocket_connections) add_scripted_host(plan, script.host);
   if (plan.by_name) plan.ports.insert({80, 443});
+  if (!options.audit) plan.unremarkable_names = plan.scripted_names;
   return plan;
 }
 

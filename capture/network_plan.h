@@ -21,6 +21,7 @@ struct NetworkPlan {
 
   bool by_name = false;  ///< Names must lead to the replay server.
   std::set<std::string> scripted_names;
+  std::set<std::string> unremarkable_names;  ///< Looking one up is no event by itself.
   std::set<int> ports;  ///< To listen on, where the run has a network of its own.
 };
 

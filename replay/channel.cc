@@ -1,5 +1,6 @@
 #include "replay/channel.h"
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -49,7 +50,6 @@ bool Channel::pump() {
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return false;
   const std::uint64_t before = ++context_.activity;
   if (count > 0) {
-    has_received_ = true;
     accept_bytes({buffer, static_cast<size_t>(count)});
     offer_input();
     // A client may hold its next bytes back until these are acknowledged, and look idle meanwhile.
@@ -166,6 +166,15 @@ void Channel::reset() {
   const linger at_once{1, 0};
   if (is_open()) ::setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
   close();
+}
+
+std::string Channel::local_address() const {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  ::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size);
+  char text[INET_ADDRSTRLEN] = "";
+  ::inet_ntop(AF_INET, &address.sin_addr, text, sizeof text);
+  return text;
 }
 
 bool Channel::is_backed_up() const { return output_.size() - sent_ >= kMaxBufferedBytes; }

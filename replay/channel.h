@@ -53,8 +53,8 @@ class Channel {
   bool is_open() const { return static_cast<bool>(socket_); }
   /// So much waits to be sent that the reader should make no more.
   bool is_backed_up() const;
-  bool has_unread_input() const { return !input_.empty(); }
-  bool has_received() const { return has_received_; }
+  /// The IPv4 address that the peer connected to.
+  std::string local_address() const;
   /// Why it ended, where the peer did not simply close.
   const std::string& failure() const { return failure_; }
 
@@ -76,7 +76,6 @@ class Channel {
   bool offering_ = false;
   bool offer_again_ = false;
   bool input_is_encrypted_ = false;
-  bool has_received_ = false;
   bool peer_ended_ = false;
   bool ending_ = false;
   bool reader_ended_ = false;

@@ -5,6 +5,10 @@
 
 namespace retake::replay {
 
+namespace {
+constexpr const char* kNodeRedirectFile = "/redirect.cjs";
+}
+
 std::map<std::string, std::string> system_files(std::string_view host_name,
                                                 const std::string& certificate) {
   std::map<std::string, std::string> files = {
@@ -35,7 +39,6 @@ Result<> trust_authority(const RootFolder& root, const std::string& certificate,
 
 Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>& scripted_names,
                    Variables& environment) {
-  constexpr const char* kFile = "/redirect.cjs";
   constexpr const char* kRedirect =
 #include "replay/redirect.cjs.inc"
       ;
@@ -50,10 +53,19 @@ Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>
     environment.emplace(to_lower(name), value);
   }
   environment["RETAKE_PROXY_PORT"] = std::to_string(port);
-  std::string& node_options = environment["NODE_OPTIONS"];
-  node_options +=
-      format(R"({}--require "{}{}")", node_options.empty() ? "" : " ", root.seen, kFile);
-  return write_file(root.host + kFile, kRedirect, 0444);
+  redirect_node(root.seen, environment);
+  return write_file(root.host + kNodeRedirectFile, kRedirect, 0444);
+}
+
+Result<> hide_proxy_from_curl(const RootFolder& root, Variables& environment) {
+  environment.emplace("CURL_HOME", root.seen);
+  return write_file(root.host + "/.curlrc", "suppress-connect-headers\n", 0444);
+}
+
+void redirect_node(const std::string& seen_root, Variables& environment) {
+  const std::string option = format(R"(--require "{}{}")", seen_root, kNodeRedirectFile);
+  std::string& options = environment["NODE_OPTIONS"];
+  if (!contains(options, option)) options += (options.empty() ? "" : " ") + option;
 }
 
 }  // namespace retake::replay

@@ -22,11 +22,15 @@ struct RootFolder {
   std::string seen;
 };
 
-/// Both write a file into the run's root, and leave the variables that the scenario sets.
+/// These write a file into the run's root, and leave the variables that the scenario sets.
 Result<> trust_authority(const RootFolder& root, const std::string& certificate,
                          Variables& environment);
 /// Loopback names stay direct, but for those in `scripted_names`.
 Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>& scripted_names,
                    Variables& environment);
+/// Keeps the proxy's own reply out of what `curl -i` prints.
+Result<> hide_proxy_from_curl(const RootFolder& root, Variables& environment);
+/// After `use_proxy`: has node, which ignores proxy variables, connect there all the same.
+void redirect_node(const std::string& seen_root, Variables& environment);
 
 }  // namespace retake::replay

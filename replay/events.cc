@@ -38,7 +38,7 @@ bool entry_sorts_before(const Exchange::Entry& left, const Exchange::Entry& righ
 
 }  // namespace
 
-void record_unused_lookups(Journal& journal, const std::set<std::string>& scripted_names) {
+void record_unused_lookups(Journal& journal, const std::set<std::string>& unremarkable_names) {
   std::set<std::string> unused = std::exchange(journal.lookups, {});
   if (unused.erase("") > 0) {
     journal.add_unscripted({.protocol = "dns", .direction = "request", .outcome = "malformed"},
@@ -51,10 +51,10 @@ void record_unused_lookups(Journal& journal, const std::set<std::string>& script
     }
   }
   for (const std::string& name : unused) {
-    if (scripted_names.contains(name)) continue;
+    if (unremarkable_names.contains(name)) continue;
     journal.add_unscripted(
         {.protocol = "dns", .direction = "request", .host = name, .outcome = "unmatched"},
-        {.summary = format("the name {} was looked up, and no script has it", name),
+        {.summary = format("the name {} was looked up, and no request followed", name),
          .detail = "For a port other than 80 and 443, give a route the host NAME:PORT."});
   }
 }

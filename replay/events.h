@@ -11,7 +11,7 @@ namespace retake::replay {
 
 /// Records as unscripted each name that was looked up and never led to a request. The others need
 /// no event, and would get none behind a proxy, where the client looks nothing up.
-void record_unused_lookups(Journal& journal, const std::set<std::string>& scripted_names);
+void record_unused_lookups(Journal& journal, const std::set<std::string>& unremarkable_names);
 
 /// The journal's events as a capture holds them. With `unordered`, whole exchanges are sorted.
 std::vector<Exchange::Entry> normalized_events(Journal& journal, const Scrubber& scrubber,

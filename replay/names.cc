@@ -1,7 +1,12 @@
 #include "replay/names.h"
 
+#include <arpa/inet.h>
+#include <net/if.h>
 #include <netinet/in.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+
+#include <cstring>
 
 #include "base/text.h"
 
@@ -67,6 +72,28 @@ std::optional<DnsAnswer> answer_query(std::string_view query) {
     answer.packet += kLoopbackRecord;
   }
   return answer;
+}
+
+Result<> add_loopback_addresses(const Fd& socket, std::set<std::string> names) {
+  std::erase_if(names, [](const std::string& name) { return name.starts_with("127."); });
+  names.insert("127.0.0.2");
+  names.erase("0.0.0.0");
+  int aliases = 0;
+  for (const std::string& name : names) {
+    sockaddr_in address{};
+    address.sin_family = AF_INET;
+    if (::inet_pton(AF_INET, name.c_str(), &address.sin_addr) != 1) continue;
+    ifreq request{};
+    format("lo:{}", ++aliases).copy(request.ifr_name, IFNAMSIZ - 1);
+    const auto set = [&](unsigned long what) {
+      std::memcpy(&request.ifr_addr, &address, sizeof address);
+      return ::ioctl(socket.get(), what, &request) == 0;
+    };
+    if (!set(SIOCSIFADDR)) return fail_errno("give the run's loopback the address", name);
+    address.sin_addr.s_addr = INADDR_BROADCAST;
+    if (!set(SIOCSIFNETMASK)) return fail_errno("give the run's loopback the address", name);
+  }
+  return {};
 }
 
 NameServer::NameServer(Context& context, Fd socket)

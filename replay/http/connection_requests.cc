@@ -36,7 +36,9 @@ bool HttpConnection::start_tls_if_asked(std::string_view input) {
       channel_.tls() != nullptr) {
     return false;
   }
-  auto session = port_.authority->serve(split_authority(tunnel_).name);
+  // A client that connects to an address does not name it in its hello.
+  auto session = port_.authority->serve(tunnel_.empty() ? channel_.local_address()
+                                                        : split_authority(tunnel_).name);
   if (session) channel_.start_tls(std::move(*session));
   return session.has_value();
 }
@@ -103,6 +105,9 @@ void HttpConnection::take_head() {
 
 void HttpConnection::open_tunnel() {
   tunnel_ = to_lower(parser_->head.target);
+  if (const std::string name = split_authority(tunnel_).name; !name.empty()) {
+    context_.journal.add_lookup(name);
+  }
   parser_.reset();
   at_start_ = true;
   channel_.write("HTTP/1.1 200 Connection established\r\n\r\n");
@@ -170,7 +175,7 @@ void HttpConnection::note_failed_tls() {
       {.summary = format("TLS failed{}{}", host.empty() ? "" : " for ", host),
        .detail = format("{}\nA client with a list of authorities of its own must be told to trust "
                         "the file in SSL_CERT_FILE.",
-                        tls.failure().empty() ? "The client left during the handshake."
+                        tls.failure().empty() ? "The client's hello was cut short."
                                               : "The cause: " + tls.failure() + ".")});
 }
 
@@ -178,12 +183,11 @@ void HttpConnection::on_end() {
   playback_.play_out();
   if (on_leave_) std::exchange(on_leave_, nullptr)();
   const TlsSession* const tls = channel_.tls();
-  if (tls != nullptr && (!tls->established() || !tls->failure().empty())) {
+  // Leaving in mid-handshake is no failure: clients open spare connections, and exit at any time.
+  if (tls != nullptr && (!tls->has_spoken() || !tls->failure().empty())) {
     note_failed_tls();
   } else if (state_ == State::kReading && parser_) {
     reject_malformed(400, "it was cut short");
-  } else if (at_start_ && !tunnel_.empty()) {
-    context_.journal.add_lookup(split_authority(tunnel_).name);
   }
 }
 

@@ -117,11 +117,10 @@ void TlsSession::take_output(std::string& out) {
   BIO* const bio = SSL_get_wbio(ssl_.get());
   const size_t size = BIO_ctrl_pending(bio);
   size_t taken = 0;
+  has_spoken_ = has_spoken_ || size > 0;
   out.resize(out.size() + size);
   if (size > 0) BIO_read_ex(bio, out.data() + out.size() - size, size, &taken);
 }
-
-bool TlsSession::established() const { return established_; }
 
 std::string TlsSession::name() const {
   const char* const asked = SSL_get_servername(ssl_.get(), TLSEXT_NAMETYPE_host_name);

@@ -38,7 +38,8 @@ class TlsSession {
   /// Appends the bytes that are to go to the peer.
   void take_output(std::string& out);
 
-  bool established() const;
+  /// Whether it has had anything to say, which a server has once the client's hello is whole.
+  bool has_spoken() const { return has_spoken_; }
   const std::string& failure() const { return failure_; }
   /// The host that the client asked for.
   std::string name() const;
@@ -53,6 +54,7 @@ class TlsSession {
   std::string waiting_;
   std::string failure_;
   bool established_ = false;
+  bool has_spoken_ = false;
 };
 
 /// "cannot ACTION: CAUSE", from OpenSSL's queue of errors.
