@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "capture/container.h"
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"
@@ -57,6 +58,10 @@ Result<Status> dispatch(std::vector<std::string> words) {
   if (words.empty()) {
     print_to_stderr(general_help());
     return Status::kBadInput;
+  }
+  if (words.size() == 1 && words[0] == capture::kContainerWorkerArgument) {
+    RETAKE_TRY(capture::serve_in_container());
+    return Status::kPassed;
   }
   move_color_flag_behind_command(words);
   if (words[0] == "--version" || words[0] == "-V") {

@@ -1,7 +1,9 @@
 #include "cli/target_flags.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/files.h"
@@ -60,6 +62,20 @@ Result<> read_recording_flags(const Arguments& arguments, capture::RunOptions& o
   return {};
 }
 
+/// A run that lacks descriptors cannot watch its target, and libuv aborts without its own.
+Result<> secure_descriptors() {
+  constexpr rlim_t kNeeded = 64;
+  constexpr rlim_t kUsual = 1024;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kUsual) return {};
+  limit.rlim_cur = std::min(limit.rlim_max, kUsual);
+  if (limit.rlim_cur >= kNeeded && setrlimit(RLIMIT_NOFILE, &limit) == 0) return {};
+  return fail(Status::kInconclusive,
+              "too few file descriptors: the limit on open files (ulimit -n) is {}, and a run "
+              "needs {}",
+              limit.rlim_max, kNeeded);
+}
+
 }  // namespace
 
 void add_target_flags(Command& command) {
@@ -105,6 +121,7 @@ void add_recording_flags(Command& command) {
 }
 
 Result<TargetOptions> read_target_flags(const Arguments& arguments) {
+  RETAKE_TRY(secure_descriptors());
   TargetOptions target;
   capture::RunOptions& options = target.run;
   RETAKE_TRY(read_program_flags(arguments, options));

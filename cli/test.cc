@@ -4,6 +4,8 @@
 #include <ctime>
 
 #include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/interrupts.h"
@@ -128,6 +130,20 @@ Result<bool> try_entries(const std::vector<SuiteEntry>& entries, EntryLoader& lo
   return run_in_workers(entries, loader, settings.trial, settings.jobs, {on_start, on_answer});
 }
 
+/// Removes what a retake that was killed in the middle of a write has left.
+void sweep_written_folders(const Selection& selection, const TrialOptions& options) {
+  std::set<std::string> folders = selection.littered_folders;
+  folders.insert(kLastRunFolder);
+  for (const auto& entry : selection.entries) {
+    if (options.update) folders.insert(parent_path(entry.path));
+    if (!options.run.record_network) continue;
+    for (const auto& place : entry.real_folders) {
+      if (!is_folder(place)) folders.insert(parent_path(place));
+    }
+  }
+  for (const auto& folder : folders) remove_abandoned_writes(folder);
+}
+
 Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
                              TestSettings& settings) {
   const auto& entries = selection.entries;
@@ -141,6 +157,7 @@ Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
   defer_interrupts();
   // A read-only checkout is no reason to fail; a run that has something to keep will say so.
   (void)make_last_run_folder();
+  sweep_written_folders(selection, settings.trial);
   RETAKE_ASSIGN(board.suite().interrupted, try_entries(entries, loader, settings, board));
   for (size_t i = 0; i < entries.size(); ++i) {
     if (board.has(i)) continue;

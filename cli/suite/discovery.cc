@@ -43,7 +43,8 @@ class ScenarioSearch {
   }
 
   Discovery finish() {
-    Discovery found{.baselines = {baselines_.begin(), baselines_.end()}};
+    Discovery found{.baselines = {baselines_.begin(), baselines_.end()},
+                    .littered_folders = littered_};
     for (auto& [path, cases] : files_) found.scenarios.push_back({path, std::move(cases)});
     return found;
   }
@@ -55,6 +56,7 @@ class ScenarioSearch {
     std::vector<std::string> subfolders;
     while (const dirent* entry = readdir(listing.get())) {
       const std::string_view name = entry->d_name;
+      if (name.starts_with(".retake-")) littered_.insert(folder);
       if (name.starts_with('.') || name == "node_modules") continue;
       const std::string path = folder == "." ? std::string(name) : join_path(folder, name);
       if (is_real_folder(*entry, path)) {
@@ -83,6 +85,7 @@ class ScenarioSearch {
   std::string here_ = absolute_path(".");
   std::map<std::string, std::set<std::string>> files_;
   std::set<std::string> baselines_;
+  std::set<std::string> littered_;
 };
 
 }  // namespace

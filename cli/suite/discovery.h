@@ -18,6 +18,8 @@ struct ScenarioPath {
 struct Discovery {
   std::vector<ScenarioPath> scenarios;
   std::vector<std::string> baselines;  ///< In the folders that were searched.
+  /// The searched folders that hold the temporary file of a write, perhaps of a killed one.
+  std::set<std::string> littered_folders;
 };
 
 /// Searches each operand that is a folder, or the current folder where there are none. Hidden

@@ -64,8 +64,9 @@ class Selector {
     return {};
   }
 
-  Selection finish(const std::vector<std::string>& baselines) {
-    for (const auto& path : baselines) {
+  Selection finish(const Discovery& found) {
+    selection_.littered_folders = found.littered_folders;
+    for (const auto& path : found.baselines) {
       if (is_orphan(path)) selection_.orphaned_baselines.push_back(path);
     }
     selection_.shard = criteria_.shard;
@@ -156,7 +157,7 @@ Result<Selection> select_scenarios(const Criteria& criteria, EntryLoader& loader
   RETAKE_ASSIGN(const Discovery found, discover_scenarios(operands));
   Selector selector(criteria, loader);
   for (const auto& file : found.scenarios) RETAKE_TRY(selector.add_file(file));
-  return selector.finish(found.baselines);
+  return selector.finish(found);
 }
 
 Failure empty_selection_error(const Criteria& criteria, const Selection& selection) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,7 @@ struct Selection {
   size_t matched = 0;  ///< Before sharding.
   std::optional<report::Shard> shard;
   std::vector<std::string> orphaned_baselines;
+  std::set<std::string> littered_folders;
 };
 
 Result<Selection> select_scenarios(const Criteria& criteria, EntryLoader& loader);
