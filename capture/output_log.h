@@ -29,6 +29,7 @@ class OutputLog {
   bool truncated() const { return total_bytes_ > byte_limit_; }
   /// Past `limits.frames`, output joins the last frame of its stream.
   bool frames_joined() const { return frames_joined_; }
+  std::int64_t frame_count() const { return static_cast<std::int64_t>(frames_.size()); }
   std::vector<Frame> take_frames() { return std::move(frames_); }
   std::string finish_hash() { return hash_.hex_digest(); }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "capture/assemble.h"
+#include "capture/container.h"
 #include "capture/expectations.h"
 #include "capture/impasse.h"
 #include "capture/performance.h"
@@ -142,6 +143,7 @@ Status RunResult::status() const {
 }
 
 RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
+  if (needs_container(scenario)) return run_in_container(scenario, options);
   RunResult result;
   Stage stage(scenario, options, resolve_launch(scenario, options, result.problems));
   if (result.problems.empty()) {
@@ -160,6 +162,7 @@ RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
 }
 
 std::vector<Problem> check_scenario(const Scenario& scenario, const RunOptions& options) {
+  if (needs_container(scenario)) return check_for_container(scenario, options);
   std::vector<Problem> problems;
   const Stage stage(scenario, options, resolve_launch(scenario, options, problems));
   if (const auto network = Network::load(scenario, options); !network) {

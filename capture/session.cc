@@ -121,6 +121,11 @@ void Session::serve(std::optional<Nanos> at_most) {
     interrupt({.fault = Problem{Status::kInconclusive,
                                 "the target killed the process that watches over it"}});
   }
+  if (tree_.starved()) {
+    interrupt({.fault = Problem{Status::kInconclusive,
+                                "retake has too few open files or too little memory to watch the "
+                                "target; raise `ulimit -n`"}});
+  }
   if (parts_.tracing == nullptr) return;
   if (auto fault = parts_.tracing->fault()) interrupt({.fault = std::move(fault)});
 }

@@ -56,6 +56,10 @@ Result<> Stage::start_keeper() {
   network->add_needs(needs);
   if (tracing) tracing->add_needs(needs);
   RETAKE_ASSIGN(keeper, confinement->start_keeper(*loop, workspace->paths(), needs));
+  keeper->approve = [this](const process::SpawnPlan& plan) {
+    return confinement->approve(surroundings.host_path(plan.executable),
+                                {plan.arguments.begin() + 1, plan.arguments.end()});
+  };
   if (!confinement->has_namespaces() && scenario.normalization.pids) process::skip_small_pids();
   return {};
 }
@@ -82,8 +86,13 @@ Result<> Stage::fill_surroundings() {
 
 Result<> Stage::open_session() {
   if (scenario.stdio == Stdio::kTerminal) {
-    RETAKE_ASSIGN(Fd master, keeper->open_path("/dev/ptmx", O_RDWR));
-    RETAKE_ASSIGN(terminal, pty::Pty::adopt(std::move(master), scenario.terminal.size));
+    auto master = keeper->open_path("/dev/ptmx", O_RDWR);
+    if (!master && master.error().error_number == ENOSPC) {
+      return fail(Status::kInconclusive,
+                  "cannot open a terminal: the host has no PTY left (see kernel.pty.max)");
+    }
+    if (!master) return fail(master.error());
+    RETAKE_ASSIGN(terminal, pty::Pty::adopt(std::move(*master), scenario.terminal.size));
   }
   if (tracing) {
     std::vector<std::string> observed;
@@ -130,8 +139,7 @@ Result<> Stage::start(const Launch::Command& command, TargetIo::Plan io, OutputL
   // A program that was named without a path is called by that name, as from a shell.
   const auto& written = command.role == Role::kTarget ? scenario.command : scenario.interpreter;
   if (command.role != Role::kSetup && !contains(written[0], "/")) plan.arguments[0] = written[0];
-  RETAKE_TRY(confinement->approve(surroundings.host_path(command.executable),
-                                  {plan.arguments.begin() + 1, plan.arguments.end()}));
+
   if (tracing && command.role != Role::kSetup) tracing->expect_target();
   return session->spawn(std::move(plan), std::move(io), log);
 }

@@ -43,7 +43,8 @@ std::optional<Impasse> Stepper::perform(const Step& step) {
   sought_.clear();
   const Result<> done = dispatch(step);
   observation_.steps.push_back({describe(step), step.place.line, log_.elapsed_ms(),
-                                (monotonic_now() - step_started_) / kMicrosecond, guessed_, !done});
+                                (monotonic_now() - step_started_) / kMicrosecond, guessed_, !done,
+                                log_.frame_count()});
   if (done) return std::nullopt;
   const std::string summary = format("step {} ({}) failed: {}", observation_.steps.size(),
                                      describe(step), done.error().message);
@@ -241,7 +242,8 @@ bool Stepper::await_last_word() {
   const Awaited awaited = readiness_.await(Need::kLastWord, std::nullopt);
   if (!awaited.guessed.empty()) {
     observation_.steps.push_back({"(the steps ran out)", 0, log_.elapsed_ms(),
-                                  (monotonic_now() - started) / kMicrosecond, awaited.guessed});
+                                  (monotonic_now() - started) / kMicrosecond, awaited.guessed,
+                                  false, log_.frame_count()});
   }
   return awaited.outcome == Awaited::Outcome::kReady;
 }

@@ -119,6 +119,7 @@ Result<Fd> Keeper::ask_for_descriptor(const KeeperMessage& request, const std::s
 
 Result<Keeper::Child> Keeper::spawn(const SpawnPlan& plan,
                                     std::function<void(const Ending&)> on_end) {
+  if (approve) RETAKE_TRY(approve(plan));
   std::string words;
   bool has_nul = false;
   const auto add = [&](const std::string& word) {

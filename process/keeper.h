@@ -87,6 +87,8 @@ class Keeper {
   Result<Fd> open_path(const std::string& path, int flags);
   /// Starts a process in a group of its own. `on_end` is called from the loop or from `poll`.
   Result<Child> spawn(const SpawnPlan& plan, std::function<void(const Ending&)> on_end);
+  /// Asked first by `spawn`, which an error stops.
+  std::function<Result<>(const SpawnPlan&)> approve;
   /// Called within `spawn` with the new pid; see KeeperPlan::hold_children. An error ends the
   /// child.
   std::function<Result<>(pid_t)> on_fork;

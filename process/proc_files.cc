@@ -1,8 +1,10 @@
 #include "process/proc_files.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -61,11 +63,18 @@ std::optional<pid_t> inner_pid_of(pid_t pid) {
   return parse_integer(split(line, '\t').back());
 }
 
+ThreadFiles::ThreadFiles() {
+  // No more than a quarter of the descriptors that retake may have.
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  most_kept_ = std::min<rlim_t>(64, limit.rlim_cur / 4 / kFileCount);
+}
+
 std::optional<std::string_view> ThreadFiles::read(pid_t pid, pid_t tid, File file) {
   constexpr std::string_view kNames[] = {"schedstat", "stat", "children", "syscall"};
-  constexpr size_t kMostThreadsKept = 48;
+
   Fd unkept;
-  const bool keep = threads_.size() < kMostThreadsKept || threads_.contains(tid);
+  const bool keep = threads_.size() < most_kept_ || threads_.contains(tid);
   if (keep) threads_[tid].used = true;
   Fd& fd = keep ? threads_[tid].files[file] : unkept;
   // A kept file fails once its thread is gone, even where another thread now has the id.
@@ -74,7 +83,10 @@ std::optional<std::string_view> ThreadFiles::read(pid_t pid, pid_t tid, File fil
       const std::string path = format("/proc/{}/task/{}/{}", pid, tid, kNames[file]);
       fd.reset(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     }
-    if (!fd) return std::nullopt;
+    if (!fd) {
+      starved_ = starved_ || errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+      return std::nullopt;
+    }
     size_t size = 0;
     ssize_t got = 0;
     while ((got = ::pread(fd.get(), buffer_.data() + size, buffer_.size() - size,

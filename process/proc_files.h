@@ -40,12 +40,16 @@ std::optional<pid_t> inner_pid_of(pid_t pid);
 /// Reads the files of threads again and again. Keeping them open makes a scan three times faster.
 class ThreadFiles {
  public:
+  ThreadFiles();
+
   enum File { kSchedstat, kStat, kChildren, kSyscall, kFileCount };
 
   /// The text lasts until the next call. Where there is none, errno says why.
   std::optional<std::string_view> read(pid_t pid, pid_t tid, File file);
   /// Closes the files of threads that were not read since the last call.
   void forget_unused();
+  /// A file could not be opened for want of descriptors or memory, so no scan can be trusted.
+  bool starved() const { return starved_; }
 
  private:
   struct Opened {
@@ -53,6 +57,8 @@ class ThreadFiles {
     bool used = false;
   };
   std::unordered_map<pid_t, Opened> threads_;
+  size_t most_kept_ = 0;
+  bool starved_ = false;
   std::string buffer_ = std::string(1024, '\0');
 };
 

@@ -15,6 +15,13 @@ bool stops_when_busy(Tree::Detail detail) {
   return detail == Tree::Detail::kCallsUnlessBusy || detail == Tree::Detail::kStatesUnlessBusy;
 }
 
+/// A fork can also sleep on a lock on its way through the kernel, which only wchan tells apart.
+bool waits_for_vfork_child(const ThreadScan& thread) {
+  if (thread.call.kind != BlockedCall::Kind::kFork) return false;
+  const std::string place = read_file(format("/proc/{}/wchan", thread.tid)).value_or("");
+  return place == "kernel_clone" || place == "wait_for_vfork_done" || place == "_do_fork";
+}
+
 void mix_into(std::uint64_t& hash, std::int64_t value) {
   hash = (hash ^ static_cast<std::uint64_t>(value)) * 0x9E3779B97F4A7C15;
   hash ^= hash >> 29;
@@ -58,6 +65,7 @@ TreeScan Tree::scan(Detail detail) {
     if (next > 0 && !process.threads.empty()) tree.processes.push_back(std::move(process));
   }
   files_.forget_unused();
+  tree.busy = tree.busy || files_.starved();
   return tree;
 }
 
@@ -116,7 +124,7 @@ bool Tree::scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, bool with_
       thread.call = decode_blocked_call(thread.tid, *text);
     }
     // An uninterruptible sleep ends by itself, unless it is a vfork that waits for the child.
-    if (stat.state == 'D' && thread.call.kind != BlockedCall::Kind::kFork) thread.busy = true;
+    if (stat.state == 'D' && !waits_for_vfork_child(thread)) thread.busy = true;
   }
   return true;
 }

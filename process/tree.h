@@ -52,6 +52,7 @@ class Tree {
   explicit Tree(pid_t keeper) : keeper_(keeper) {}
 
   TreeScan scan(Detail detail);
+  bool starved() const { return files_.starved(); }
   /// The process, its session and its descendants are not the target's.
   void add_helper(pid_t pid) { helpers_.insert(pid); }
   /// Says whether a thread in a tracing stop is there for job control, and so is not busy.
