@@ -1,0 +1,120 @@
+#include "report/glyphs.h"
+
+#include "base/text.h"
+#include "base/utf8.h"
+#include "pty/width.h"
+
+namespace retake::report {
+namespace {
+
+/// Without controls, direction overrides, stray bytes, and the two characters that XML forbids.
+std::string document_safe(std::string_view text) {
+  return replace_all(replace_all(printable(text), "\xEF\xBF\xBE", "\\ufffe"), "\xEF\xBF\xBF",
+                     "\\uffff");
+}
+
+std::uint32_t picture_color(pty::Color color, std::uint32_t otherwise) {
+  static constexpr std::uint32_t kNamed[] = {
+      0x1E222B, 0xF2666F, 0x6CCB7E, 0xE2B85C, 0x4F8FEA, 0xC184E8, 0x48BFCB, 0xC9CFDA,
+      0x737C8F, 0xFF8D94, 0x93E5A2, 0xF7D682, 0x85B7FF, 0xDCA9FA, 0x7CDDE6, 0xFFFFFF};
+  if (color.kind == pty::Color::Kind::kDefault) return otherwise;
+  if (color.kind == pty::Color::Kind::kRgb) return color.value;
+  return color.value < std::size(kNamed) ? kNamed[color.value] : pty::palette_color(color.value);
+}
+
+std::uint32_t dimmed_color(std::uint32_t color, std::uint32_t towards) {
+  std::uint32_t mixed = 0;
+  for (const int shift : {16, 8, 0}) {
+    mixed |= ((color >> shift & 0xFF) * 3 + (towards >> shift & 0xFF) * 2) / 5 << shift;
+  }
+  return mixed;
+}
+
+}  // namespace
+
+std::vector<Glyph> glyphs_of(const Line& line) {
+  std::vector<Glyph> glyphs;
+  const std::string_view text = line.text;
+  auto span = line.styles.begin();
+  for (size_t at = 0; at < text.size();) {
+    const Utf8Char next = decode_utf8(text.substr(at));
+    const int width = next.valid ? pty::character_width(next.code) : 1;
+    while (span != line.styles.end() && span->end <= at) ++span;
+    if (width == 0 && !glyphs.empty()) {
+      std::string_view& base = glyphs.back().text;
+      base = {base.data(), base.size() + next.size};
+    } else {
+      glyphs.push_back({.text = text.substr(at, next.size), .width = width});
+      if (span != line.styles.end() && span->begin <= at) glyphs.back().style = span->style;
+    }
+    at += next.size;
+  }
+  return glyphs;
+}
+
+std::vector<GlyphRun> runs_of(const std::vector<Glyph>& glyphs, Unprintable unprintable) {
+  std::vector<GlyphRun> runs;
+  int column = 0;
+  for (const Glyph& glyph : glyphs) {
+    GlyphRun run{std::string(glyph.text), glyph.style,     column, glyph.width,
+                 glyph.changed,           glyph.is_ascii()};
+    if (!run.ascii) run.text = document_safe(glyph.text);
+    if (run.text != glyph.text && unprintable == Unprintable::kOneCell) {
+      run.text = "\uFFFD";
+    } else if (run.text != glyph.text) {
+      run.width = pty::text_width(run.text);
+      run.style = "reverse faint";
+    }
+    column += run.width;
+    if (!runs.empty() && runs.back().style == run.style && runs.back().changed == run.changed &&
+        runs.back().ascii == run.ascii) {
+      runs.back().text += run.text;
+      runs.back().width += run.width;
+    } else {
+      runs.push_back(std::move(run));
+    }
+  }
+  return runs;
+}
+
+std::string markup_text(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    std::string& out = lines.emplace_back();
+    for (const char byte : document_safe(line)) {
+      if (byte == '&') {
+        out += "&amp;";
+      } else if (byte == '<' || byte == '>') {
+        out += byte == '<' ? "&lt;" : "&gt;";
+      } else if (byte == '"') {
+        out += "&quot;";
+      } else {
+        out += byte;
+      }
+    }
+  }
+  return join(lines, "\n");
+}
+
+Paint paint_of(std::string_view style_words) {
+  using pty::Style;
+  Paint paint{.style = pty::parse_style_words(style_words)};
+  const Style& style = paint.style;
+  paint.foreground = picture_color(style.foreground, kPictureForeground);
+  paint.background = picture_color(style.background, kPictureBackground);
+  if (style.has(Style::kReverse)) std::swap(paint.foreground, paint.background);
+  if (style.has(Style::kFaint)) paint.foreground = dimmed_color(paint.foreground, paint.background);
+  if (style.has(Style::kHidden)) paint.foreground = paint.background;
+  paint.line_color = picture_color(style.underline_color, paint.foreground);
+
+  std::vector<std::string> lines;
+  if (style.underline != Style::Underline::kNone || contains(style_words, "link=")) {
+    lines.emplace_back("underline");
+  }
+  if (style.has(Style::kStrike)) lines.emplace_back("line-through");
+  if (style.has(Style::kOverline)) lines.emplace_back("overline");
+  paint.decoration = join(lines, " ");
+  return paint;
+}
+
+}  // namespace retake::report

@@ -1,0 +1,244 @@
+#include "report/outline.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/signals.h"
+#include "base/text.h"
+#include "schemas/names.h"
+
+namespace retake::report {
+namespace {
+
+constexpr size_t kBodyLinesListed = 20;
+constexpr int kDeepestProcessListed = 64;
+
+Line line_in_style(std::string text, const char* style) {
+  const auto size = static_cast<std::uint32_t>(text.size());
+  return {std::move(text), {{0, size, style}}};
+}
+
+void append_stream(std::vector<Line>& lines, const std::vector<std::string>& stream) {
+  for (const std::string& text : stream) lines.push_back({text});
+}
+
+void drop_empty_end(std::vector<Line>& lines) {
+  while (!lines.empty() && lines.back().text.empty()) lines.pop_back();
+}
+
+std::vector<Line> session_of(const std::vector<CommandCapture>& commands) {
+  std::vector<Line> session;
+  for (const CommandCapture& command : commands) {
+    const char* prompt = "$ ";
+    for (const std::string& part : split_lines(trim(command.command))) {
+      session.push_back(line_in_style(std::exchange(prompt, "> ") + part, "bold"));
+    }
+    if (const auto& terminal = command.terminal) {
+      session.insert(session.end(), terminal->transcript.begin(), terminal->transcript.end());
+    }
+    append_stream(session, command.streams.out);
+    drop_empty_end(session);
+    for (const std::string& text : command.streams.err) {
+      if (text.empty() && &text == &command.streams.err.back()) break;
+      session.push_back({"2> " + text, {{0, 2, "faint red"}}});
+    }
+    if (command.exit.code != 0) {
+      session.push_back(line_in_style(format("[{}]", exit_phrase(command.exit)), "red"));
+    }
+  }
+  return session;
+}
+
+std::string process_phrase(const ProcessNode& node) {
+  std::string text = node.command.empty() ? "(shell lines)" : shell_join(node.command);
+  if (node.forked_only) text += " (fork)";
+  for (const auto& command : node.execs) text += " → " + shell_join(command);
+  if (node.code || node.signal) text += format("  [{}]", exit_phrase({node.code, node.signal}));
+  return text;
+}
+
+/// `Node` is drawn by `phrase`, and has the children that `children` gives.
+template <typename Node, typename Phrase, typename Children>
+void append_tree(std::vector<std::string>& lines, const Node& node, const std::string& branch,
+                 const std::string& indent, int depth, const Phrase& phrase,
+                 const Children& children) {
+  lines.push_back(branch + phrase(node));
+  const auto& below = children(node);
+  if (depth == kDeepestProcessListed && !below.empty()) return lines.push_back(indent + "└─ …");
+  for (const Node& child : below) {
+    const bool last = &child == &below.back();
+    append_tree(lines, child, indent + (last ? "└─ " : "├─ "), indent + (last ? "   " : "│  "),
+                depth + 1, phrase, children);
+  }
+}
+
+std::vector<std::string> traced_tree(const ProcessNode& root) {
+  std::vector<std::string> lines;
+  append_tree(
+      lines, root, "", "", 0, process_phrase,
+      [](const ProcessNode& node) -> const auto& { return node.children; });
+  return lines;
+}
+
+std::vector<std::string> sampled_tree(const std::vector<ProcessSample>& samples) {
+  std::map<int, std::string> commands;
+  std::map<int, std::vector<int>> children;
+  std::vector<int> roots;
+  for (const ProcessSample& sample : samples) {
+    // A parent must have been seen first, which rules out cycles.
+    if (!commands.contains(sample.pid)) {
+      (commands.contains(sample.parent_pid) ? children[sample.parent_pid] : roots)
+          .push_back(sample.pid);
+    }
+    commands[sample.pid] = sample.command;
+  }
+  std::vector<std::string> lines;
+  for (const int root : roots) {
+    append_tree(
+        lines, root, "", "", 0, [&](int pid) { return commands[pid]; },
+        [&](int pid) -> const auto& { return children[pid]; });
+  }
+  return lines;
+}
+
+std::vector<std::string> network_lines(const std::vector<ProtocolEvent>& events) {
+  std::vector<std::string> lines;
+  for (const ProtocolEvent& event : events) {
+    lines.push_back(event_phrase(event));
+    const std::vector<std::string> body = split_lines(trim(event.data));
+    for (size_t index = 0; index < std::min(body.size(), kBodyLinesListed); ++index) {
+      lines.push_back("    " + body[index]);
+    }
+    if (body.size() > kBodyLinesListed) {
+      lines.push_back(format("    … {}", count_of(body.size() - kBodyLinesListed, "more line")));
+    }
+  }
+  return lines;
+}
+
+std::string access_phrase(const Access& access) {
+  return format("{} {}{}{}", access.kind, access.target, access.to.empty() ? "" : " → " + access.to,
+                access.refused ? " (refused)" : "");
+}
+
+std::string change_phrase(const FileEffect& effect, const std::string& when) {
+  const char* const verb = !effect.before ? "created" : !effect.after ? "deleted" : "modified";
+  const FileState state = effect.after ? *effect.after : effect.before.value_or(FileState{});
+  std::vector<std::string> notes;
+  if (state.symlink_target) notes.push_back("link to " + *state.symlink_target);
+  if (state.type == FileType::kFile && state.size) notes.push_back(count_of(*state.size, "byte"));
+  if (effect.before && effect.before->mode && state.mode && effect.before->mode != state.mode) {
+    notes.push_back(format("mode {:04o} → {:04o}", *effect.before->mode, *state.mode));
+  }
+  if (!when.empty()) notes.push_back(when);
+  return format("{} {}{}{}", verb, effect.path, state.type == FileType::kDirectory ? "/" : "",
+                notes.empty() ? "" : format(" ({})", join(notes, ", ")));
+}
+
+}  // namespace
+
+std::vector<Panel> panels_of(const Capture& capture) {
+  std::vector<Panel> panels;
+  const auto add_screens = [&](const std::optional<TerminalCapture>& terminal) {
+    if (!terminal) return;
+    for (const Screen& screen : terminal->screens) {
+      panels.push_back({screen.name, screen.lines, &screen});
+    }
+  };
+  const auto add_text = [&](const char* name, std::vector<Line> lines) {
+    drop_empty_end(lines);
+    if (!lines.empty()) panels.push_back({name, std::move(lines)});
+  };
+  const auto add_stream = [&](const char* name, const std::vector<std::string>& stream) {
+    std::vector<Line> lines;
+    append_stream(lines, stream);
+    add_text(name, std::move(lines));
+  };
+  add_screens(capture.terminal);
+  for (const CommandCapture& command : capture.commands) add_screens(command.terminal);
+  if (capture.terminal) add_text("transcript", capture.terminal->transcript);
+  if (capture.streams) {
+    add_stream("stdout", capture.streams->out);
+    add_stream("stderr", capture.streams->err);
+  }
+  add_text("shell", session_of(capture.commands));
+  return panels;
+}
+
+std::vector<Listing> listings_of(const Capture& capture) {
+  std::vector<Listing> listings;
+  const auto add = [&](const char* title, std::vector<std::string> lines) {
+    if (!lines.empty()) listings.push_back({title, std::move(lines)});
+  };
+  const auto add_each = [&](const char* title, const auto& items, const auto& phrase) {
+    std::vector<std::string> lines;
+    lines.reserve(items.size());
+    for (const auto& item : items) lines.push_back(phrase(item));
+    add(title, std::move(lines));
+  };
+  if (capture.terminal) add("Terminal left with", capture.terminal->state);
+  add("Network", network_lines(capture.protocol_events));
+  if (capture.processes.tree) {
+    add("Process tree", traced_tree(*capture.processes.tree));
+  } else if (capture.evidence) {
+    add("Process tree, as sampled", sampled_tree(capture.evidence->process_samples));
+  }
+  add_each("Left running", capture.processes.leftovers, shell_join);
+  add_each("Services", capture.processes.services,
+           [](const ServiceEvent& service) { return service.name + ": " + service.event; });
+  add_each("Shim calls", capture.shim_calls, [](const ShimCall& call) {
+    return format("{} {} ({})", call.name, shell_join(call.arguments), call.outcome);
+  });
+  add_each("Accesses", capture.accesses, access_phrase);
+  add_each("Findings", capture.findings,
+           [](const Finding& finding) { return finding.rule + ": " + finding.message; });
+  add_each("Truncated", capture.truncations, [](const Truncation& cut) {
+    return format("{}, by limits.{}", name_of(cut.dimension), cut.limit);
+  });
+  add_each("Not observed", capture.residual_unknowns,
+           [](const ResidualUnknown& unknown) { return unknown.scope + ": " + unknown.reason; });
+  return listings;
+}
+
+std::vector<FileChange> file_changes_of(const Capture& capture) {
+  std::vector<FileChange> changes;
+  const auto add = [&](const std::vector<FileEffect>& effects, const std::string& when) {
+    for (const FileEffect& effect : effects)
+      changes.push_back({change_phrase(effect, when), &effect});
+  };
+  for (const CommandCapture& command : capture.commands) {
+    add(command.filesystem_effects, format("by {}", trim(command.command)));
+  }
+  for (const Checkpoint& checkpoint : capture.checkpoints) {
+    add(checkpoint.filesystem_effects, "at checkpoint " + checkpoint.name);
+  }
+  add(capture.filesystem_effects, "");
+  return changes;
+}
+
+std::string exit_phrase(const Exit& exit) {
+  if (exit.reason != ExitReason::kExited) {
+    const std::string reason = replace_all(name_of(exit.reason), "_", " ");
+    return exit.limit.empty() ? reason : format("{} ({})", reason, exit.limit);
+  }
+  if (exit.signal) return "killed by " + signal_name(*exit.signal);
+  return exit.code ? format("exit {}", *exit.code) : "exited";
+}
+
+std::string event_phrase(const ProtocolEvent& event) {
+  std::vector<std::string> words;
+  const bool is_response = event.direction == "response";
+  if (event.protocol != "http") words = {event.protocol, event.direction};
+  if (is_response && event.protocol == "http") words = {"←"};
+  if (!event.frame.empty()) words.push_back(event.frame);
+  if (event.status) words.push_back(std::to_string(*event.status));
+  if (!is_response && !event.method.empty()) words.push_back(event.method);
+  const std::string target =
+      event.host + event.path + (event.query.empty() ? "" : "?") + event.query;
+  if (!target.empty()) words.push_back(target);
+  if (!event.outcome.empty() && event.outcome != "matched")
+    words.push_back("(" + event.outcome + ")");
+  return join(words, " ");
+}
+
+}  // namespace retake::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "report/outline.h"
+
+// The formats of `retake show`, but for HTML.
+
+namespace retake::report {
+
+/// Text that can act neither on a terminal nor on a CI log. `color` keeps the captured styles.
+std::string capture_text(const Capture& capture, bool color);
+/// The panel's lines alone, made as safe.
+std::string panel_text(const Panel& panel, bool color);
+
+/// Each panel as a window, one under the other. Text that is no screen wraps at `columns`.
+std::string panels_svg(const std::vector<Panel>& panels, int columns);
+
+/// Version 2, with a marker for each step.
+std::string asciicast(const Evidence& evidence);
+
+}  // namespace retake::report
