@@ -62,7 +62,8 @@ function scenarioView(item) {
   /** @type {Details} */
   const details = dataOf(`d${item.index}`);
   const said = details.problems.some(({summary}) => item.summary.includes(summary));
-  const facts = [item.name, !said && item.summary, details.run?.exit, item.us && durationText(item.us)];
+  const took = item.us > 0 && durationText(item.us);
+  const facts = [item.name, !said && item.summary, details.run?.exit, took];
   return [
     element('h1', element(`span.badge.${item.outcome}`, outcomeText(item.outcome)), item.id),
     element('p.facts', facts.filter(Boolean).join(' · '),
@@ -166,7 +167,10 @@ function showSuite(suite) {
     choose(shown[Math.max(0, Math.min(to, shown.length - 1))]);
   };
   search.oninput = narrow;
-  list.onclick = ({target}) => choose(shown.find(({row}) => row.contains(/** @type {Node} */ (target))));
+  list.onclick = (event) => {
+    const path = event.composedPath();
+    choose(shown.find(({row}) => path.includes(row)));
+  };
   window.onhashchange = () => select(linked() || selected);
   listenToKeys({
     ...COMMON_KEYS,

@@ -73,7 +73,8 @@ function playerView(moments, styles) {
   function playFrom(index) {
     if (index === last || !slider.isConnected) return seek(index);
     show(index);
-    const pause = Math.max(moments[index + 1].at - moments[index].at, moments[index].mark ? 450 : 60);
+    const {at, mark} = moments[index];
+    const pause = Math.max(moments[index + 1].at - at, mark ? 450 : 60);
     timer = setTimeout(() => playFrom(index + 1), Math.min(pause, 1500));
   }
 

@@ -98,27 +98,13 @@ Json run_data(const Capture& capture, RunAllowance allowance, LineData& lines) {
   return data;
 }
 
-const Screen* screen_called(const Capture& capture, const std::string& name) {
+/// The screen that a place such as "screen edited" names.
+const Screen* screen_at(const std::string& place, const Capture& capture) {
   if (!capture.terminal) return nullptr;
   for (const Screen& screen : capture.terminal->screens) {
-    if (screen.name == name) return &screen;
+    if (place == "screen " + screen.name) return &screen;
   }
   return nullptr;
-}
-
-/// The screen that a difference is in, from a place such as "screen edited" or "screen edited
-/// cursor".
-const Screen* screen_of_difference(const compare::Difference& difference, const Capture& capture) {
-  const Screen* longest = nullptr;
-  if (difference.dimension != Dimension::kTerminal || !capture.terminal) return nullptr;
-  for (const Screen& screen : capture.terminal->screens) {
-    const std::string place = "screen " + screen.name;
-    const bool fits = difference.place == place || difference.place.starts_with(place + " ") ||
-                      difference.place.starts_with(place + ",");
-    if (fits && (longest == nullptr || screen.name.size() > longest->name.size()))
-      longest = &screen;
-  }
-  return longest;
 }
 
 Json value_text(const Json& value) {
@@ -138,10 +124,9 @@ Json difference_data(const compare::Difference& difference, const ComparedRuns& 
   Json data = Json::object({{"dimension", name_of(difference.dimension)},
                             {"place", printable(difference.place)},
                             {"verdict", name_of(difference.verdict)}});
-  const Screen* const actual = screen_of_difference(difference, runs.actual);
-  const Screen* const expected =
-      actual != nullptr ? screen_called(runs.expected, actual->name) : nullptr;
-  if (expected != nullptr && !difference.hunks.empty()) {
+  const Screen* const expected = screen_at(difference.place, runs.expected);
+  const Screen* const actual = screen_at(difference.place, runs.actual);
+  if (difference.dimension == Dimension::kTerminal && expected != nullptr && actual != nullptr) {
     data.set("screens", Json::array({lines.screen(*expected, actual, runs.compare_styles),
                                      lines.screen(*actual, expected, runs.compare_styles)}));
   } else if (!difference.hunks.empty()) {

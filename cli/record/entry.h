@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "capture/live.h"
+
+namespace retake::cli {
+
+/// Follows the line that a person is typing, to tell whether it is a password.
+class TypedEntry {
+ public:
+  /// `first_step` is where the line's steps will start in the script.
+  TypedEntry(const capture::LiveRun& run, size_t first_step);
+
+  /// Call it before `step` is sent. False where the step is no part of the line, and ends it.
+  bool take(const Step& step, const capture::LiveRun& run);
+  /// The text, after corrections, where the target kept it off the screen as a secret.
+  std::optional<std::string> password(const capture::LiveRun& run) const;
+  size_t first_step() const { return first_step_; }
+
+ private:
+  size_t first_step_;
+  bool after_password_prompt_;
+  bool read_without_echo_ = false;
+  std::string text_;
+};
+
+}  // namespace retake::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "base/clock.h"
+#include "capture/live.h"
+#include "cli/record/console.h"
+#include "cli/record/entry.h"
+#include "cli/record/input_decoder.h"
+#include "cli/record/script.h"
+
+namespace retake::cli {
+
+/// Takes a person's input as steps, sends each as a replay will, and keeps them in a Script.
+class InputRecorder final : public capture::LiveDriver {
+ public:
+  InputRecorder(LentConsole& console, Script& script) : console_(console), script_(script) {}
+
+  void drive(capture::LiveRun& run) override;
+  void on_output(std::string_view bytes) override;
+  std::int64_t output_bytes() const { return output_bytes_; }
+  /// The silences that the person's input ended, which a replay will not have.
+  Nanos idle_time() const { return idle_time_; }
+
+ private:
+  void read_input();
+  bool await_target(const Step& next);
+  void take(Step step);
+  void note_interrupt();
+  bool send(Step& step, bool settled);
+  void end_entry();
+  void end_input();
+
+  LentConsole& console_;
+  Script& script_;
+  capture::LiveRun* run_ = nullptr;
+  InputDecoder decoder_;
+  std::deque<Step> queue_;
+  std::optional<TypedEntry> entry_;
+  Watch input_watch_;
+  bool input_ended_ = false;
+  bool target_busy_ = false;
+  /// Where the steps start that the target has not been seen to read.
+  std::optional<size_t> unread_from_;
+  int snapshots_ = 0;
+  std::int64_t output_bytes_ = 0;
+  Nanos last_activity_ = monotonic_now();
+  Nanos idle_time_ = 0;
+};
+
+}  // namespace retake::cli

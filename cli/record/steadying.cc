@@ -1,0 +1,157 @@
+#include "cli/record/steadying.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/interrupts.h"
+#include "compare/compare.h"
+#include "report/variation.h"
+#include "schemas/scenario_reader.h"
+#include "schemas/yaml.h"
+
+namespace retake::cli {
+namespace {
+
+constexpr int kReplaysCompared = 4;
+constexpr int kRoundsOfRemedies = 3;
+constexpr const char* kRecordedClock = "2020-01-01T00:00:00Z";
+/// Unlike the first in every field, the day of the week included.
+constexpr const char* kOtherClock = "2021-07-19T13:47:29.517Z";
+
+struct ReplayTrial {
+  std::vector<Capture> captures;
+  std::vector<Problem> problems;
+  report::Variation variation;
+  bool steady() const { return problems.empty() && variation.items.empty(); }
+};
+
+Json with_key(Json document, const char* key, Json value) {
+  document.set(key, std::move(value));
+  return document;
+}
+
+class Steadier {
+ public:
+  Steadier(const std::string& path, const capture::RunOptions& options)
+      : path_(path), options_(options) {}
+
+  Steadied run(Json document) {
+    ReplayTrial trial = replay(document, kReplaysCompared);
+    if (trial.problems.empty()) {
+      const bool shows_time = depends_on_clock(document);
+      if (shows_time || !trial.steady()) try_virtual_sources(document, trial, shows_time);
+    }
+    for (int round = 0; round < kRoundsOfRemedies && trial.problems.empty(); ++round) {
+      if (trial.variation.remedies.empty()) break;
+      add_remedies(document, trial.variation);
+      trial = replay(document, kReplaysCompared);
+    }
+    if (cancelled_) trial.problems = {{Status::kInconclusive, "the replays were interrupted"}};
+    if (trial.steady()) {
+      result_.capture = std::move(trial.captures.front());
+    } else if (trial.problems.empty()) {
+      trial.problems.push_back({Status::kFailed, "replays differ in a way that retake cannot mend",
+                                report::variation_text(trial.variation)});
+    }
+    result_.problems = std::move(trial.problems);
+    result_.document = std::move(document);
+    return std::move(result_);
+  }
+
+ private:
+  ReplayTrial replay(const Json& document, int times) {
+    ReplayTrial trial;
+    const Result<Scenario> scenario = scenario_at(path_, document);
+    if (!scenario) return {.problems = {{scenario.error().status, scenario.error().message}}};
+    while (times-- > 0) {
+      cancelled_ = cancelled_ || interrupt_pending();
+      if (cancelled_) return {.problems = {{Status::kInconclusive, "interrupted"}}};
+      capture::RunResult run = capture::run_scenario(*scenario, options_);
+      cancelled_ = run.cancelled_by != 0;
+      run.problems.insert(run.problems.end(), run.unscripted.begin(), run.unscripted.end());
+      if (!run.problems.empty() || !run.capture) return {.problems = std::move(run.problems)};
+      trial.captures.push_back(std::move(*run.capture));
+    }
+    std::vector<const Capture*> captures;
+    for (const Capture& capture : trial.captures) captures.push_back(&capture);
+    trial.variation = report::find_variation(captures, scenario->ignore);
+    return trial;
+  }
+
+  /// Replays within one second cannot show this, but tomorrow's would.
+  bool depends_on_clock(const Json& document) {
+    const Json seeded = with_key(document, "random_seed", 1);
+    const auto run_at = [&](const char* clock) {
+      return replay(with_key(seeded, "clock", clock), 1).captures;
+    };
+    const auto alike = [](const std::vector<Capture>& a, const std::vector<Capture>& b) {
+      return compare::compare(a[0], b[0]).differences.empty();
+    };
+    const std::vector<Capture> first = run_at(kRecordedClock);
+    if (first.empty()) return false;
+    const std::vector<Capture> later = run_at(kOtherClock);
+    if (later.empty() || alike(first, later)) return false;
+    const std::vector<Capture> again = run_at(kRecordedClock);
+    return !again.empty() && alike(first, again);
+  }
+
+  void try_virtual_sources(Json& document, ReplayTrial& trial, bool needs_clock) {
+    for (const auto& [clock, seed] : {std::pair{false, true}, {true, false}, {true, true}}) {
+      if (needs_clock && !clock) continue;
+      Json candidate = document;
+      if (clock) candidate.set("clock", kRecordedClock);
+      if (seed) candidate.set("random_seed", 1);
+      ReplayTrial tried = replay(candidate, kReplaysCompared);
+      if (!tried.steady()) continue;
+      if (clock) note("clock: " + std::string(kRecordedClock), "the run depends on the time");
+      if (seed) note("random_seed: 1", "the run depends on random numbers");
+      document = std::move(candidate);
+      trial = std::move(tried);
+      return;
+    }
+  }
+
+  void add_remedies(Json& document, const report::Variation& variation) {
+    static constexpr const char* kKeys[] = {"normalization.presets",   "normalization.patterns",
+                                            "filesystem_names_only",   "filesystem_ignore",
+                                            "normalization.unordered", "normalization.headers"};
+    report::apply_remedies(variation.remedies, document);
+    for (const report::Remedy& remedy : variation.remedies) {
+      note(format("{}: {}", kKeys[static_cast<size_t>(remedy.kind)], remedy.value),
+           "replays differ there");
+    }
+  }
+
+  void note(const std::string& what, const char* why) {
+    result_.additions.push_back(format("added `{}`, since {}", what, why));
+  }
+
+  const std::string& path_;
+  const capture::RunOptions& options_;
+  Steadied result_;
+  bool cancelled_ = false;
+};
+
+}  // namespace
+
+std::string scenario_file_text(const std::string& path, const Json& document) {
+  // The steps come last, since they are the long part.
+  Json ordered = document;
+  std::stable_partition(ordered.members().begin(), ordered.members().end(),
+                        [](const JsonMember& member) { return member.key != "steps"; });
+  return to_lower(path).ends_with(".json") ? to_pretty_json(ordered) : to_yaml(ordered);
+}
+
+Result<Scenario> scenario_at(const std::string& path, const Json& document) {
+  Checked<std::vector<Scenario>> scenarios =
+      parse_scenarios(path, scenario_file_text(path, document));
+  if (!scenarios) return fail(to_error(scenarios.error()));
+  return std::move(scenarios->front());
+}
+
+Steadied steady_scenario(const std::string& path, Json document,
+                         const capture::RunOptions& options) {
+  return Steadier(path, options).run(std::move(document));
+}
+
+}  // namespace retake::cli
