@@ -175,6 +175,11 @@ Json LineData::hunks(const std::vector<compare::Hunk>& hunks) {
       for (size_t pair = 0; pair < pairs; ++pair) add(removed[pair], added[pair]);
       for (; at != hunk.lines.end() && at->kind == Kind::kSame; ++at) add(&at->line, &at->line);
     }
+    for (const compare::DiffLine& line : hunk.lines) {
+      if (!line.lacks_newline || line.kind == Kind::kSame) continue;
+      rows.push(
+          format("no newline at the end, on the {}", line.kind == Kind::kAdded ? "right" : "left"));
+    }
   }
   if (left_out > 0) rows.push(count_of(left_out, "more row"));
   return rows;

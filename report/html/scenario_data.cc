@@ -130,9 +130,7 @@ Json difference_data(const compare::Difference& difference, const ComparedRuns& 
     data.set("screens", Json::array({lines.screen(*expected, actual, runs.compare_styles),
                                      lines.screen(*actual, expected, runs.compare_styles)}));
   } else if (!difference.hunks.empty()) {
-    Json& rows = data.set("rows", lines.hunks(difference.hunks));
-    if (difference.expected_lacks_newline) rows.push("expected has no newline at its end");
-    if (difference.actual_lacks_newline) rows.push("actual has no newline at its end");
+    data.set("rows", lines.hunks(difference.hunks));
   } else {
     data.set("values",
              Json::array({value_text(difference.expected), value_text(difference.actual)}));
