@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "report/ci_reports.h"
+#include "report/html_report.h"
 #include "report/results_json.h"
 
 namespace retake::cli {
@@ -25,6 +26,7 @@ struct ReportKind {
 constexpr ReportKind kReportKinds[] = {{"junit", report::junit_report},
                                        {"tap", report::tap_report},
                                        {"json", report::json_report},
+                                       {"html", report::html_report},
                                        {"github", github_annotations}};
 
 std::string report_kind_names() {
