@@ -86,7 +86,8 @@ Result<Recording> record_live(const Outset& outset, capture::RunOptions options)
   RETAKE_ASSIGN(Scenario scenario, scenario_at(outset.path, document));
   scenario.timeout_ms = scenario.idle_timeout_ms = longest_run_allowed(options);
   scenario.limits.output_bytes = kMostRecordedBytes;
-  if (const auto problems = capture::check_scenario(scenario, options); !problems.empty()) {
+  if (auto problems = capture::check_scenario(scenario, options); !problems.empty()) {
+    for (Problem& problem : problems) problem.place = {};  // The file does not exist yet.
     return fail(to_error(problems));
   }
   if (isatty(STDIN_FILENO) != 0) say("recording until the program ends, or you press Ctrl+]");

@@ -166,7 +166,7 @@ def test_keys_mouse_and_paste_get_names_and_replies_are_left_out(project):
         assert person.seen.rindex(b"2004l") > person.seen.index(b"2004h")
     assert scenario(project)["steps"] == [
         {"type": "é{{{{home}}"},
-        {"press": ["Down", "Ctrl+Right", "F5", "Shift+Tab", "Ctrl+a"]},
+        {"press": ["Down", "Ctrl+Right", "F5", "Shift+Tab", "Ctrl+A"]},
         {"click": {"column": 4, "row": 2}},
         {"scroll": 2},
         {"paste": "a\nb"},
@@ -191,7 +191,7 @@ def test_ctrl_c_reaches_a_busy_target(project):
     script = "read -r _; echo serving; exec sleep 1000"
     with Person(project, "-o", "it.retake.yaml", "--", "sh", "-c", script) as person:
         person.types("\r").sees("serving").types("\x03").finish()
-    assert scenario(project)["steps"][-1] == {"press": "Ctrl+c"}
+    assert scenario(project)["steps"][-1] == {"press": "Ctrl+C"}
     assert baseline(project)["exit"]["signal"] == signal.SIGINT
 
 
