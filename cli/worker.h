@@ -9,8 +9,8 @@
 
 namespace retake::cli {
 
-/// A fork of retake that does one run, so that a crash costs that run alone. The kernel kills it
-/// when retake dies, and so does the destructor.
+/// A fork of retake that does one run at a time, so that a crash costs that run alone. The kernel
+/// kills it when retake dies, and so does the destructor.
 class Worker {
  public:
   /// `work` runs in the fork with no signal blocked. `channel` is its end of a blocking stream

@@ -86,6 +86,10 @@ std::string result_details(const ScenarioResult& result) {
   return details_of_result(result, "", false, "");
 }
 
+std::string result_message(const ScenarioResult& result) {
+  return (result.problems.empty() ? safe_line(result.summary) + '\n' : "") + result_details(result);
+}
+
 std::string result_section(const ScenarioResult& result, bool color,
                            std::string_view colored_diff) {
   const auto [label, sgr] = look_of(result.outcome);

@@ -49,10 +49,9 @@ std::string github_report(const SuiteResult& suite, const std::string& repositor
   for (size_t i = 0; i < suite.size(); ++i) {
     const ScenarioResult result = suite.at(i);
     if (status_of(result.outcome) == Status::kPassed) continue;
-    const std::string text = format("{}\n{}", safe_line(result.summary), result_details(result));
     out += annotation("error", place_to_annotate(result), repository,
                       format("{} {}", result.id(), name_of(result.outcome)),
-                      trim(shortened_for_annotation(text)));
+                      trim(shortened_for_annotation(result_message(result))));
   }
   for (const auto& path : suite.orphaned_baselines) {
     out += annotation("warning", {path}, repository, "Orphaned baseline",

@@ -10,12 +10,11 @@ std::string tap_description(std::string_view text) {
   return replace_all(replace_all(safe_line(text), "\\", "\\\\"), "#", "\\#");
 }
 
-/// The summary leads the block so that its first line, which sets the indent, has none of its own.
+/// The block's first line sets its indent, so it must have none of its own.
 std::string tap_diagnostics(const ScenarioResult& result) {
   std::string out = format("  ---\n  status: {}\n  message: |\n", name_of(result.outcome));
-  std::string text = format("{}\n{}", safe_line(trim(result.summary)), result_details(result));
-  text.pop_back();
-  for (const auto line : split(text, '\n')) out += format("    {}\n", line);
+  const std::string text = result_message(result);
+  for (const auto line : split(trim(text), '\n')) out += format("    {}\n", line);
   return out + "  ...\n";
 }
 

@@ -1,5 +1,7 @@
 #include "cli/suite/baseline.h"
 
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "pty/playback.h"
 #include "schemas/capture_file.h"
@@ -14,12 +16,16 @@ std::string baseline_name(const Scenario& scenario) {
 Result<std::optional<Baseline>> read_baseline(const Scenario& scenario) {
   if (!scenario.expect.baseline) return std::nullopt;
   const std::string name = baseline_name(scenario);
-  auto text = read_text_file(name);
-  if (!text && text.error().error_number == ENOENT) return std::nullopt;
-  if (!text) return fail(text.error());
-  RETAKE_ASSIGN(Capture capture, parse_capture(*text, name));
+  struct stat info {};
+  const bool found = stat(name.c_str(), &info) == 0;
+  if (!found && errno == ENOENT) return std::nullopt;
+  if (found && !S_ISREG(info.st_mode)) {
+    return fail(Error{format("{} is not a regular file", name), Status::kBadInput, EINVAL});
+  }
+  RETAKE_ASSIGN(std::string text, read_text_file(name));
+  RETAKE_ASSIGN(Capture capture, parse_capture(text, name));
   pty::draw_missing_terminal(capture);
-  return Baseline{std::move(*text), std::move(capture)};
+  return Baseline{std::move(text), std::move(capture)};
 }
 
 }  // namespace retake::cli

@@ -1,5 +1,7 @@
 #include "cli/suite/pool.h"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <csignal>
 #include <list>
@@ -25,13 +27,15 @@ class WorkerPool {
     RETAKE_ASSIGN(const auto signals, SignalWatch::create(*loop_, {SIGINT, SIGTERM, SIGHUP},
                                                           [this](int) { interrupt(); }));
     for (start_what_can(); !running_.empty(); start_what_can()) {
+      spare_.clear();
       loop_->run_once();
-      for (auto job = running_.begin(); job != running_.end();) {
-        if (job->watch) {
-          ++job;
+      for (auto next = running_.begin(); next != running_.end();) {
+        const auto job = next++;
+        if (job->watch && !job->answer.ends_with('\n')) continue;
+        if (collect(*job)) {
+          spare_.splice(spare_.end(), running_, job);
         } else {
-          collect(*job);
-          job = running_.erase(job);
+          running_.erase(job);
         }
       }
     }
@@ -39,11 +43,13 @@ class WorkerPool {
   }
 
  private:
+  /// A worker reads an entry's index and answers with one line, for as long as it is kept.
   struct Job {
-    size_t index;
     Worker worker;
     Watch watch;  ///< Empty once the worker has ended.
+    size_t index = 0;
     std::string answer;
+    int runs = 0;
   };
 
   /// Whether `observer` could see what `other` writes: in its folders, its baseline or its record.
@@ -90,36 +96,64 @@ class WorkerPool {
     }
   }
 
-  Result<> start(size_t index) {
-    const SuiteEntry& entry = entries_[index];
-    // The workers of a file's cases inherit it, so that it is read once.
+  void serve(int channel) {
+    defer_interrupts();
+    size_t index = 0;
+    while (recv(channel, &index, sizeof index, MSG_WAITALL) == sizeof index) {
+      const TrialAnswer answer = try_scenario(entries_[index], loader_, options_);
+      if (!write_all(channel, encode_answer(answer) + '\n', "the answer")) return;
+    }
+  }
+
+  Result<> hire(const SuiteEntry& entry) {
+    // The workers of a file's cases inherit it, so that each need not read it.
     if (!entry.case_name.empty()) loader_.file(entry.path);
-    const auto work = [&](int channel) {
-      defer_interrupts();
-      (void)write_all(channel, encode_answer(try_scenario(entry, loader_, options_)), "the answer");
-    };
-    RETAKE_ASSIGN(Worker worker, Worker::start(work));
-    Job& job = running_.emplace_back(Job{index, std::move(worker)});
+    RETAKE_ASSIGN(Worker worker, Worker::start([this](int channel) { serve(channel); }));
+    Job& job = spare_.emplace_back(Job{std::move(worker)});
     job.watch = Watch(*loop_, job.worker.channel(), Watch::kReadable, [&job](unsigned) {
       if (!job.worker.receive(job.answer)) job.watch.reset();
     });
+    return {};
+  }
+
+  Result<> start(size_t index) {
+    if (spare_.empty()) RETAKE_TRY(hire(entries_[index]));
+    running_.splice(running_.end(), spare_, spare_.begin());
+    Job& job = running_.back();
+    job.index = index;
+    // A worker that has died shows as such on the channel.
+    (void)send(job.worker.channel(), &index, sizeof index, MSG_NOSIGNAL);
     listener_.on_start(index);
     return {};
   }
 
-  void collect(Job& job) {
-    const auto ended = job.worker.wait();
-    auto answer = decode_answer(job.answer);
+  /// A new worker's page faults and first-use set-up add a quarter to a trivial scenario, so one is
+  /// kept after a quick pass. Any other run may have left it large, or in an unknown state.
+  static bool is_worth_keeping(const Job& job, const report::ScenarioResult& result) {
+    constexpr int kMostRuns = 200;
+    constexpr std::int64_t kLongestQuickRunUs = 100'000;
+    return job.watch && job.runs < kMostRuns && result.duration_us < kLongestQuickRunUs &&
+           status_of(result.outcome) == Status::kPassed;
+  }
+
+  /// Says whether the worker can take another scenario.
+  bool collect(Job& job) {
+    ++job.runs;
+    auto answer = decode_answer(std::exchange(job.answer, {}));
     if (answer && answer->result.outcome != report::Outcome::kNotRun) {
-      return deliver(job.index, std::move(*answer));
+      const bool kept = is_worth_keeping(job, answer->result);
+      deliver(job.index, std::move(*answer));
+      return kept;
     }
     // A terminal's Ctrl-C reaches the workers too, and one of them may be the first to show it.
     if (interrupt_pending()) interrupted_ = stopping_ = true;
-    if (stopping_) return;
+    if (stopping_) return false;
+    const auto ended = job.watch ? Result<>() : job.worker.wait();
     const Error error = answer  ? Error{"the run was cancelled by a signal to retake's worker"}
                         : ended ? answer.error()
                                 : ended.error();
     deliver(job.index, lost_trial(entries_[job.index], error, options_));
+    return false;
   }
 
   void deliver(size_t index, TrialAnswer answer) {
@@ -145,6 +179,7 @@ class WorkerPool {
   const std::string last_run_folder_ = resolved_place(kLastRunFolder);
   std::unique_ptr<Loop> loop_;
   std::list<Job> running_;
+  std::list<Job> spare_;  ///< Let go unless there is a scenario for them at once.
   std::list<size_t> waiting_;
   size_t next_ = 0;
   int signals_taken_ = 0;

@@ -13,7 +13,7 @@ struct PoolListener {
   std::function<bool(size_t index, TrialAnswer answer)> on_answer;
 };
 
-/// Tries each entry in a worker of its own, `jobs` at a time and as nearly in order as their real
+/// Tries each entry in a worker, `jobs` at a time and as nearly in order as their real
 /// folders allow. Says whether SIGINT, SIGTERM or SIGHUP stopped it.
 Result<bool> run_in_workers(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
                             const TrialOptions& options, size_t jobs, const PoolListener& listener);

@@ -1,15 +1,35 @@
 #include "cli/suite/scoreboard.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 
+#include "cli/interrupts.h"
 #include "cli/output.h"
 #include "report/console.h"
 
 namespace retake::cli {
 
 using report::Outcome;
+
+namespace {
+
+/// Interrupts are deferred during a suite, so a reader that has stopped reading must not hold it.
+Result<> print_until_interrupted(std::string_view text) {
+  constexpr int kLookAgainMs = 100;
+  for (; !text.empty(); text.remove_prefix(std::min<size_t>(text.size(), PIPE_BUF))) {
+    pollfd output{STDOUT_FILENO, POLLOUT, 0};
+    while (poll(&output, 1, kLookAgainMs) == 0) {
+      if (interrupt_pending()) return fail_errno("write", "standard output", EINTR);
+    }
+    RETAKE_TRY(print(text.substr(0, PIPE_BUF)));
+  }
+  return {};
+}
+
+}  // namespace
 
 Scoreboard::Scoreboard(size_t count, report::SuiteResult heading, const ReportFiles& reports,
                        bool quiet)
@@ -94,7 +114,7 @@ void Scoreboard::show(std::string_view text) {
   if (!can_print_) return;
   progress_.clear();
   if (fd_ == STDERR_FILENO) return print_to_stderr(text);
-  if (const auto printed = print(text); !printed) {
+  if (const auto printed = print_until_interrupted(text); !printed) {
     can_print_ = false;
     say(printed.error().message);
   }

@@ -1,5 +1,6 @@
 """`retake test -u` under signals and a failing host: each baseline stays old or becomes new."""
 
+import fcntl
 import json
 import os
 import random
@@ -163,6 +164,18 @@ def test_a_closed_pipe_stops_the_suite_and_the_reports_are_written(project):
     assert outcome.stderr.count("standard output: Broken pipe") == 1
     counts = json.loads(project.read("r.json"))["counts"]
     assert (counts["updated"], counts["not_run"]) == (1, len(NAMES) - 1)
+
+
+def test_a_reader_that_has_stopped_does_not_hold_off_sigterm(project):
+    for name in NAMES:
+        echo(project, name)
+    reader, writer = os.pipe()
+    os.write(writer, b"x" * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
+    with open(reader), open(writer, "w") as pipe:
+        with project.start("test", "-uj1", stdout=pipe) as retake:
+            wait_until((project.folder / "s0.baseline.json").exists, "the first result")
+            retake.terminate()
+            assert retake.wait(timeout=60) == 4
 
 
 @pytest.mark.parametrize("closing, status", [("<&-", 0), ("2>&-", 0), ("<&- >&- 2>&-", 4)])

@@ -151,6 +151,16 @@ def test_a_lost_worker_costs_only_its_scenario(project, fault):
     assert listed(project, "--failed") == ["a.retake.json"]
 
 
+def test_a_scenario_leaves_nothing_for_the_next_on_its_worker(project):
+    probe = "grep -E 'Sig(Ign|Blk)|Cpus_allowed:|Tracer' /proc/self/status; ls /proc/self/fd . ~"
+    project.scenario({"script": probe}, "z")
+    project.retake("test", "-u")
+    echo(project, "a", observe="trace", files={"left": "", "~/left": ""})
+    echo(project, "b", clock="2020-01-01T00:00:00Z", random_seed=1, resources={"open_files": 20})
+    echo(project, "c", sandbox={"mode": "off"}, replay={"http": [{"path": "/"}]})
+    assert statuses(report_of(project, "-uj1"))["z"] == "passed"
+
+
 def test_workers_die_with_a_killed_retake(project):
     conditions = [hang(project, name) for name in "ab"]
     with project.start("test", "-j2", project.folder) as retake:
