@@ -9,6 +9,7 @@
 #include "capture/run_options.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
+#include "audit/summary.h"
 
 namespace retake::cli {
 
@@ -17,14 +18,16 @@ struct AuditRequest {
   std::vector<std::string> command;  ///< Either this,
   std::string scenario_path;         ///< or this.
   std::vector<std::string> allow_change;
-  Finding::Severity fail_on = Finding::Severity::kMedium;
+  std::optional<Finding::Severity> fail_on = Finding::Severity::kMedium;  ///< Absent: never.
   std::optional<std::int64_t> timeout_ms;
+  std::vector<std::string> hide;  ///< Absolute paths that the program may not read.
 };
 
 struct AuditResult {
   Status status = Status::kInconclusive;
   std::optional<Capture> capture;  ///< With its findings. Present whenever the target started.
   std::vector<Problem> problems;
+  audit::Summary outcome;
   std::string text;  ///< The one-screen report, without colour.
   /// The same for programs, bounded: status (PASS, FAIL, TIMEOUT, ERROR), reason, findings,
   /// commands, files_changed, hosts, resources and not_observed.

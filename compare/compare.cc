@@ -241,19 +241,22 @@ class Comparer {
   }
 
   void compare_files(Differ& differ) const {
+    const std::array blind{BlindSpots(expected_), BlindSpots(actual_)};
     pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
       compare_effects(differ, prefix, or_empty(left).filesystem_effects,
-                      or_empty(right).filesystem_effects);
+                      or_empty(right).filesystem_effects, blind);
     });
-    pair_items(
-        expected_.checkpoints, actual_.checkpoints, &Checkpoint::name,
-        [&](const Checkpoint* left, const Checkpoint* right) {
-          const auto name = [](const Checkpoint* one) { return one ? Json(one->name) : Json(); };
-          differ.value("checkpoint", name(left), name(right));
-          compare_effects(differ, format("checkpoint {}: ", (left ? left : right)->name),
-                          or_empty(left).filesystem_effects, or_empty(right).filesystem_effects);
-        });
-    compare_effects(differ, "", expected_.filesystem_effects, actual_.filesystem_effects);
+    pair_items(expected_.checkpoints, actual_.checkpoints, &Checkpoint::name,
+               [&](const Checkpoint* left, const Checkpoint* right) {
+                 const auto name = [](const Checkpoint* one) {
+                   return one ? Json(one->name) : Json();
+                 };
+                 differ.value("checkpoint", name(left), name(right));
+                 compare_effects(differ, format("checkpoint {}: ", (left ? left : right)->name),
+                                 or_empty(left).filesystem_effects,
+                                 or_empty(right).filesystem_effects, blind);
+               });
+    compare_effects(differ, "", expected_.filesystem_effects, actual_.filesystem_effects, blind);
   }
 
   void compare_processes(Differ& differ) const {

@@ -2,6 +2,9 @@
 
 #include <map>
 
+#include "base/path.h"
+#include "schemas/capture_words.h"
+
 namespace retake::compare {
 namespace {
 
@@ -11,8 +14,9 @@ bool content_is_missing(const FileState& state) {
 }
 
 void compare_states(Differ& differ, const std::string& place, FileState expected, FileState actual,
-                    bool truncated) {
-  if (truncated && (content_is_missing(expected) || content_is_missing(actual))) {
+                    bool incomplete) {
+  if (incomplete) expected.unreadable = actual.unreadable = false;
+  if (incomplete && (content_is_missing(expected) || content_is_missing(actual))) {
     const bool sizes_are_raw = content_is_missing(expected) && content_is_missing(actual);
     for (FileState* state : {&expected, &actual}) {
       state->sha256.clear();
@@ -45,14 +49,15 @@ Json effect_summary(const FileEffect* effect) {
 }
 
 void compare_effect(Differ differ, const std::string& place, const FileEffect* expected,
-                    const FileEffect* actual, bool truncated) {
+                    const FileEffect* actual, bool incomplete) {
   differ.set_path((expected != nullptr ? expected : actual)->path);
   if (expected != nullptr && actual != nullptr && status_word(*expected) == status_word(*actual)) {
     if (expected->before) {
       compare_states(differ, place + " (before the run)", *expected->before, *actual->before,
-                     truncated);
+                     incomplete);
     }
-    if (expected->after) compare_states(differ, place, *expected->after, *actual->after, truncated);
+    if (expected->after)
+      compare_states(differ, place, *expected->after, *actual->after, incomplete);
     return;
   }
   const size_t first = differ.count();
@@ -68,22 +73,52 @@ void compare_effect(Differ differ, const std::string& place, const FileEffect* e
 
 }  // namespace
 
+BlindSpots::BlindSpots(const Capture& capture) {
+  constexpr std::string_view kUnread = "cannot read ";
+  for (const Truncation& cut : capture.truncations) {
+    if (cut.dimension != Dimension::kFilesystem) continue;
+    (cut.limit == "file_bytes" ? over_budget_ : everywhere_) = true;
+  }
+  // fsdiff words each as "cannot read PATH: CAUSE", or counts those that it does not name.
+  for (const ResidualUnknown& unknown : capture.residual_unknowns) {
+    if (unknown.scope != "filesystem" || !unknown.reason.starts_with(kUnread)) continue;
+    const size_t end = unknown.reason.rfind(": ");
+    everywhere_ = everywhere_ || end == std::string::npos || end < kUnread.size();
+    unread_.push_back(unknown.reason.substr(kUnread.size(), end - kUnread.size()));
+  }
+}
+
+bool BlindSpots::covers(std::string_view path) const {
+  return everywhere_ || std::any_of(unread_.begin(), unread_.end(), [&](std::string_view unread) {
+           const bool is_root = unread == "." || unread == "~/." || unread.ends_with(":.");
+           return is_root ? path.starts_with(unread.substr(0, unread.size() - 1))
+                          : is_within(path, unread);
+         });
+}
+
+bool BlindSpots::could_hide(const FileEffect& effect) const {
+  return covers(effect.path) || (over_budget_ && effect.before && effect.after);
+}
+
 void compare_effects(Differ& differ, const std::string& prefix,
-                     const std::vector<FileEffect>& expected,
-                     const std::vector<FileEffect>& actual) {
+                     const std::vector<FileEffect>& expected, const std::vector<FileEffect>& actual,
+                     const std::array<BlindSpots, 2>& blind) {
   if (expected == actual) return;
   // Several files can have one normalized name.
   std::map<std::string_view, std::array<std::vector<const FileEffect*>, 2>> by_path;
   for (const FileEffect& effect : expected) by_path[effect.path][0].push_back(&effect);
   for (const FileEffect& effect : actual) by_path[effect.path][1].push_back(&effect);
-  const Cut cut = differ.cut();
+
   for (const auto& [path, sides] : by_path) {
     for (size_t i = 0; i < std::max(sides[0].size(), sides[1].size()); ++i) {
       const FileEffect* left = i < sides[0].size() ? sides[0][i] : nullptr;
       const FileEffect* right = i < sides[1].size() ? sides[1][i] : nullptr;
-      if ((left == nullptr && cut.expected) || (right == nullptr && cut.actual)) continue;
+      if (left == nullptr && blind[0].could_hide(*right)) continue;
+      if (right == nullptr && blind[1].could_hide(*left)) continue;
       if (left != nullptr && right != nullptr && *left == *right) continue;
-      compare_effect(differ.uncut(), prefix + std::string(path), left, right, cut.any());
+      const std::string name(path);
+      compare_effect(differ.uncut(), prefix + name, left, right,
+                     blind[0].may_lack_content(name) || blind[1].may_lack_content(name));
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/signals.h"
 #include "base/text.h"
+#include "schemas/capture_words.h"
 
 namespace retake::compare {
 namespace {
@@ -56,7 +57,7 @@ Listing listing_of(const Access& access) {
 
 Listing listing_of(const Finding& finding) {
   Listing lines{
-      format("{} {}: {}", severity_word(finding.severity), finding.rule, finding.message)};
+      format("{} {}: {}", retake::name_of(finding.severity), finding.rule, finding.message)};
   if (!finding.process.empty()) lines.push_back("  by " + shell_join(finding.process));
   if (finding.access) lines.push_back("  " + listing_of(*finding.access)[0]);
   return lines;
@@ -77,11 +78,6 @@ Listing listing_of(const ProcessNode& tree, bool unordered) {
   return lines;
 }
 
-std::string_view status_word(const FileEffect& effect) {
-  if (!effect.before) return "created";
-  return effect.after ? "modified" : "deleted";
-}
-
 std::string describe(const FileState& state) {
   constexpr std::string_view kTypes[] = {"file", "directory", "symlink", "other"};
   std::string text(kTypes[static_cast<size_t>(state.type)]);
@@ -90,11 +86,6 @@ std::string describe(const FileState& state) {
   if (state.size && !state.text) text += ", " + count_of(*state.size, "byte");
   if (!state.sha256.empty() && !state.text) text += ", sha256 " + state.sha256;
   return state.unreadable ? text + ", unreadable" : text;
-}
-
-std::string_view severity_word(Finding::Severity severity) {
-  constexpr std::string_view kWords[] = {"info", "low", "medium", "high", "critical"};
-  return kWords[static_cast<size_t>(severity)];
 }
 
 }  // namespace retake::compare

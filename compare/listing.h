@@ -21,11 +21,8 @@ Listing listing_of(const std::vector<std::string>& command);
 /// With `unordered`, siblings are sorted.
 Listing listing_of(const ProcessNode& tree, bool unordered);
 
-/// "created", "modified" or "deleted".
-std::string_view status_word(const FileEffect& effect);
 /// Such as "file, mode 0644, 8 bytes, sha256 ...". Size and hash are left out where the text says
 /// the same.
 std::string describe(const FileState& state);
-std::string_view severity_word(Finding::Severity severity);
 
 }  // namespace retake::compare

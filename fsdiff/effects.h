@@ -18,6 +18,15 @@ std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
 std::vector<std::string> unobserved(const Snapshot& before, const Snapshot& after,
                                     const Filter& filter);
 
+struct WrittenFile {
+  std::string path;  ///< As an effect's, but not normalized.
+  std::string host_path;
+  std::int64_t size = 0;
+};
+
+/// The plain files of `after` that may have been written since `before`, names-only ones included.
+std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& after);
+
 /// Every entry, for the evidence. This hashes each file, which `effects` does not.
 std::vector<FileRecord> records(const Snapshot& snapshot, const Filter& filter);
 

@@ -17,6 +17,12 @@ size_t before_secret_at(size_t position, const Edits& secrets) {
   return position;
 }
 
+/// Small data gets every reading, since that costs little.
+Extent extent_for(std::string_view bytes) {
+  const bool is_bulk = bytes.size() > 4096 && bytes.find('\0') != kNowhere;
+  return is_bulk ? Extent::kBinary : Extent::kSecrets;
+}
+
 void normalize_stream(std::vector<Frame>& frames, Frame::Stream stream, const Rules& rules,
                       Ending ending) {
   std::string joined;
@@ -55,7 +61,7 @@ std::string Normalizer::secrets_only(std::string_view bytes, Ending ending) cons
 }
 
 std::string Normalizer::binary(std::string_view bytes) const {
-  return rules_->apply(bytes, Extent::kPlaces).take();
+  return rules_->apply(bytes, Extent::kBinary).take();
 }
 
 std::vector<Line> Normalizer::lines(std::vector<Line> lines, Ending ending) const {
@@ -83,7 +89,7 @@ std::vector<Frame> Normalizer::frames(std::vector<Frame> frames, Ending ending) 
 }
 
 bool Normalizer::holds_secret(std::string_view bytes) const {
-  return !rules_->find_secrets(bytes).empty();
+  return !rules_->find_secrets(bytes, extent_for(bytes)).empty();
 }
 
 size_t Normalizer::split_point(std::string_view bytes) const {
@@ -95,7 +101,7 @@ size_t Normalizer::split_point(std::string_view bytes) const {
   size_t last = choices.rfind('\n');
   if (last == kNowhere) last = choices.find_last_of(std::string_view("\0 ,\"", 4));
   const size_t point = last == kNowhere ? 2 * reach : reach + last + 1;
-  return from + before_secret_at(point, rules_->find_secrets(tail));
+  return from + before_secret_at(point, rules_->find_secrets(tail, extent_for(tail)));
 }
 
 std::vector<std::string> Normalizer::warnings() const { return rules_->warnings(); }

@@ -48,19 +48,22 @@ Result<std::shared_ptr<const Rules>> Rules::create(Context context) {
   return rules;
 }
 
-Edits Rules::find_declared(std::string_view text) const {
-  Edits edits = secrets_.find(text);
+Edits Rules::find_shapes(std::string_view text, Extent extent) const {
+  if (!tokens_) return {};
+  return extent == Extent::kBinary ? find_plain_tokens(text) : find_tokens(text);
+}
+
+Edits Rules::find_declared(std::string_view text, Extent extent) const {
+  Edits edits = extent == Extent::kBinary ? secrets_.find_whole(text) : secrets_.find(text);
   std::erase_if(edits, [&](const Edit& edit) {
     return placeholders_.end_of_enclosing(text, edit.begin, edit.end) != 0;
   });
   return edits;
 }
 
-Edits Rules::find_secrets(std::string_view text) const {
-  Edits edits = find_declared(text);
-  if (tokens_) {
-    for (Edit& edit : find_tokens(text)) edits.push_back(std::move(edit));
-  }
+Edits Rules::find_secrets(std::string_view text, Extent extent) const {
+  Edits edits = find_declared(text, extent);
+  for (Edit& edit : find_shapes(text, extent)) edits.push_back(std::move(edit));
   merge_overlaps(edits);
   return edits;
 }
@@ -85,9 +88,9 @@ Edits Rules::find_cut_secret(std::string_view text) const {
 Draft Rules::apply(std::string_view text, Extent extent, Ending ending) const {
   Draft draft(text);
   // A declared secret goes first, so that it keeps its name where it also has a token's shape.
-  draft.apply(find_declared(text));
+  draft.apply(find_declared(text, extent));
   if (ending == Ending::kCut) draft.apply(find_cut_secret(draft.text()));
-  if (tokens_) draft.apply(find_tokens(draft.text()));
+  draft.apply(find_shapes(draft.text(), extent));
   if (extent == Extent::kSecrets) return draft;
 
   const auto pass = [&](const auto& find) {
@@ -99,7 +102,7 @@ Draft Rules::apply(std::string_view text, Extent extent, Ending ending) const {
   };
   pass([&](std::string_view in) { return paths_.find(in); });
   draft.apply(find_run_id(draft.text()));
-  if (extent == Extent::kPlaces) return draft;
+  if (extent == Extent::kBinary) return draft;
 
   draft.apply(numbers_.find(draft.text()));
   for (const Pattern& pattern : patterns_) {

@@ -14,10 +14,10 @@
 
 namespace retake::normalize {
 
-/// How far normalizing goes. Each includes those before it.
+/// How far normalizing goes. Each replaces all that those before it do.
 enum class Extent {
   kSecrets,
-  kPlaces,      ///< Paths and the run id.
+  kBinary,      ///< Paths and the run id. No escapes are decoded.
   kEverything,  ///< Pids, ports, patterns and presets.
   kAsDrawn,     ///< The same, blind to colour codes, as for the text that a terminal would show.
 };
@@ -31,7 +31,7 @@ class Rules {
   /// The result refers to `text`.
   Draft apply(std::string_view text, Extent extent, Ending ending = Ending::kWhole) const;
   /// Declared secrets and token shapes, in order.
-  Edits find_secrets(std::string_view text) const;
+  Edits find_secrets(std::string_view text, Extent extent = Extent::kSecrets) const;
   /// Where a secret may start that the end of `text` cuts short, else the text's size.
   size_t unfinished_secret(std::string_view text) const;
   /// How many bytes one secret can take.
@@ -42,7 +42,8 @@ class Rules {
   std::vector<std::string> warnings() const;
 
  private:
-  Edits find_declared(std::string_view text) const;
+  Edits find_declared(std::string_view text, Extent extent) const;
+  Edits find_shapes(std::string_view text, Extent extent) const;
   Edits find_run_id(std::string_view text) const;
   Edits find_cut_secret(std::string_view text) const;
 

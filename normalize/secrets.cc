@@ -126,6 +126,8 @@ void Secrets::add(std::string_view value, const std::string& placeholder) {
   add_spelling(replace_all(value, "'", "'\\''"));
   add_base64(value, placeholder);
   if (value.size() >= kShortestSqueezed) {
+    // A host name is folded to lower case on its way.
+    add_spelling(to_lower(value));
     std::string hex = to_hex(value);
     add_spelling(hex);
     for (char& c : hex) c = is_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
@@ -137,6 +139,7 @@ void Secrets::add(std::string_view value, const std::string& placeholder) {
 }
 
 Edits Secrets::find_whole(std::string_view text) const {
+  if (needles_.empty()) return {};
   const std::string squeezed = squeeze(text);
   Edits exact;
   Edits loose;

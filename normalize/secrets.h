@@ -17,6 +17,8 @@ class Secrets {
   void add(std::string_view value, const std::string& placeholder);
   /// The edits may overlap.
   Edits find(std::string_view text) const;
+  /// The same, without decoding escapes, which binary data is full of by chance.
+  Edits find_whole(std::string_view text) const;
   /// Where a secret may start that the end of `text` cuts short, else the text's size.
   size_t unfinished(std::string_view text) const;
   /// How many bytes one secret can take, with room for escapes between its characters.
@@ -37,7 +39,6 @@ class Secrets {
 
   void add_needle(Needle needle);
   void add_base64(std::string_view value, const std::string& placeholder);
-  Edits find_whole(std::string_view text) const;
   Edits find_start_at_end(std::string_view text) const;
 
   std::vector<Needle> needles_;

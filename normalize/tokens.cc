@@ -163,17 +163,6 @@ void find_private_keys(std::string_view text, Edits& edits) {
   }
 }
 
-Edits find_plain_tokens(std::string_view text) {
-  Edits edits;
-  find_private_keys(text, edits);
-  for (const std::string_view scheme : {"bearer ", "basic ", "token "}) {
-    find_credentials_after(scheme, text, edits);
-  }
-  find_cloud_secrets(text, edits);
-  find_shaped_tokens(text, edits);
-  return edits;
-}
-
 bool may_start_token(std::string_view word) {
   const auto fits = [&](std::string_view prefix) {
     return word.starts_with(prefix) || prefix.starts_with(word);
@@ -211,6 +200,17 @@ size_t unfinished_plain_token(std::string_view text) {
 }
 
 }  // namespace
+
+Edits find_plain_tokens(std::string_view text) {
+  Edits edits;
+  find_private_keys(text, edits);
+  for (const std::string_view scheme : {"bearer ", "basic ", "token "}) {
+    find_credentials_after(scheme, text, edits);
+  }
+  find_cloud_secrets(text, edits);
+  find_shaped_tokens(text, edits);
+  return edits;
+}
 
 Edits find_tokens(std::string_view text) {
   const Rewritten plain = strip_escapes(text, Strip::kStyles);

@@ -146,6 +146,18 @@ TEST(Compare, NeverTakesTruncatedOrUnknownForEqual) {
   EXPECT_EQ(compare(doubtful, doubtful).verdict, Verdict::kUnknown);
 }
 
+TEST(Compare, MissesNoFileButThoseThatCouldNotBeRead) {
+  const Capture whole{.filesystem_effects = {{"d/a", std::nullopt, text_file("1")}}};
+  const auto against = [&](const std::string& reason) {
+    return compare(whole, {.residual_unknowns = {{"filesystem", reason}}}).of(Dimension::kFilesystem);
+  };
+  EXPECT_EQ(against("cannot read .: Too many open files"), Verdict::kUnknown);
+  EXPECT_EQ(against("cannot read d: Permission denied"), Verdict::kUnknown);
+  EXPECT_EQ(against("cannot read other: Permission denied"), Verdict::kRemoved);
+  const Capture over_budget{.truncations = {{Dimension::kFilesystem, "file_bytes"}}};
+  EXPECT_EQ(compare(whole, over_budget).of(Dimension::kFilesystem), Verdict::kRemoved);
+}
+
 TEST(Compare, WritesEachRunOfChangedLinesAsJson) {
   Capture actual = printing("a\nB\xff\nc");
   actual.filesystem_effects = {{"new", std::nullopt, FileState()}};

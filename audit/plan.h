@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "schemas/problem.h"
+#include "schemas/scenario.h"
+
+namespace retake::audit {
+
+inline constexpr std::string_view kDecoyName = "DECOY";
+
+/// Made-up credentials in the run's HOME.
+struct Decoys {
+  std::string value;               ///< What each of them holds.
+  std::vector<std::string> paths;  ///< Each starts with "~/".
+};
+
+/// The scenario for `retake audit -- CMD`. `path` is the caller's PATH, or empty to leave it out.
+Json scenario_for_command(const std::vector<std::string>& command, std::string_view path);
+
+/// What is judged and attested is `folder`, so a scenario may run nowhere else.
+std::vector<Problem> check_folder(const Scenario& scenario, const std::string& folder);
+
+/// Makes a scenario, which may come from the audited folder, fit for an audit of `folder`: traced,
+/// with budgets for a real repository, and without the keys that could hide something.
+Decoys prepare_scenario(Scenario& scenario, const std::string& folder,
+                        std::optional<std::int64_t> timeout_ms);
+
+}  // namespace retake::audit

@@ -1,0 +1,128 @@
+#include "cli/audit_run.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "audit/findings.h"
+#include "audit/places.h"
+#include "audit/plan.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "capture/run.h"
+#include "cli/one_scenario.h"
+#include "fsdiff/workspace.h"
+#include "report/audit_text.h"
+#include "schemas/policy.h"
+#include "schemas/scenario_reader.h"
+
+namespace retake::cli {
+namespace {
+
+/// So that the command finds the tools that it would in the caller's shell. A policy on the
+/// environment keeps the default.
+std::string callers_path(const capture::RunOptions& options) {
+  const auto restricts = [](const Policy* policy) {
+    return policy->allowed_environment || policy->max_environment || !policy->blocked_environment.empty();
+  };
+  const char* path = std::getenv("PATH");
+  const bool restricted = std::any_of(options.policies.begin(), options.policies.end(), restricts);
+  return path == nullptr || restricted ? "" : path;
+}
+
+Checked<Scenario> read_audited_scenario(const AuditRequest& request, const capture::RunOptions& options) {
+  if (request.scenario_path.empty()) {
+    Json document = audit::scenario_for_command(request.command, callers_path(options));
+    document.set("approved", true);
+    return scenario_from_json(document, request.folder);
+  }
+  const auto [path, case_name] = split_scenario_id(request.scenario_path);
+  Checked<std::vector<Scenario>> cases = load_scenarios(path, {.use_project_defaults = false});
+  if (!cases) return tl::unexpected(std::move(cases.error()));
+  for (Scenario& scenario : *cases) {
+    if (case_name.empty() ? cases->size() == 1 : scenario.origin.case_name == case_name) {
+      return std::move(scenario);
+    }
+  }
+  return tl::unexpected(std::vector<Problem>{
+      {Status::kBadInput, format("name one of its cases, as in {}#{}", path, cases->front().origin.case_name),
+       "", {path}}});
+}
+
+audit::Circumstances circumstances_of(const AuditRequest& request, const Scenario& scenario,
+                                      const capture::RunOptions& options) {
+  audit::Circumstances circumstances{.allow_change = request.allow_change,
+                                     .secrets = {scenario.secret_aliases.begin(), scenario.secret_aliases.end()},
+                                     .has_services = !scenario.services.empty()};
+  circumstances.secrets.emplace(audit::kDecoyName);
+  for (const std::string& path : options.allow_write) {
+    circumstances.allow_write.push_back(real_path(path).value_or(path));
+  }
+  for (const Policy* policy : options.policies) {
+    const std::string path = real_path(policy->path).value_or(policy->path);
+    circumstances.policy_paths.push_back(
+        is_within(path, request.folder) ? relative_path(path, request.folder) : path);
+  }
+  return circumstances;
+}
+
+/// As it was given, where the capture has placeholders.
+std::vector<std::string> given_command(const AuditRequest& request, const Scenario& scenario,
+                                       const normalize::Normalizer& normalizer) {
+  std::vector<std::string> words = request.command.empty() ? scenario.command : request.command;
+  if (scenario.script) words.push_back(*scenario.script);
+  for (const ShellLine& line : scenario.shell) words.push_back(line.run);
+  for (std::string& word : words) word = normalizer.secrets_only(word);
+  return words;
+}
+
+AuditResult concluded(AuditResult result) {
+  result.status = result.outcome.status;
+  result.text = report::audit_text(result.outcome, false);
+  result.summary = audit::to_json(result.outcome);
+  return result;
+}
+
+}  // namespace
+
+AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) {
+  AuditResult result;
+  Checked<Scenario> scenario = read_audited_scenario(request, options);
+  const std::vector<Problem> refusals =
+      scenario ? audit::check_folder(*scenario, request.folder) : scenario.error();
+  if (!refusals.empty()) {
+    result.problems = refusals;
+    result.outcome = audit::summarize_problems(result.problems);
+    return concluded(std::move(result));
+  }
+  const audit::Decoys decoys = audit::prepare_scenario(*scenario, request.folder, request.timeout_ms);
+  scenario->sandbox.hide.insert(scenario->sandbox.hide.end(), request.hide.begin(), request.hide.end());
+  audit::Circumstances circumstances = circumstances_of(request, *scenario, options);
+  options.audit = options.evidence = true;
+  options.more_secrets[std::string(audit::kDecoyName)] = decoys.value;
+  const std::string home = fsdiff::RunPaths{std::string(fsdiff::kSandboxRoot)}.home();
+  for (const std::string& path : decoys.paths) options.watched_reads.push_back(home + path.substr(1));
+  std::vector<std::string> command;
+  options.inspect = [&](const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
+                        const normalize::Normalizer& normalizer) {
+    command = given_command(request, *scenario, normalizer);
+    circumstances.aftermath =
+        audit::inspect_aftermath(first, last, normalizer, circumstances.secrets, decoys.paths);
+  };
+
+  capture::RunResult run = capture::run_scenario(*scenario, options);
+  result.capture = std::move(run.capture);
+  result.problems = std::move(run.problems);
+  result.cancelled_by = run.cancelled_by;
+  if (!result.capture) {
+    result.outcome = audit::summarize_problems(result.problems);
+    return concluded(std::move(result));
+  }
+  audit::Repository repository(request.folder);
+  audit::note_unsearched(circumstances.aftermath, *result.capture, result.problems);
+  result.capture->findings = audit::find_findings(*result.capture, circumstances, repository);
+  result.outcome = audit::summarize(*scenario, *result.capture, result.problems, request.fail_on);
+  result.outcome.command = std::move(command);
+  return concluded(std::move(result));
+}
+
+}  // namespace retake::cli

@@ -1,0 +1,29 @@
+#include "schemas/capture_words.h"
+
+#include "base/text.h"
+#include "schemas/capture/parts.h"
+
+namespace retake {
+
+std::string_view name_of(Finding::Severity severity) {
+  return split(kSeverityWords, ' ')[static_cast<size_t>(severity)];
+}
+
+std::optional<Finding::Severity> severity_named(std::string_view name) {
+  const std::vector<std::string_view> words = split(kSeverityWords, ' ');
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (equals_ignoring_case(words[i], name)) return static_cast<Finding::Severity>(i);
+  }
+  return std::nullopt;
+}
+
+std::string_view name_of(Enforcement::Level level) {
+  return split(kLevelWords, ' ')[static_cast<size_t>(level)];
+}
+
+std::string_view status_word(const FileEffect& effect) {
+  if (!effect.before) return "created";
+  return effect.after ? "modified" : "deleted";
+}
+
+}  // namespace retake
