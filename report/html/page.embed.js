@@ -47,12 +47,13 @@ function itemsOf(suite) {
   const items = Array.from({length: suite.size}, (_, index) => {
     /** @type {Entry} */
     const entry = dataOf(`e${index}`);
-    const row = element(`li.${entry.outcome}`, element('b', entry.id),
+    const title = entry.id.replace(/\.retake\.(ya?ml|json)(?=#|$)/, '');
+    const row = element(`li.${entry.outcome}`, element('b', title),
       element('time', entry.us > 0 && durationText(entry.us)),
       element('span', entry.summary || entry.name || outcomeText(entry.outcome)));
     withAttributes(row, {role: 'option', id: `row${index}`, title: entry.id});
-    const words = [entry.id, entry.name, entry.tags, entry.outcome, entry.summary].join(' ');
-    return {...entry, index, row, words: words.toLowerCase()};
+    const words = [entry.id, title, entry.name, entry.tags, entry.outcome, entry.summary];
+    return {...entry, index, row, words: words.join(' ').toLowerCase()};
   });
   return items.sort((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
 }

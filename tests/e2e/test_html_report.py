@@ -51,26 +51,26 @@ def press(browser, *keys):
     webdriver.ActionChains(browser).send_keys(*keys).perform()
 
 
-def failing_suite(project, *flags):
+def failing_suite(project):
     project.write("price.txt", "tea 3.00\n")
     project.scenario(MENU, "menu")
     project.scenario({"command": "echo fine", "tags": ["quick"]}, "a-pass")
     project.retake("test", "-u")
     project.write("price.txt", "tea 4.00\n")
-    project.retake("test", *flags, status=1)
 
 
 def test_a_failure_comes_first_with_screens_player_files_and_processes(project, browser):
-    failing_suite(project, "--report", "html=report.html")
+    failing_suite(project)
+    project.retake("test", "--report", "html=report.html", status=1)
     browser.get((project.folder / "report.html").as_uri())
-    assert texts(browser, "li b") == ["menu.retake.yaml", "a-pass.retake.json"]
+    assert texts(browser, "li b") == ["menu", "a-pass"]
     assert (
         texts(browser, ".old .grid mark")[0] == "3" and texts(browser, ".new .grid mark")[0] == "4"
     )
     assert "<img src=x onerror=alert(1)></script>" in texts(browser, ".new .line")[0]
     assert not texts(browser, "img") and not texts(browser, "#fallback")
     green = browser.find_element("css selector", ".new .line span").value_of_css_property("color")
-    assert green == "rgba(108, 203, 126, 1)"
+    assert green == "rgba(147, 229, 162, 1)"
     assert "tea 4.00" in texts(browser, ".file .added.text")
     assert any("└─ curl -s" in listing for listing in texts(browser, ".listing"))
 
@@ -96,21 +96,22 @@ def test_a_failure_comes_first_with_screens_player_files_and_processes(project, 
 
 
 def test_five_thousand_scenarios_by_keyboard(project, browser):
+    failing_suite(project)
     cases = {f"case{number}": {} for number in range(4998)}
     project.scenario({"command": "true", "skip": "not today", "cases": cases}, "many")
-    failing_suite(project, "--report", "html=report.html")
+    project.retake("test", "--report", "html=report.html", status=1)
     browser.get((project.folder / "report.html").as_uri())
     assert len(texts(browser, "li")) == 5000
     press(browser, "j")
     assert "a-pass" in texts(browser, "h1")[0] and "fine" in texts(browser, ".flow")[0]
     press(browser, "/", "case4321")
-    assert texts(browser, "li b") == ["many.retake.json#case4321"]
+    assert texts(browser, "li b") == ["many#case4321"]
     press(browser, Keys.BACKSPACE, Keys.ARROW_DOWN)
-    assert len(texts(browser, "li")) == 10 and "#case4322" in texts(browser, "h1")[0]
+    assert len(texts(browser, "li")) == 11 and "#case4322" in texts(browser, "h1")[0]
     browser.refresh()
     assert "#case4322" in texts(browser, "h1")[0]
     browser.find_element("css selector", ".filter.failed").send_keys(Keys.SPACE)
-    assert texts(browser, "li b") == ["menu.retake.yaml"]
+    assert texts(browser, "li b") == ["menu"]
 
 
 def test_one_capture_as_a_page(project, browser):

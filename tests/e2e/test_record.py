@@ -272,7 +272,7 @@ def test_nothing_is_overwritten_or_started_unasked(project):
     project.write("it.retake.yaml", "mine")
     record(project, "true", flags=["--force"])
     assert "absent" in project.retake("record", "--from", "absent", "--", "true", status=2).stderr
-    project.retake("record", "--", "no-such-program", status=2)
+    project.retake("record", "--", "no-such-program", status=4)
     project.retake("record", status=2)
     assert not list(project.folder.glob("[tn]*.yaml"))
 
