@@ -67,7 +67,6 @@ struct Network::State {
   process::Keeper* keeper = nullptr;
   Confinement* confinement = nullptr;
   Surroundings* surroundings = nullptr;
-  bool proxied = false;
   std::vector<int> made_up_ports;
   std::vector<std::string> limitations;
 
@@ -174,7 +173,6 @@ struct Network::State {
       limitations.emplace_back(
           "Hosts are reached by name through proxy variables, as a best effort: a client that "
           "ignores them is neither served nor recorded.");
-      proxied = true;
       const bool has_curlrc =
           std::any_of(scenario.files.begin(), scenario.files.end(),
                       [](const auto& file) { return file.path == "~/.curlrc"; });
@@ -274,12 +272,6 @@ Result<> Network::open(Loop& loop, Clock& clock, process::Keeper& keeper, Confin
   if (state.authority) RETAKE_TRY(state.open_by_name());
   if (!state.scenario.command_shims.empty()) RETAKE_TRY(state.open_shims());
   return {};
-}
-
-void Network::complete_environment() {
-  if (state_->proxied) {
-    replay::redirect_node(state_->surroundings->seen.root, state_->surroundings->environment);
-  }
 }
 
 void Network::set_normalizer(std::function<const normalize::Normalizer&()> normalizer) {

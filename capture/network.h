@@ -43,8 +43,6 @@ class Network {
   /// scenario has any. `surroundings` outlives this, and is complete before the first request.
   Result<> open(Loop& loop, Clock& clock, process::Keeper& keeper, Confinement& confinement,
                 Surroundings& surroundings);
-  /// Adds to variables that the scenario may have set since `open`.
-  void complete_environment();
   /// Gives a normalizer that knows all but the pids, for matching against a scrubbed cassette.
   void set_normalizer(std::function<const normalize::Normalizer&()> normalizer);
   /// Ports and secrets (name to value) that this part made up, for the normalizer.

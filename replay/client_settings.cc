@@ -53,19 +53,15 @@ Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>
     environment.emplace(to_lower(name), value);
   }
   environment["RETAKE_PROXY_PORT"] = std::to_string(port);
-  redirect_node(root.seen, environment);
+  std::string& options = environment["NODE_OPTIONS"];
+  options +=
+      format(R"({}--require "{}{}")", options.empty() ? "" : " ", root.seen, kNodeRedirectFile);
   return write_file(root.host + kNodeRedirectFile, kRedirect, 0444);
 }
 
 Result<> hide_proxy_from_curl(const RootFolder& root, Variables& environment) {
   environment.emplace("CURL_HOME", root.seen);
   return write_file(root.host + "/.curlrc", "suppress-connect-headers\n", 0444);
-}
-
-void redirect_node(const std::string& seen_root, Variables& environment) {
-  const std::string option = format(R"(--require "{}{}")", seen_root, kNodeRedirectFile);
-  std::string& options = environment["NODE_OPTIONS"];
-  if (!contains(options, option)) options += (options.empty() ? "" : " ") + option;
 }
 
 }  // namespace retake::replay

@@ -30,7 +30,5 @@ Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>
                    Variables& environment);
 /// Keeps the proxy's own reply out of what `curl -i` prints.
 Result<> hide_proxy_from_curl(const RootFolder& root, Variables& environment);
-/// After `use_proxy`: has node, which ignores proxy variables, connect there all the same.
-void redirect_node(const std::string& seen_root, Variables& environment);
 
 }  // namespace retake::replay
