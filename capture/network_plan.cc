@@ -69,8 +69,20 @@ Result<> permit_host(const std::vector<const Policy*>& policies, const std::stri
   return {};
 }
 
-Result<> plan_recording(const RunOptions& options, NetworkPlan& plan) {
+/// Loopback is left out, since a port there may be that of a server in the run.
+void add_ports_of_urls(std::string_view text, std::set<int>& ports) {
+  for (size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://")) {
+    text.remove_prefix(at + 3);
+    const auto host = replay::split_authority(text.substr(0, text.find_first_of("/?\\\"'; )")));
+    if (host.port && host.name != "localhost" && !replay::is_ip_address(host.name)) {
+      ports.insert(*host.port);
+    }
+  }
+}
+
+Result<> plan_recording(const Scenario& scenario, const RunOptions& options, NetworkPlan& plan) {
   plan.recording = true;
+  add_ports_of_urls(to_json(scenario.document), plan.ports);
   for (const std::string& text : options.resolve) {
     RETAKE_ASSIGN(replay::Resolution resolution, replay::parse_resolution(text));
     plan.scripted_names.insert(resolution.name);
@@ -104,7 +116,7 @@ Result<NetworkPlan> plan_network(const Scenario& scenario, const RunOptions& opt
     plan.by_name = true;
     RETAKE_ASSIGN(plan.cassette_path,
                   replay_file_path(scenario, "cassette", scenario.replay.cassette));
-    if (options.record_network) RETAKE_TRY(plan_recording(options, plan));
+    if (options.record_network) RETAKE_TRY(plan_recording(scenario, options, plan));
     // The cassette that a recording replaces may be missing or broken. If not, it names the ports.
     auto entries = read_cassette(plan.cassette_path);
     if (!entries && !plan.recording) return fail(std::move(entries.error()));

@@ -157,6 +157,7 @@ void Channel::close() {
   reader_ended_ = true;
   watch_.reset();
   socket_.reset();
+  tls_.reset();
   output_ = std::string();
   sent_ = 0;
   ++context_.activity;

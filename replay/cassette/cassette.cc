@@ -48,16 +48,23 @@ Cassette::Cassette(const std::vector<HarEntry>& entries, Credentials& credential
   }
   for (size_t i = 0; i < entries.size(); ++i) {
     Request request = entries[i].request;
-    request.url.scheme = entries[i].is_websocket() ? "ws" : request.url.scheme;
-    index_[key_of(request)].push_back(i);
+    if (entries[i].is_websocket()) request.url.scheme = "ws";
+    // What retake recorded is normalized already, and a pattern may change its own replacement.
+    const Key as_written = key_as_written(request);
+    const Key normalized = key_of(request);
+    index_[normalized].push_back(i);
+    if (as_written != normalized) index_[as_written].push_back(i);
   }
 }
 
+Cassette::Key Cassette::key_as_written(const Request& request) {
+  return {request.url.scheme.starts_with("ws") ? "WebSocket" : request.method,
+          host_of(request.url.authority), url_decode(request.url.path),
+          canonical_form(request.url.query), canonical_body(request.headers, request.body)};
+}
+
 Cassette::Key Cassette::key_of(const Request& request) const {
-  const Request normal = scrubber_.request(request);
-  return {request.url.scheme.starts_with("ws") ? "WebSocket" : normal.method,
-          host_of(normal.url.authority), url_decode(normal.url.path),
-          canonical_form(normal.url.query), canonical_body(request.headers, normal.body)};
+  return key_as_written(scrubber_.request(request));
 }
 
 Cassette::Choice Cassette::take(const Request& request) {
@@ -113,8 +120,9 @@ DialogueScript Cassette::script_for(const HarEntry& entry) const {
     if (message.from_client) {
       turn.accepts = [this, &message](const Frame& frame) {
         credentials_.learn({}, frame.data);
-        return canonical_body({}, scrubber_.text(frame.data)) ==
-               canonical_body({}, scrubber_.text(message.frame.data));
+        const std::string got = canonical_body({}, scrubber_.text(frame.data));
+        return got == canonical_body({}, message.frame.data) ||
+               got == canonical_body({}, scrubber_.text(message.frame.data));
       };
     } else {
       turn.frame.data = restore_(turn.frame.data);

@@ -34,6 +34,7 @@ class Cassette {
  private:
   /// What two requests must share, part by part: method, host, path, query and body.
   using Key = std::vector<std::string>;
+  static Key key_as_written(const Request& request);
   Key key_of(const Request& request) const;
   NameValues restored(NameValues headers) const;
 

@@ -25,6 +25,8 @@ def node(source, **keys):
         "command": "node main.cjs",
         "files": {"main.cjs": f"(async () => {{{textwrap.dedent(source)}}})()"},
         "environment": {"NODE_PATH": str(NODE_MODULES)},
+        # The sandbox has a /tmp of its own, and the checkout may be under the host's.
+        "sandbox": {"write": [str(NODE_MODULES)] if "require(" in source else []},
         "stdio": "pipes",
         "timeout_ms": 100_000,
         **keys,

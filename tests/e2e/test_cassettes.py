@@ -149,6 +149,14 @@ def test_no_credential_reaches_the_disk_and_the_cassette_still_fits(project, api
     assert replayed(project) == ["in"]
 
 
+def test_a_request_fits_by_its_normalized_form(project, api):
+    patterns = [{"pattern": "[0-9]+", "replacement": "<n1>"}]
+    source = 'curl -sS "$U/count?at=$(date +%N)"'
+    project.scenario(calls(source, normalization={"patterns": patterns}))
+    record(project, *api.flags)
+    assert replayed(project) == ["call <n1>"]
+
+
 @pytest.mark.parametrize(
     "source, policy, trusted, status, message",
     [
