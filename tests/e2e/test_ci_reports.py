@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 import yaml
-from suite_helpers import echo
+from suite_helpers import echo, report_of
 
 STEERING = r"""
 ::error::forged
@@ -74,6 +74,14 @@ def test_github_annotations(project, reported):
         "warning file=project/gone.baseline.json,line=1",
     ]
     assert "100%250A" in lines[0] and "accept: retake test -u" in lines[0]
+
+
+def test_results_that_pass_the_memory_budget_come_back_whole(project):
+    cases = {f"n{last}": {"command": f"seq {last}"} for last in range(20_000, 20_004)}
+    project.scenario({"stdio": "pipes", "cases": cases})
+    results = report_of(project, status=1)["scenarios"]
+    last_lines = [json.loads(result["actual"])["streams"]["stdout"][-2] for result in results]
+    assert [f"n{line}" for line in last_lines] == list(cases)
 
 
 def test_json_survives_a_merge_and_gives_the_same_reports(project, reported):

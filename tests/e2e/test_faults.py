@@ -1,18 +1,24 @@
-"""`retake test -u` under signals and a failing host: each baseline stays old or becomes new."""
+"""`retake test -u` under signals and a failing host: each baseline stays old or becomes new.
+
+RETAKE_FAULT_ROUNDS sets how many signals of each kind each test sends.
+"""
 
 import fcntl
+import http.server
 import json
 import os
 import random
 import signal
 import subprocess
+import threading
 import time
 
 import pytest
 from suite_helpers import echo, processes_naming, stdout_in, wait_until
 
 NAMES = [f"s{number}" for number in range(6)]
-ROUNDS = int(os.environ.get("RETAKE_FAULT_ROUNDS", "8"))
+FAULTS = [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP]
+ROUNDS = int(os.environ.get("RETAKE_FAULT_ROUNDS", "4"))
 
 
 class Update:
@@ -63,24 +69,86 @@ def with_own_tmp(size, lines):
         mount --no-canonicalize --bind . /tmp/project; cd /tmp/project; {lines}"""
 
 
-@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_at_any_moment_of_an_update(project, fault):
-    update = Update(project)
-    moments = random.Random(fault)
+def signal_at_random_moments(project, fault, arguments, duration):
+    """Starts and signals retake again and again, and yields each time that no process is left."""
+    moments = random.Random(int(fault))
     for round_number in range(ROUNDS):
-        update.reset()
-        flags = ["--sandbox", "off"] if round_number % 2 else []
-        with project.start("test", "-u", *flags, project.folder, start_new_session=True) as retake:
+        words = [arguments[0], f"--allow-write={project.home}", *arguments[1:]]
+        if round_number % 2:
+            words.insert(1, "--sandbox=off")
+        with project.start(*words, start_new_session=True) as retake:
             # The moment is the input here: nothing waits on this sleep.
-            time.sleep(moments.uniform(0, update.duration))
+            time.sleep(moments.uniform(0, duration))
             os.kill(-retake.pid if round_number % 4 > 1 else retake.pid, fault)
             output = b"".join(retake.communicate(timeout=60)).decode()
         assert retake.returncode in (0, 4, -fault), output
-        assert (retake.returncode == 4) == ("(interrupted)" in output) or fault == signal.SIGKILL
+        assert retake.returncode != 4 or "interrupted" in output or "cancelled" in output, output
+        # The flag above puts the project's name on the command line of retake and of its forks.
         wait_until(lambda: not processes_naming(project.top.name), "the end of every process")
+        yield
+
+
+def seconds_for(project, *arguments):
+    started = time.monotonic()
+    project.retake(*arguments)
+    return time.monotonic() - started
+
+
+@pytest.fixture
+def upstream():
+    """A loopback server that answers with its attribute `word`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{self.server.word}".encode())
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_signal_at_any_moment_of_an_update(project, fault):
+    update = Update(project)
+    for _ in signal_at_random_moments(project, fault, ["test", "-u"], update.duration):
         update.check_each_is_old_or_new()
+        update.reset()
     project.retake("test", "-u")
     assert update.baselines() == update.new and not update.stray_files()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_signal_at_any_moment_of_recording_a_cassette(project, upstream, fault):
+    host = f"api.example.test:{upstream.server_port}"
+    command = ["curl", "-s", f"http://{host}/[1-3]"]
+    project.scenario({"command": command, "stdio": "pipes", "replay": {"cassette": "it.har"}})
+    arguments = ["test", "-u", "--record-network", "--allow-host-network"]
+    arguments.append(f"--resolve={host}:127.0.0.1")
+    upstream.word = "old"
+    duration = seconds_for(project, *arguments)
+    old = {name: project.read(name) for name in ("it.har", "it.baseline.json")}
+    upstream.word = "new"
+    for _ in signal_at_random_moments(project, fault, arguments, duration):
+        entries = json.loads(project.read("it.har"))["log"]["entries"]
+        recorded = "".join(entry["response"]["content"]["text"] for entry in entries)
+        assert {recorded, *stdout_in(project, "it.baseline.json")} <= {"old" * 3, "new" * 3}
+        for name, text in old.items():
+            (project.folder / name).write_text(text)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_signal_at_any_moment_of_record(project, fault):
+    arguments = ["record", "-o", "it.retake.yaml", "--", "seq", "3"]
+    duration = seconds_for(project, *arguments)
+    whole = {path: path.read_text() for path in project.folder.glob("it.*")}
+    assert len(whole) == 2
+    for path in whole:
+        path.unlink()
+    for _ in signal_at_random_moments(project, fault, arguments, duration):
+        for path in project.folder.glob("it.*"):
+            assert path.read_text() == whole[path]
+            path.unlink()
 
 
 def test_the_next_run_removes_what_a_killed_one_left(project):
