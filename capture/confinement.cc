@@ -16,10 +16,9 @@ namespace {
 
 using sandbox::Strength;
 
-/// Parents come before their children.
-std::vector<pid_t> processes_under(pid_t keeper) {
+std::vector<pid_t> processes_under(pid_t keeper, size_t most) {
   std::vector<pid_t> pids{keeper};
-  for (size_t i = 0; i < pids.size(); ++i) {
+  for (size_t i = 0; i < pids.size() && pids.size() <= most + 1; ++i) {
     const std::string tasks = format("/proc/{}/task", pids[i]);
     for (const std::string& task : list_folder(tasks).value_or(std::vector<std::string>{})) {
       process::append_pids(read_file(format("{}/{}/children", tasks, task)).value_or(""), pids);
@@ -27,6 +26,10 @@ std::vector<pid_t> processes_under(pid_t keeper) {
   }
   pids.erase(pids.begin());
   return pids;
+}
+
+sandbox::TreeLister tree_lister(const process::Keeper& keeper) {
+  return [pid = keeper.pid()](size_t most) { return processes_under(pid, most); };
 }
 
 }  // namespace
@@ -102,7 +105,7 @@ Result<std::unique_ptr<process::Keeper>> Confinement::start_keeper(Loop& loop,
   state.keeper = keeper.get();
   state.jail->take_report(keeper->set_up_report());
   limiter.set_tree(
-      {keeper->pid(), [pid = keeper->pid()] { return processes_under(pid); },
+      {keeper->pid(), tree_lister(*keeper),
        state.is_full() ? state.through_keeper(state.view.seen_root + "/tmp") : host.tmp(),
        state.is_full()});
   if (state.jail->gate_channel() >= 0) state.open_gate(loop);
@@ -153,9 +156,8 @@ Result<std::unique_ptr<process::Keeper>> Confinement::State::start(Loop& loop, S
 void Confinement::State::open_gate(Loop& loop) {
   std::set<std::string> folders = view.shared;
   folders.insert(sandbox::follow_path(view.host_root).real);
-  gate.emplace(
-      sandbox::ConnectionGate::Rules{!scenario.host_network, std::move(folders),
-                                     [pid = keeper->pid()] { return processes_under(pid); }});
+  gate.emplace(sandbox::ConnectionGate::Rules{!scenario.host_network, std::move(folders),
+                                              tree_lister(*keeper)});
   if (!gate->receive_listener(jail->gate_channel())) return;
   gate_watch = Watch(loop, gate->listener(), Watch::kReadable, [this](unsigned) {
     // It hangs up when the keeper has gone, and would then be ready for ever.
@@ -222,6 +224,10 @@ std::optional<Problem> Confinement::undo_tampering() {
 void Confinement::log(std::string_view event, const std::map<std::string, std::string>& details) {
   if (state_->log.empty()) return;
   Json members = Json::object();
+  if (event == "start") {
+    members.set("sandbox", sandbox::name_of(state_->jail->strength()));
+    members.set("keeper_pid", state_->keeper->pid());
+  }
   for (const auto& [key, value] : details) members.set(key, value);
   // The run has started by now, and is better ended in order than dropped.
   (void)state_->log.write(event, members);
@@ -237,7 +243,6 @@ void Confinement::describe(Evidence& evidence) const {
     return;
   }
   state_->jail->describe(evidence);
-  if (state_->jail->strength() == Strength::kNone) evidence.manifest["sandbox"] = "off";
   if (state_->jail->strength() == Strength::kFallback) {
     evidence.limitations.push_back(
         format("The full sandbox was not available: {}.", state_->why_no_namespaces));

@@ -15,8 +15,9 @@ using sandbox::is_within_any;
 using CommandRole = Launch::Command::Role;
 
 /// What `sandbox.read` leaves visible, so that programs start at all.
-constexpr const char* kSystemPaths[] = {
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"};
+constexpr std::string_view kSystemPaths =
+    "/usr /bin /sbin /lib /lib32 /lib64 /etc/ld.so.cache /etc/alternatives /etc/ssl/openssl.cnf "
+    "/etc/ssl/certs /etc/resolv.conf /etc/nsswitch.conf /etc/hosts /etc/services /etc/gai.conf";
 
 /// The path on the host that a path of the scenario names, or "" for one in the run's own root.
 std::string path_on_host(const RunDescription& run, std::string_view written) {
@@ -102,6 +103,10 @@ Result<> check_audit_is_tight(const RunDescription& run, const sandbox::Request&
   if (!settings.write.empty()) key = "sandbox.write";
   if (std::any_of(request.roots.begin(), request.roots.end(), outside)) key = "filesystem_roots";
   if (settings.seccomp == SandboxSettings::Seccomp::kPermissive) key = "sandbox.seccomp";
+  for (const std::string& credential : sandbox::credential_paths()) {
+    const bool is_read = sandbox::holds_any(credential, request.read);
+    if (is_read || is_within_any(credential, request.copied)) key = "a path to a credential";
+  }
   if (key == nullptr) return {};
   return fail(Status::kRefused,
               "an audited scenario cannot loosen the sandbox with {}; only --allow-write can", key);
@@ -118,11 +123,9 @@ std::string trace_into(const std::string& path, sandbox::View& view) {
 }
 
 void add_hidden(const RunDescription& run, const sandbox::Request& request, sandbox::View& view) {
-  // A credential is shown to a scenario that names it, but never to one under audit.
-  std::set<std::string> named = request.written;
-  for (const std::string& path : readable_paths(run)) {
-    if (!run.options.audit) named.insert(follow_path(path).real);
-  }
+  // A credential is shown to a scenario that names it.
+  std::set<std::string> named = sandbox::resolve_roots(readable_paths(run));
+  named.insert(request.written.begin(), request.written.end());
   for (const std::string& path : sandbox::credential_paths()) {
     if (!named.contains(path)) view.hidden.insert(path);
   }
@@ -180,7 +183,8 @@ void show_named_entries(std::string_view text, std::string_view prefix, sandbox:
   }
 }
 
-/// With its folder, where its libraries and data may be, or with the whole prefix above a `bin`.
+/// With its folder, where its libraries and data may be, or with the whole prefix above a `bin`. A
+/// program in a hidden folder still starts.
 void show_program(const std::string& path, sandbox::View& view) {
   const std::string real = trace_into(path, view);
   if (real.empty()) return;
@@ -207,8 +211,7 @@ void show_programs(const RunDescription& run, sandbox::View& view) {
   }
   for (const std::string& path : programs) {
     if (!path.starts_with('/')) continue;
-    // What is hidden by name stays hidden; a program in a hidden folder must still start.
-    if (view.narrowed || !is_within(path, "/usr/bin")) show_program(path, view);
+    show_program(path, view);
     if (!is_within(path, "/tmp") || !run.scenario.sandbox.image.empty()) continue;
     const std::vector<std::string> shebang = sandbox::shebang_of(path);
     if (!shebang.empty() && shebang[0].starts_with('/')) show_program(shebang[0], view);
@@ -239,8 +242,8 @@ void show_listed(const RunDescription& run, sandbox::View& view) {
       for (const std::string& name : list_folder(real).value_or(std::vector<std::string>{})) {
         show_in_view(join_path(real, name), view);
       }
-    } else if (run.options.audit || is_within(real, "/proc") || is_within(real, "/dev")) {
-      if (!run.options.audit || !is_within(real, "/tmp")) show_in_view(path, view);
+    } else if (is_within(real, "/proc") || is_within(real, "/dev")) {
+      show_in_view(path, view);
     } else if (!real.empty()) {
       view.readable.insert(real);
     }
@@ -266,8 +269,9 @@ Result<sandbox::Request> make_request(const RunDescription& run) {
     if (!is_in_run_root(root)) request.roots.insert(follow_path(root).real);
   }
   request.written = sandbox::resolve_roots(writable_paths(run));
-  if (run.options.audit) RETAKE_TRY(check_audit_is_tight(run, request));
-  if (run.options.policies.empty() && scenario.sandbox.image.empty()) return request;
+  if (run.options.policies.empty() && scenario.sandbox.image.empty() && !run.options.audit) {
+    return request;
+  }
 
   for (const Launch::Command& command : run.launch.commands) {
     request.commands.push_back(command_to_judge(run, command));
@@ -286,6 +290,7 @@ Result<sandbox::Request> make_request(const RunDescription& run) {
                            run.options.pass_environment.end());
   request.read = sandbox::resolve_roots(readable_paths(run));
   add_files_read(run, request);
+  if (run.options.audit) RETAKE_TRY(check_audit_is_tight(run, request));
   return request;
 }
 
@@ -299,13 +304,14 @@ sandbox::View make_view(const RunDescription& run, const sandbox::Request& reque
                    [](const Policy* policy) { return policy->allowed_write_paths.has_value(); });
   add_hidden(run, request, view);
   add_writable(run, view);
-  if (!run.options.audit) add_guarded(run, view);
+  add_guarded(run, view);
   show_programs(run, view);
   show_listed(run, view);
   if (!view.narrowed) {
     show_scenario_needs(run, view);
   } else if (run.scenario.sandbox.image.empty()) {
-    for (const char* path : kSystemPaths) show_in_view(path, view);
+    for (const std::string_view path : split(kSystemPaths, ' '))
+      show_in_view(std::string(path), view);
   }
   return view;
 }

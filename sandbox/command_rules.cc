@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/fd.h"
 #include "base/files.h"
@@ -91,7 +92,7 @@ class Program {
   /// For allowing, only the real file counts, since anyone can give a link an allowed name.
   bool is_in(const Words& entries) const {
     return std::any_of(entries.begin(), entries.end(),
-                       [&](const std::string& entry) { return is_meant_by(entry); });
+                       [&](const std::string& entry) { return is_allowed_by(entry); });
   }
 
  private:
@@ -104,6 +105,18 @@ class Program {
     if (fits(entry, real())) return true;
     const std::string path = contains(entry, "/") ? entry : find_executable(entry, kProgramFolders);
     return !path.empty() && fits(follow_path(path).real, real());
+  }
+
+  /// The name of an installed program means that program, and no other file of that name.
+  bool is_allowed_by(const std::string& entry) const {
+    const char* own_path = std::getenv("PATH");
+    bool is_installed = false;
+    for (const std::string_view folders : {kProgramFolders, {own_path ? own_path : ""}}) {
+      const std::string path = contains(entry, "/") ? "" : find_executable(entry, folders);
+      if (!path.empty() && follow_path(path).real == real()) return true;
+      is_installed = is_installed || !path.empty();
+    }
+    return !is_installed && is_meant_by(entry);
   }
 
   Words paths_;
@@ -281,7 +294,14 @@ bool name_fits_any(const std::string& name, const Words& patterns) {
 
 Result<> check_command(const Policy& policy, const Command& command) {
   RETAKE_TRY(check_arguments(policy, command));
-  if (command.executable.empty()) return {};
+  if (command.executable.empty()) {
+    if (!policy.executable_roots ||
+        is_within_any("/tmp", resolve_roots(*policy.executable_roots))) {
+      return {};
+    }
+    return refuse(policy, "executable_roots",
+                  "a program in the run's own root is under none of them");
+  }
   const Program program(command.executable);
   RETAKE_TRY(check_blocks(policy, program));
   RETAKE_TRY(check_allow_lists(policy, program));

@@ -192,7 +192,7 @@ int ConnectionGate::judge_unix(pid_t thread, std::string_view name) const {
 }
 
 bool ConnectionGate::tree_holds_any(const std::set<std::string>& inodes) const {
-  std::vector<pid_t> owners = rules_.tree();
+  std::vector<pid_t> owners = rules_.tree(kMostListed);
   owners.push_back(::getpid());
   for (const pid_t pid : owners) {
     const std::string folder = format("/proc/{}/fd", pid);

@@ -13,8 +13,10 @@
 
 namespace retake::sandbox {
 
-/// The pids of the run's processes, parents first.
-using TreeLister = std::function<std::vector<pid_t>()>;
+/// The pids of the run's processes, parents first. It stops once it has more than `most`, since a
+/// tree can grow faster than it is walked.
+using TreeLister = std::function<std::vector<pid_t>(size_t most)>;
+inline constexpr size_t kMostListed = 32768;
 
 /// The fallback's stand-in for a network namespace. Each `connect` waits for a verdict, and fails
 /// as it would in the full sandbox unless it leads to the run itself or to retake.

@@ -30,6 +30,11 @@ void share_scratch_folders(View& view) {
 
 }  // namespace
 
+std::string_view name_of(Strength strength) {
+  if (strength == Strength::kFull) return "full";
+  return strength == Strength::kFallback ? "fallback" : "off";
+}
+
 Result<Jail> Jail::prepare(Plan plan) {
   Jail jail(std::move(plan));
   if (jail.strength() == Strength::kNone) {
@@ -145,6 +150,7 @@ std::vector<std::string> Jail::gaps() const {
 }
 
 void Jail::describe(Evidence& evidence) const {
+  evidence.manifest["sandbox"] = name_of(strength());
   auto& table = evidence.enforcement;
   const char* nothing = strength() == Strength::kNone ? "the sandbox is off" : "not available here";
   for (const char* key : {"network", "filesystem", "syscalls"}) {
@@ -162,7 +168,6 @@ void Jail::describe(Evidence& evidence) const {
 }
 
 void Jail::describe_full(Evidence& evidence) const {
-  evidence.manifest["sandbox"] = "full";
   auto& table = evidence.enforcement;
   table["network"] = {EnforcementLevel::kEnforced, "network namespace"};
   table["filesystem"] = {EnforcementLevel::kEnforced,
@@ -183,7 +188,6 @@ void Jail::describe_full(Evidence& evidence) const {
 }
 
 void Jail::describe_fallback(Evidence& evidence) const {
-  evidence.manifest["sandbox"] = "fallback";
   auto& table = evidence.enforcement;
   auto& limitations = evidence.limitations;
   if (has_gate_) {

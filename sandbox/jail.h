@@ -14,6 +14,8 @@
 namespace retake::sandbox {
 
 enum class Strength { kNone, kFallback, kFull };
+/// "off", "fallback" or "full".
+std::string_view name_of(Strength strength);
 
 /// The kernel's guards around one run. It is prepared in retake, and applied in the keeper and in
 /// each of the keeper's children.

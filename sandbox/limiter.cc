@@ -33,6 +33,37 @@ bool lower_rlimit(decltype(RLIMIT_CPU) resource, std::int64_t soft, std::int64_t
   return ::setrlimit(resource, &limit) == 0;
 }
 
+void sleep_for(Nanos length) {
+  const timespec time{0, length};
+  ::nanosleep(&time, nullptr);
+}
+
+/// A process that has been sent SIGSTOP may still finish a `wait` before it stops.
+bool await_stop(pid_t pid) {
+  const Nanos deadline = monotonic_now() + kLongestPause;
+  for (char state = usage_of(pid).state; state == 'R' || state == 'S';
+       state = usage_of(pid).state) {
+    if (monotonic_now() > deadline) return false;
+    sleep_for(50 * kMicrosecond);
+  }
+  return true;
+}
+
+/// Parents stop first and go on last, so that no shell sees its job stopped. retake waits too, so
+/// that it never takes the stopped tree for a quiet one.
+void pause_tree(const std::vector<ProcessUsage>& processes, Nanos length) {
+  std::set<pid_t> running_parents;
+  std::vector<pid_t> stopped;
+  for (const ProcessUsage& process : processes) {
+    if (running_parents.erase(process.parent) != 0 && !await_stop(process.parent)) break;
+    if (process.state == 'T' || ::kill(process.pid, SIGSTOP) != 0) continue;
+    running_parents.insert(process.pid);
+    stopped.push_back(process.pid);
+  }
+  sleep_for(length);
+  std::for_each(stopped.rbegin(), stopped.rend(), [](pid_t pid) { ::kill(pid, SIGCONT); });
+}
+
 }  // namespace
 
 Limiter::Limiter(const Resources& limits) : limits_(limits) {
@@ -84,13 +115,15 @@ void Limiter::tick(Clock& clock) {
 
 std::vector<ProcessUsage> Limiter::sample() {
   // Parents are read first, so a child that is reaped meanwhile is missed and never counted twice.
-  const std::vector<pid_t> pids = tree_.list();
+  const size_t most = limits_.processes ? static_cast<size_t>(most_tasks(limits_)) : kMostListed;
+  const std::vector<pid_t> pids = tree_.list(most);
   std::int64_t cpu_ms = usage_of(tree_.keeper).reaped_cpu_ms;
   std::vector<ProcessUsage> processes;
   for (const pid_t pid : pids) {
     const ProcessUsage process = usage_of(pid);
     cpu_ms += process.own_cpu_ms + process.reaped_cpu_ms;
-    if (process.is_alive()) processes.push_back(process);
+    // Past the kernel's own count, those that wait to be reaped count as well.
+    if (process.is_alive() || pids.size() > most) processes.push_back(process);
   }
   cpu_ms_ = std::max(cpu_ms_, cpu_ms);
   return processes;
@@ -147,15 +180,7 @@ void Limiter::throttle(const std::vector<ProcessUsage>& processes, Nanos now) {
   const Nanos pause = std::min(share_met_at_ - now, kLongestPause);
   if (pause < kSampleInterval) return;
 
-  // Parents stop first and go on last, so that no shell sees its job stopped. retake waits too, so
-  // that it never takes the stopped tree for a quiet one.
-  std::vector<pid_t> stopped;
-  for (const ProcessUsage& process : processes) {
-    if (process.state != 'T' && ::kill(process.pid, SIGSTOP) == 0) stopped.push_back(process.pid);
-  }
-  const timespec length{0, pause};
-  ::nanosleep(&length, nullptr);
-  std::for_each(stopped.rbegin(), stopped.rend(), [](pid_t pid) { ::kill(pid, SIGCONT); });
+  pause_tree(processes, pause);
 }
 
 std::optional<std::string> Limiter::last_look(std::optional<int> signal,

@@ -159,7 +159,7 @@ class ViewBuilder {
     if (attach_mounts(tree, base_ + path)) return {};
     const bool may_be_missing = mount.kind == Mount::Kind::kHidden ||
                                 mount.kind == Mount::Kind::kText || view_.guarded.contains(path);
-    if (may_be_missing && errno == ENOENT) return {};
+    if (may_be_missing && (errno == ENOENT || errno == EACCES)) return {};
     return fail_errno("mount", path);
   }
 

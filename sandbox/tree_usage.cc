@@ -23,7 +23,11 @@ ProcessUsage usage_of(pid_t pid) {
   const std::int64_t tick_ms = 1000 / ::sysconf(_SC_CLK_TCK);
   // A leader that has exited shows as a zombie while its other threads go on.
   const char state = fields[0] == "Z" && field(20) > 1 ? 'S' : fields[0].front();
-  return {pid, state, (field(14) + field(15)) * tick_ms, (field(16) + field(17)) * tick_ms,
+  return {pid,
+          state,
+          static_cast<pid_t>(field(4)),
+          (field(14) + field(15)) * tick_ms,
+          (field(16) + field(17)) * tick_ms,
           field(24) * (::getpagesize() / 1024)};
 }
 

@@ -12,6 +12,7 @@ namespace retake::sandbox {
 struct ProcessUsage {
   pid_t pid = 0;
   char state = 'X';
+  pid_t parent = 0;
   std::int64_t own_cpu_ms = 0;
   std::int64_t reaped_cpu_ms = 0;
   std::int64_t resident_kb = 0;

@@ -140,12 +140,11 @@ static const struct {
   const char* name;
   int (*attempt)(const char*);
 } kVerbs[] = {
-    {"write", try_write},   {"read", try_read},         {"unlink", unlink},
-    {"chmod", try_chmod},   {"signal", try_signal},     {"tcp", try_tcp},
-    {"udp", try_udp},       {"unix", try_unix},         {"own-tcp", try_own_tcp},
-    {"call", try_call},     {"own-unix", try_own_unix}, {"forks", try_forks},
-    {"memory", try_memory}, {"disk", try_disk},         {"files", try_files},
-    {"spin", try_spin},     {"hold", try_hold},
+    {"write", try_write},     {"read", try_read}, {"unlink", unlink},         {"chmod", try_chmod},
+    {"signal", try_signal},   {"tcp", try_tcp},   {"udp", try_udp},           {"unix", try_unix},
+    {"own-tcp", try_own_tcp}, {"call", try_call}, {"own-unix", try_own_unix}, {"forks", try_forks},
+    {"memory", try_memory},   {"disk", try_disk}, {"files", try_files},       {"spin", try_spin},
+    {"hold", try_hold},
 };
 
 int main(int count, char** words) {

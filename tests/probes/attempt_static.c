@@ -1,0 +1,2 @@
+// The probe `attempt`, for an image that has no C library.
+#include "attempt.c"
