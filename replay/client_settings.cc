@@ -21,7 +21,9 @@ std::map<std::string, std::string> system_files(std::string_view host_name,
     if (!trim(line).starts_with("hosts:")) sources += format("{}\n", line);
   }
   files["/etc/nsswitch.conf"] = sources;
-  files["/etc/ssl/certs/ca-certificates.crt"] = certificate;
+  // The host's authorities stay, because some programs try to mend a bundle that lacks one.
+  constexpr const char* kBundle = "/etc/ssl/certs/ca-certificates.crt";
+  files[kBundle] = certificate + read_file(kBundle).value_or("");
   std::erase_if(files, [](const auto& file) { return !path_exists(file.first); });
   return files;
 }
