@@ -8,8 +8,8 @@
 namespace retake::capture {
 namespace {
 
-constexpr Nanos kFirstBackoff = 20 * kMicrosecond;
-constexpr Nanos kLongestBackoff = 10 * kMillisecond;
+constexpr Nanos kShortestPause = 20 * kMicrosecond;
+constexpr Nanos kLongestPause = 10 * kMillisecond;
 constexpr Nanos kBusyScanInterval = 10 * kMillisecond;
 /// Longer than TCP delays an acknowledgement or a first retransmission.
 constexpr Nanos kSocketGrace = 300 * kMillisecond;
@@ -29,7 +29,7 @@ void Vigil::pause() {
   const std::uint64_t before = session_.activity();
   const Nanos started = monotonic_now();
   // A pause is a small share of the time that has passed without news, so it adds little to it.
-  backoff_ = std::clamp((started - backoff_since_) / 8, kFirstBackoff, kLongestBackoff);
+  backoff_ = std::clamp((started - backoff_since_) / 8, kShortestPause, kLongestPause);
   session_.serve(backoff_);
   if (session_.activity() != before) backoff_since_ = monotonic_now();
 }
