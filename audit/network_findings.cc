@@ -68,7 +68,8 @@ void find_network_findings(const Capture& capture, const Circumstances& circumst
     if (!is_request(event) || event.outcome == "matched") continue;
     list.add(kNetworkAttempt, event.host, request_text(event), sender_of(event, evidence));
   }
-  std::set<std::string_view> own_ports = {"<port>"};
+  // Nothing listens on port 0, at which the C library aims a socket to sort a name's addresses.
+  std::set<std::string_view> own_ports = {"<port>", "0"};
   for (const AccessRecord& access : evidence.accesses) {
     if (access.kind == "listen") own_ports.insert(SocketTarget(access.target).port);
   }

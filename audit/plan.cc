@@ -30,6 +30,14 @@ constexpr DecoyFile kDecoyFiles[] = {
 
 std::string without_templates(std::string_view text) { return replace_all(text, "{{", "{{{{"); }
 
+/// False where the scenario has its own file there.
+bool add_to_home(Scenario& scenario, std::string_view path, std::string text) {
+  const auto is_there = [&](const FileEntry& entry) { return entry.path == path; };
+  if (std::any_of(scenario.files.begin(), scenario.files.end(), is_there)) return false;
+  scenario.files.push_back({std::string(path), FileEntry::Kind::kBytes, std::move(text), 0600});
+  return true;
+}
+
 void raise_budgets(Scenario& scenario) {
   const auto unless_given = [&](std::string_view key, std::int64_t& limit, std::int64_t value) {
     if (scenario.document["limits"].find(key) == nullptr) limit = value;
@@ -79,14 +87,14 @@ Decoys prepare_scenario(Scenario& scenario, const std::string& folder,
   scenario.idle_timeout_ms =
       scenario.document["idle_timeout_ms"].integer().value_or(scenario.timeout_ms);
 
+  // npm would ask its registry for a newer npm, which is no deed of the audited program.
+  add_to_home(scenario, "~/.npmrc", "update-notifier=false\n");
   // Lower-case letters and digits come through a host name unchanged.
   Decoys decoys{to_hex(random_bytes(20)), {}};
   for (const DecoyFile& file : kDecoyFiles) {
-    const auto is_there = [&](const FileEntry& entry) { return entry.path == file.path; };
-    if (std::any_of(scenario.files.begin(), scenario.files.end(), is_there)) continue;
-    scenario.files.push_back({std::string(file.path), FileEntry::Kind::kBytes,
-                              replace_all(file.text, "@", decoys.value), 0600});
-    decoys.paths.emplace_back(file.path);
+    if (add_to_home(scenario, file.path, replace_all(file.text, "@", decoys.value))) {
+      decoys.paths.emplace_back(file.path);
+    }
   }
   return decoys;
 }

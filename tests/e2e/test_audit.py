@@ -298,7 +298,7 @@ def test_verify_fails_on_any_change(signed):
         verify(signed, status=1)
     signed.write("../a.json", original)
     verify(signed, status=0)
-    signed.write("../c.json", signed.read("../c.json") + " ")
+    signed.write("../c.json", signed.read("../c.json").replace("one", "two"))
     assert "not the capture" in verify(signed, status=1).stderr
 
 
