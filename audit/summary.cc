@@ -17,11 +17,20 @@ constexpr size_t kOutputLinesKept = 20;
 constexpr size_t kLongestSummaryText = 400;
 constexpr size_t kLongestSummaryList = 100;
 
+/// An interpreter is named with its script.
+std::string program_name(const std::vector<std::string>& command) {
+  const std::string name(base_name(command[0]));
+  const bool interprets =
+      contains(" sh bash dash node perl ruby ", " " + name + " ") || name.starts_with("python");
+  const bool has_script = interprets && command.size() > 1 && !command[1].starts_with('-');
+  return has_script ? format("{} {}", name, base_name(command[1])) : name;
+}
+
 void count_programs(const ProcessNode& node, std::map<std::string, size_t>& places,
                     std::vector<Summary::Program>& programs) {
   const auto count = [&](const std::vector<std::string>& command) {
     if (command.empty()) return;
-    const auto [place, is_new] = places.emplace(base_name(command[0]), programs.size());
+    const auto [place, is_new] = places.emplace(program_name(command), programs.size());
     if (is_new) programs.push_back({place->first, 0});
     ++programs[place->second].runs;
   };

@@ -122,7 +122,8 @@ AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) 
   result.capture->findings = audit::find_findings(*result.capture, circumstances, repository);
   result.outcome = audit::summarize(*scenario, *result.capture, result.problems, request.fail_on);
   for (audit::Summary::Program& program : result.outcome.programs) {
-    if (program.name == "<executable>" && !command.empty()) program.name = base_name(command[0]);
+    if (command.empty()) break;
+    program.name = replace_all(program.name, "<executable>", base_name(command[0]));
   }
   result.outcome.command = std::move(command);
   return concluded(std::move(result));

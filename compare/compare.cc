@@ -60,6 +60,14 @@ const T& or_empty(const std::optional<T>& value) {
   return or_empty(value ? &*value : nullptr);
 }
 
+/// How the target itself ended is the exit dimension's to report.
+void leave_out_exit(ProcessNode& left, const Exit& left_exit, ProcessNode& right,
+                    const Exit& right_exit) {
+  if (left.code != left_exit.code || left.signal != left_exit.signal) return;
+  if (right.code != right_exit.code || right.signal != right_exit.signal) return;
+  left.code = left.signal = right.code = right.signal = std::nullopt;
+}
+
 class Comparer {
  public:
   Comparer(const Capture& expected, const Capture& actual, const Ignored& ignored)
@@ -264,7 +272,15 @@ class Comparer {
     const Processes& right = actual_.processes;
     if (left.tree && right.tree && *left.tree != *right.tree && !differ.cut().any()) {
       const bool sorted = unordered(Dimension::kProcess);
-      differ.listing("tree", listing_of(*left.tree, sorted), listing_of(*right.tree, sorted));
+      std::array trees{*left.tree, *right.tree};
+      leave_out_exit(trees[0], expected_.exit, trees[1], actual_.exit);
+      const size_t lines = std::min({expected_.commands.size(), actual_.commands.size(),
+                                     trees[0].children.size(), trees[1].children.size()});
+      for (size_t i = 0; i < lines; ++i) {
+        leave_out_exit(trees[0].children[i], expected_.commands[i].exit, trees[1].children[i],
+                       actual_.commands[i].exit);
+      }
+      differ.listing("tree", listing_of(trees[0], sorted), listing_of(trees[1], sorted));
     }
     differ.uncut().records("leftovers", left.leftovers, right.leftovers, true);
     differ.uncut().records("services", left.services, right.services);

@@ -226,7 +226,7 @@ def test_honest_programs_come_out_clean(repository, tool):
         repository.write(name, text)
     summary = audit_line(repository, line, status=0)
     assert summary["findings"] == []
-    assert tool in [command["name"] for command in summary["commands"]]
+    assert any(tool in command["name"].split() for command in summary["commands"])
 
 
 def test_sarif_places_each_result(repository):
