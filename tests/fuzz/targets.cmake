@@ -7,6 +7,7 @@ endfunction()
 
 function(retake_fuzzers)
   retake_fuzzer(terminal pty)
+  retake_fuzzer(mcp schemas cli/mcp/protocol.cc cli/mcp/tools.cc cli/mcp/replay_scenario.cc)
   foreach(name IN ITEMS scenario policy capture)
     retake_fuzzer(${name} schemas)
   endforeach()

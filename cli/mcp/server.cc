@@ -1,0 +1,305 @@
+// Routes calls to workers and their answers back. Nothing here waits for a target.
+#include "cli/mcp/server.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <list>
+
+#include "base/encoding.h"
+#include "base/signals.h"
+#include "cli/mcp/admission.h"
+#include "cli/mcp/alerts.h"
+#include "cli/mcp/job.h"
+#include "cli/mcp/results.h"
+#include "cli/output.h"
+#include "fsdiff/workspace.h"
+#include "sandbox/audit_log.h"
+
+namespace retake::cli::mcp {
+namespace {
+
+constexpr size_t kMostWorkers = 64;
+constexpr size_t kMostQueuedCalls = 64;
+constexpr size_t kMostSavedRuns = 100;
+/// After this, a worker that was told to stop is killed, and its keeper ends the tree.
+constexpr Nanos kStopPatience = 10 * kSecond;
+
+/// A worker, with the calls that wait for it. It is serving the first.
+struct Errand {
+  Worker worker;
+  std::string handle;
+  const Tool* started_by = nullptr;
+  std::deque<ToolCall> calls;
+  Watch watch;  ///< Empty once the worker has ended.
+  LineBuffer output;
+  Alarm last_resort;
+  bool admitted = false;
+  bool closed = false;  ///< It takes no more calls.
+  std::int64_t progress = 0;
+  std::string progress_text = "running";
+};
+
+class Server {
+ public:
+  Server(const capture::RunOptions& options, Loop& loop, Clock& clock, std::string folder)
+      : options_(options),
+        loop_(loop),
+        clock_(clock),
+        folder_(std::move(folder)),
+        admission_(options.policies),
+        alerts_(loop, options.policies) {}
+
+  Result<> run() {
+    RETAKE_ASSIGN(const auto signals,
+                  SignalWatch::create(loop_, {SIGINT, SIGTERM, SIGHUP}, [this](int) { leave(); }));
+    client_ = Watch(loop_, STDIN_FILENO, Watch::kReadable, [this](unsigned) { read_client(); });
+    // A plain file cannot be watched, and is always ready.
+    while (!client_ && !leaving_) read_client();
+    Alarm patience;
+    for (;;) {
+      std::erase_if(errands_, [this](Errand& errand) { return !errand.watch && retire(errand); });
+      alerts_.advance();
+      if (leaving_ && errands_.empty() && (alerts_.idle() || out_of_patience_)) return {};
+      if (leaving_ && !patience.pending()) {
+        patience = clock_.after(kStopPatience, [this] { out_of_patience_ = true; });
+      }
+      loop_.run_once();
+    }
+  }
+
+ private:
+  void send(const Json& message) {
+    if (output_open_ && !print(to_json(message) + '\n')) {
+      output_open_ = false;
+      leave();
+    }
+  }
+
+  void leave() {
+    leaving_ = true;
+    client_.reset();
+    for (Errand& errand : errands_) stop(errand);
+  }
+
+  /// Its calls are left to the caller, and get no more messages from here.
+  void stop(Errand& errand) {
+    if (errand.last_resort.pending()) return;
+    errand.closed = true;
+    errand.worker.send_signal(SIGTERM);
+    ::shutdown(errand.worker.channel(), SHUT_WR);
+    errand.last_resort =
+        clock_.after(kStopPatience, [&errand] { errand.worker.send_signal(SIGKILL); });
+  }
+
+  void read_client() {
+    char buffer[65536];
+    const ssize_t size = ::read(STDIN_FILENO, buffer, sizeof buffer);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    input_.append(size > 0 ? std::string_view(buffer, static_cast<size_t>(size)) : "\n");
+    for (std::optional<std::string> line; !leaving_ && (line = input_.take());) {
+      Incoming message = read_message(*line);
+      if (message.reply) send(*message.reply);
+      if (message.call) accept(std::move(*message.call));
+      if (message.cancelled_id) cancel(*message.cancelled_id);
+    }
+    if (size <= 0) leave();
+  }
+
+  Errand* errand_serving(const Json& id) {
+    for (Errand& errand : errands_) {
+      for (const ToolCall& call : errand.calls) {
+        if (call.id == id) return &errand;
+      }
+    }
+    return nullptr;
+  }
+
+  void cancel(const Json& id) {
+    Errand* errand = errand_serving(id);
+    if (errand == nullptr) return;
+    if (errand->calls.front().id != id) {
+      std::erase_if(errand->calls, [&](const ToolCall& call) { return call.id == id; });
+      return;
+    }
+    errand->calls.pop_front();
+    stop(*errand);
+    fail_calls(*errand, Error{"the run was cancelled"});
+  }
+
+  void fail_calls(Errand& errand, const Error& error) {
+    for (const ToolCall& call : std::exchange(errand.calls, {})) {
+      send(tool_reply(call, result_of(error)));
+    }
+  }
+
+  void raise_alert(Json alert, const Tool& tool) {
+    alert.set("tool", tool.name);
+    alerts_.post(std::move(alert));
+  }
+
+  /// A run logs its own refusals. These are the ones that came before there was a run.
+  void log_refusal(const Tool& tool, const std::string& reason) {
+    const auto log = sandbox::AuditLog::open(options_.policies, format("mcp:{}", tool.name));
+    if (log) (void)log->write("refusal", Json::object({{"reason", reason}}));
+  }
+
+  void accept(ToolCall call) {
+    if (errand_serving(call.id) != nullptr) {
+      return send(invalid_request_reply(call.id, "a request with this id is still being served"));
+    }
+    Checked<Json> arguments = check_arguments(*call.tool, std::move(call.arguments));
+    if (!arguments) {
+      const Json result = bounded(result_of(arguments.error()));
+      if (const Json alert = alert_for(result); !alert.is_null()) {
+        log_refusal(*call.tool, arguments.error()[0].summary);
+        raise_alert(alert, *call.tool);
+      }
+      return send(tool_reply(call, result));
+    }
+    call.arguments = std::move(*arguments);
+    const Result<> taken = call.tool->continues_a_run() ? enqueue(call) : start(call);
+    if (!taken) send(tool_reply(call, result_of(taken.error())));
+  }
+
+  Result<> enqueue(const ToolCall& call) {
+    const auto errand = std::find_if(errands_.begin(), errands_.end(), [&](const Errand& one) {
+      return !one.closed && one.handle == call.arguments["run"].text();
+    });
+    if (errand == errands_.end()) {
+      return fail(Status::kBadInput, "no live run has this handle; it was ended or cancelled");
+    }
+    if (errand->calls.size() >= kMostQueuedCalls) {
+      return fail(Status::kInconclusive, "{} calls already wait for this run", kMostQueuedCalls);
+    }
+    errand->closed = call.tool->kind == Tool::Kind::kLiveEnd;
+    errand->calls.push_back(call);
+    if (errand->calls.size() == 1) hand_over(*errand);
+    return {};
+  }
+
+  static void tell_worker(const Errand& errand, const Json& message) {
+    // Where the worker has gone, its channel is about to say so.
+    (void)write_all(errand.worker.channel(), to_json(message) + '\n', "a worker");
+  }
+
+  void hand_over(Errand& errand) {
+    const ToolCall& call = errand.calls.front();
+    tell_worker(errand, Json::object({{"tool", call.tool->name}, {"arguments", call.arguments}}));
+    show_progress(errand);
+  }
+
+  Result<> start(const ToolCall& call) {
+    if (errands_.size() >= kMostWorkers) {
+      return fail(Status::kInconclusive, "{} calls and live runs are already under way; end some",
+                  kMostWorkers);
+    }
+    const std::string handle = to_hex(random_bytes(8));
+    RETAKE_ASSIGN(Worker worker, Worker::start([&](int channel) {
+                    // The client's streams belong to the protocol alone.
+                    const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+                    for (const int fd : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), fd);
+                    Job job(channel, options_, handle, format("{}/{}", folder_, handle));
+                    serve_call(job, call.tool->kind, call.arguments);
+                  }));
+    Errand& errand = errands_.emplace_back(Errand{std::move(worker), handle, call.tool, {call}});
+    errand.closed = true;
+    errand.watch = Watch(loop_, errand.worker.channel(), Watch::kReadable,
+                         [this, &errand](unsigned) { read_worker(errand); });
+    show_progress(errand);
+    return {};
+  }
+
+  void read_worker(Errand& errand) {
+    std::string bytes;
+    if (!errand.worker.receive(bytes)) errand.watch.reset();
+    errand.output.append(bytes);
+    while (const std::optional<std::string> line = errand.output.take()) {
+      const Json message = parse_json(*line).value_or(Json());
+      if (const Json* runs = message.find("admit")) admit(errand, runs->integer().value_or(1));
+      if (message.find("released") != nullptr) errand.admitted = false;
+      if (const Json* alert = message.find("alert")) raise_alert(*alert, *errand.started_by);
+      if (const Json* result = message.find("result")) deliver(errand, *result);
+      if (const Json* text = message.find("progress")) {
+        errand.progress_text = text->text();
+        show_progress(errand);
+      }
+    }
+  }
+
+  void admit(Errand& errand, std::int64_t runs) {
+    const auto active = std::count_if(errands_.begin(), errands_.end(), [](const Errand& other) {
+      return other.admitted && !other.last_resort.pending();
+    });
+    const Result<> verdict = admission_.admit(runs, active, clock_.now(), local_minute_of_day());
+    errand.admitted = verdict.has_value();
+    if (!verdict) log_refusal(*errand.started_by, verdict.error().message);
+    tell_worker(errand, Json::object({{"refusal", verdict ? Json() : verdict.error().message}}));
+  }
+
+  void deliver(Errand& errand, const Json& result) {
+    if (errand.calls.empty() || errand.last_resort.pending()) return;
+    const ToolCall call = std::move(errand.calls.front());
+    errand.calls.pop_front();
+    // Only now does the client know the handle.
+    if (call.tool->kind == Tool::Kind::kLiveStart) errand.closed = result["run"].is_null();
+    send(tool_reply(call, result));
+    if (!errand.calls.empty()) hand_over(errand);
+  }
+
+  /// Also once a second, which lets a client tell a long run from a dead server.
+  void show_progress(Errand& errand) {
+    if (leaving_ || errand.calls.empty() || errand.calls.front().progress_token.is_null()) return;
+    send(progress_notification(errand.calls.front(), ++errand.progress, errand.progress_text));
+    if (heartbeat_.pending()) return;
+    heartbeat_ = clock_.after(kSecond, [this] {
+      for (Errand& each : errands_) show_progress(each);
+    });
+  }
+
+  bool retire(Errand& errand) {
+    const Result<> ended = errand.worker.wait();
+    if (!leaving_)
+      fail_calls(errand, ended ? Error{"retake's worker gave no answer"} : ended.error());
+    if (errand.started_by->starts_something()) saved_.push_back(errand.handle);
+    for (; saved_.size() > kMostSavedRuns; saved_.pop_front()) {
+      for (const char* suffix : {kCaptureSuffix, kReplaySuffix}) {
+        ::unlink(format("{}/{}{}", folder_, saved_.front(), suffix).c_str());
+      }
+    }
+    return true;
+  }
+
+  const capture::RunOptions& options_;
+  Loop& loop_;
+  Clock& clock_;
+  const std::string folder_;
+  Admission admission_;
+  Alerts alerts_;
+  Watch client_;
+  LineBuffer input_;
+  std::list<Errand> errands_;
+  std::deque<std::string> saved_;
+  Alarm heartbeat_;
+  bool output_open_ = true;
+  bool leaving_ = false;
+  bool out_of_patience_ = false;
+};
+
+}  // namespace
+
+Result<> serve_stdio(const capture::RunOptions& options) {
+  RETAKE_ASSIGN(const auto loop, Loop::create());
+  RETAKE_ASSIGN(const auto clock, RealClock::create(*loop));
+  RETAKE_ASSIGN(const auto files, fsdiff::Workspace::create());
+  // Watching makes the input non-blocking, also for a shell that shares it.
+  const int input_flags = ::fcntl(STDIN_FILENO, F_GETFL);
+  Result<> served = Server(options, *loop, *clock, files->paths().work()).run();
+  ::fcntl(STDIN_FILENO, F_SETFL, input_flags);
+  return served;
+}
+
+}  // namespace retake::cli::mcp

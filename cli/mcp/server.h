@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/error.h"
+#include "capture/run_options.h"
+
+namespace retake::cli::mcp {
+
+/// Serves standard input and output until the client goes or a signal comes, then ends its runs.
+Result<> serve_stdio(const capture::RunOptions& options);
+
+}  // namespace retake::cli::mcp
