@@ -362,7 +362,7 @@ def test_an_https_receiver_is_verified(project, serve, receiver, trusted):
 @pytest.mark.parametrize("tool", ["run", "live_start", "test"])
 def test_runs_end_with_their_call_or_their_client(project, serve, tool, ending):
     server = serve()
-    marker = f"9{server.child.pid}.5"
+    marker = f"150.0{server.child.pid}1"
     scenario = {"command": ["sleep", marker], "timeout_ms": 200_000, "idle_timeout_ms": 200_000}
     project.scenario(scenario)
     waits = {**scenario, "steps": [{"wait": {"exit": True}}]}
