@@ -137,7 +137,9 @@ Result<Json> serve_audit(Job& job, const Json& arguments) {
                        .command = texts_of(arguments["command"]),
                        .scenario_path = arguments["path"].text(),
                        .allow_change = texts_of(arguments["allow_change"])};
-  take_choice(arguments["fail_on"], kSeverityWords, request.fail_on);
+  if (const Json* level = arguments.find("fail_on")) {
+    take_choice(*level, kSeverityWords, request.fail_on.emplace());
+  }
   take(arguments["timeout_ms"], request.timeout_ms);
   if (request.command.empty()) RETAKE_TRY(job.check_readable(request.scenario_path));
   RETAKE_TRY(job.admit(1));

@@ -153,7 +153,9 @@ def test_scenarios_of_rea_agree_with_its_captures(project, name):
     theirs = corpus("rea-v2") / f"{name}.capture.json"
     text = theirs.with_name(f"{name}.scenario.json").read_text()
     folder = project.folder / name
-    scenario = project.write("scenario.json", text.replace(f"/path/to/{name}", str(folder)).encode())
+    scenario = project.write(
+        "scenario.json", text.replace(f"/path/to/{name}", str(folder)).encode()
+    )
     validator("scenario").validate(json.loads(text))
 
     for form in ("rea-v2", "capture"):

@@ -387,7 +387,9 @@ def test_an_audit_reports_its_findings_and_leaves_the_folder_alone(project, serv
     project.write("work/kept.txt", "kept")
     clean = server.call("audit", approved=True, folder="work", command=["cat", "kept.txt"])
     assert clean["audit"]["status"] == "PASS"
-    result = server.call("audit", "failed", approved=True, folder="work", command=["rm", "kept.txt"])
+    result = server.call(
+        "audit", "failed", approved=True, folder="work", command=["rm", "kept.txt"]
+    )
     assert [finding["rule"] for finding in result["audit"]["findings"]] == ["tree-modified"]
     assert project.read("work/kept.txt") == "kept"
     assert alerts.get(timeout=60)["event"] == "violation"
