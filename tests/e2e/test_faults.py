@@ -189,7 +189,8 @@ def test_a_full_disk_keeps_the_old_baseline(project):
     prefix = in_namespace(
         """mkdir ../full; mount -t tmpfs -o size=64k tmpfs ../full; cp it.* ../full; cd ../full
         cat /dev/zero > filler 2>&- || :
-        "$@" || status=$?; cp it.baseline.json ../project; ls -A > ../project/listing; exit $status""",
+        "$@" || status=$?
+        cp it.baseline.json ../project; ls -A > ../project/listing; exit $status""",
     )
     outcome = project.retake("test", "-u", "--report", "junit=r.xml", prefix=prefix, status=4)
     assert "it.baseline.json: No space left" in outcome.output
