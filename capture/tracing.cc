@@ -3,12 +3,15 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/files.h"
+#include "base/path.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "capture/trace_report.h"
 #include "process/trace/control/randomness.h"
 #include "process/trace/control/virtual_time.h"
 #include "process/trace/guards.h"
+#include "replay/shims/wire.h"
 
 namespace retake::capture {
 namespace {
@@ -92,6 +95,9 @@ Result<> Tracing::attach(process::Keeper& keeper, const Confinement& confinement
   if (state.record) {
     state.record->files.set_places({observed, confinement.hidden_paths(),
                                     state.options.watched_reads, surroundings.seen.tmp()});
+    if (const auto port = read_file(join_path(surroundings.host.shims(), replay::kShimPortFile))) {
+      state.record->sockets.leave_out("tcp 127.0.0.1:" + *port);
+    }
     state.record->sockets.has_own_network = confinement.has_own_network();
     state.record->sockets.judge = [&confinement](pid_t thread, std::string_view address) {
       return confinement.judge_connection(thread, address);

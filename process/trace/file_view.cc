@@ -31,14 +31,16 @@ std::string FileView::path_of(const TracedThread& thread, int fd) {
 /// In /proc, "self" would name retake. It stays in the path, and its links are read for the thread.
 std::optional<std::string> FileView::link_target(const TracedThread& thread,
                                                  const std::string& path) const {
+  if (!is_within(path, "/proc")) return read_link_under(root_.get(), path.c_str() + 1);
+  std::string own;
   for (const std::string_view self : {"/proc/self", "/proc/thread-self"}) {
-    if (!is_within(path, self)) continue;
-    const std::string own = thread.proc_path(std::string_view(path).substr(self.size()));
-    auto target = read_link_under(AT_FDCWD, own.c_str());
-    const bool has_path = target && target->starts_with('/') && !target->ends_with(" (deleted)");
-    return target && !has_path ? "" : target;
+    if (is_within(path, self)) own = thread.proc_path(std::string_view(path).substr(self.size()));
   }
-  return read_link_under(root_.get(), path.c_str() + 1);
+  auto target = read_link_under(root_.get(), own.empty() ? path.c_str() + 1 : own.c_str());
+  if (!target) return std::nullopt;
+  const bool is_path = target->starts_with('/') ? !target->ends_with(" (deleted)")
+                                                : target->find(':') == std::string::npos;
+  return is_path ? target : "";
 }
 
 std::string FileView::resolve(const TracedThread& thread, int folder, std::string_view path,

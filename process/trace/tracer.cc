@@ -114,20 +114,21 @@ Result<> Tracer::seize(pid_t pid, bool recorded) {
 }
 
 bool Tracer::poll() {
-  // A busy tree stops again within microseconds, and waking a sleeping tracer takes longer.
-  constexpr Nanos kSpin = 60 * kMicrosecond;
+  // A busy tree soon stops again, and waking a tracer that sleeps takes longer than the stop
+  // itself. On a loaded host the spin would only delay the tree.
+  constexpr Nanos kSpin = 300 * kMicrosecond;
   constexpr Nanos kLongestTurn = 2 * kMillisecond;
   if (!handle_waiting_stops()) return false;
   const Nanos start = monotonic_now();
-  for (Nanos last = start, now = start; now - last < kSpin; now = monotonic_now()) {
+  for (Nanos last_stop = start, now = start;; now = monotonic_now()) {
     if (now - start > kLongestTurn) {
       ::kill(::getpid(), SIGCHLD);  // The signal for stops still waiting may be used up.
       break;
     }
     if (handle_waiting_stops()) {
-      last = monotonic_now();
-    } else {
-      ::sched_yield();
+      last_stop = monotonic_now();
+    } else if (now - last_stop > kSpin || !spare_cpu_.exists()) {
+      break;
     }
   }
   adopt_orphans();
@@ -224,8 +225,8 @@ void Tracer::adopt_orphans() {
 
 void Tracer::on_exec(pid_t id) {
   Tracee& tracee = *tracees_.at(id);
-  tracee.call.reset();
-  // A thread other than the leader takes the leader's id.
+  // A thread other than the leader takes the leader's id, and the leader dies without a report.
+  abandon_call(tracee);
   if (const pid_t former = event_message_of(id); former != id && tracees_.contains(former)) {
     on_end(*tracees_.at(former), 0);
   }
@@ -249,11 +250,15 @@ void Tracer::on_exec(pid_t id) {
   resume(tracee);
 }
 
+void Tracer::abandon_call(Tracee& tracee) {
+  if (!tracee.call) return;
+  CallReturn outcome{tracee.thread, -EINTR, true};
+  for (const auto& continuation : tracee.call->continuations) continuation(outcome);
+  tracee.call.reset();
+}
+
 void Tracer::on_end(Tracee& tracee, int status) {
-  if (tracee.call) {
-    CallReturn outcome{tracee.thread, -EINTR, true};
-    for (const auto& continuation : tracee.call->continuations) continuation(outcome);
-  }
+  abandon_call(tracee);
   for (Observer* observer : observers_) observer->on_end(tracee.thread, status);
   tracees_.erase(pid_t{tracee.thread.id});
 }

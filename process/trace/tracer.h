@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/syscall_rule.h"
 #include "process/trace/call.h"
+#include "process/trace/spare_cpu.h"
 #include "process/trace/tracee.h"
 
 namespace retake::process::trace {
@@ -112,6 +113,7 @@ class Tracer {
   void on_call_entry(Tracee& tracee);
   void on_call_exit(Tracee& tracee);
   bool run_handlers(Call& call);
+  static void abandon_call(Tracee& tracee);
   static void resume(const Tracee& tracee, int signal = 0);
 
   std::vector<SyscallRule> rules_;
@@ -122,6 +124,7 @@ class Tracer {
   std::unordered_map<pid_t, int> unannounced_;
   std::uint32_t spawns_[2] = {};  ///< By whether they are recorded.
   std::uint64_t stops_ = 0;
+  SpareCpu spare_cpu_;
   std::set<Gap> gaps_;
   std::optional<Untraceable> untraceable_;
 };

@@ -71,7 +71,7 @@ def test_a_busy_wait_ends_soon_after_its_time_and_always_alike(clocks):
 
 def test_a_script_that_polls_date_ends(project):
     script = f"while [ $(date +%s) -lt {EPOCH + 1} ]; do :; done; date +%T"
-    assert on_clock(project, script) == ["00:00:01"]
+    assert on_clock(project, script, environment={"LANG": "C"}, timeout_ms=110000) == ["00:00:01"]
 
 
 def test_a_timer_ends_a_busy_wait(project):

@@ -1,6 +1,7 @@
 """`observe: trace`: the tree of processes, the accesses, and what cannot be traced."""
 
 import ast
+import platform
 import re
 import shutil
 import subprocess
@@ -68,7 +69,7 @@ def test_the_tree_has_every_fork_exec_and_exit(any_user_project):
 
 def test_a_thousand_short_processes_are_all_seen(project):
     script = "for i in $(seq 1000); do /bin/true; done"
-    tree = traced(project, {"script": script})["processes"]["tree"]
+    tree = traced(project, {"script": script, "timeout_ms": 110000})["processes"]["tree"]
     assert Counter(map(outline, tree["children"])) == {("/bin/true", 0): 1000, ("seq 1000", 0): 1}
 
 
@@ -135,7 +136,8 @@ CHANGES = """
     echo x > brief; rm brief; rm -f absent; mkdir -p folder
     sed -i s/x/y/ there
     mktemp >/dev/null; touch "$(mktemp -d)/inner" "$TMPDIR/fixed"
-    echo x > /dev/null; echo x > /dev/stdout; echo x > "$HOME/note"; id -un nobody
+    echo x > /dev/null; echo x > /dev/stdout; echo x > /proc/$$/fd/1
+    echo x > "$HOME/note"; id -un nobody
     cd - >/dev/null; echo x > kept; echo x > "$TMPDIR/passing"; mv "$TMPDIR/passing" arrived
 """
 
@@ -228,6 +230,23 @@ def test_a_scripted_host_is_listed_alike_in_every_mode(project, mode):
     assert listed(capture) == ["connect tcp 127.0.0.1:<port>"]
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_shim_is_a_process_and_makes_no_access(project, mode):
+    shims = [{"name": "deploy", "routes": [{"arguments": ["now"], "exit_code": 3}]}]
+    capture = traced(project, {"script": "deploy now; :", "command_shims": shims}, mode)
+    assert outline(capture["processes"]["tree"])[2:] == (("deploy now", 3),)
+    assert listed(capture) == []
+
+
+def test_processes_killed_in_the_middle_of_forks_leave_nothing_stuck(project):
+    script = """
+        for round in $(seq 30); do
+            sh -c 'for i in $(seq 50); do /bin/true; done' & /bin/true; kill -KILL $!; wait
+        done
+    """
+    assert traced(project, {"script": script})["processes"]["leftovers"] == []
+
+
 def test_job_control_is_as_without_tracing(project):
     steps = [{"type": "cat\n"}, {"press": "Ctrl+Z"}, {"type": "jobs\nfg\nback\n"}]
     steps += [{"press": "Ctrl+C"}, {"type": "echo $?\n"}, {"snapshot": "end"}]
@@ -245,6 +264,9 @@ def test_there_is_no_way_round_the_tracer(any_user_project, mode):
     capture = traced(any_user_project, scenario, mode)
     assert capture["streams"]["stdout"] == ["ENOSYS"] * 2 + ["ok", "EINVAL", "EINVAL", "0 ok", ""]
     assert "write <temporary-root>/tmp/x" in listed(capture)
+    assert ("call 32-bit system call refused" in listed(capture)) == (
+        platform.machine() == "x86_64"
+    )
 
 
 def test_an_ignored_signal_does_not_interrupt_a_wait(project):

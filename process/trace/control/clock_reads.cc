@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/text.h"
 #include "process/trace/control/vdso.h"
 #include "process/trace/start_stack.h"
 
@@ -20,9 +21,8 @@ using TimeScale = VirtualClock::Scale;
 /// A process that reads the clock this often without a wait is taken to be waiting for it. Fewer
 /// would catch the threads of ordinary programs, whose count of reads is a race.
 constexpr std::int64_t kReadsBeforeTicking = 10'000;
-/// The same for a script that starts one program after another to read it.
-constexpr std::int64_t kProcessesBeforeTicking = 500;
-constexpr Nanos kTickPerProcess = 10 * kMillisecond;
+/// The same for a script that runs one command again and again to read it.
+constexpr std::int64_t kRunsBeforeTicking = 200;
 constexpr Nanos kClockTick = 10 * kMillisecond;  // USER_HZ is 100.
 
 Address page_of(const TracedThread& thread) {
@@ -111,7 +111,7 @@ Nanos ClockReads::read(const TracedThread& thread, TimeScale scale) {
   Reader& reader = readers_[thread.process->pid];
   if (!std::exchange(reader.has_read, true)) {
     reader.next_tick = kReadsBeforeTicking;
-    if (++reading_processes_ > kProcessesBeforeTicking) clock_.tick(kTickPerProcess);
+    tick_if_repeated(*thread.process);
   } else {
     const std::int64_t left = thread.read<std::int64_t>(page_of(thread)).value_or(0);
     reader.reads += reader.granted - std::clamp<std::int64_t>(left, 0, reader.granted) + 1;
@@ -121,6 +121,14 @@ Nanos ClockReads::read(const TracedThread& thread, TimeScale scale) {
   const ClockPage page = page_for(reader);
   if (scale == TimeScale::kCpu) return reader.cpu;
   return scale == TimeScale::kRealtime ? page.realtime : page.monotonic;
+}
+
+void ClockReads::tick_if_repeated(const TracedProcess& process) {
+  constexpr std::int64_t kLongestTickMs = 100;
+  if (!process.command) return;
+  const std::int64_t runs = ++reading_runs_[std::hash<std::string>()(join(*process.command, " "))];
+  if (runs <= kRunsBeforeTicking) return;
+  clock_.tick(std::min(runs - kRunsBeforeTicking, kLongestTickMs) * kMillisecond);
 }
 
 /// Each tick is a fixed share of the time spun so far, so that a busy wait of any length ends soon

@@ -23,7 +23,7 @@ class ClockReads final : public Observer {
   /// The thread starts a wait, so its process is in no busy wait.
   void note_wait(const TracedThread& thread);
   /// Time has jumped, so nobody is.
-  void note_jump() { reading_processes_ = 0; }
+  void note_jump() { reading_runs_ = {}; }
   /// The process has seen a file of this time, and must not read an earlier one from the clock.
   void keep_up_with(const TracedThread& thread, Nanos realtime);
 
@@ -43,6 +43,7 @@ class ClockReads final : public Observer {
   void trap_usage();
   /// Counts a read that came as a system call, and returns what the clock shows.
   Nanos read(const TracedThread& thread, VirtualClock::Scale scale);
+  void tick_if_repeated(const TracedProcess& process);
   void tick_if_busy(Reader& reader);
   ClockPage page_for(const Reader& reader) const;
   bool write_times(const TracedThread& thread, const Reader& reader) const;
@@ -51,7 +52,8 @@ class ClockReads final : public Observer {
   Tracer& tracer_;
   VirtualClock& clock_;
   std::unordered_map<pid_t, Reader> readers_;
-  std::int64_t reading_processes_ = 0;  ///< That have made their first read since the last jump.
+  /// By the hash of a command, how many of its runs have read the clock since the last jump.
+  std::unordered_map<size_t, std::int64_t> reading_runs_;
 };
 
 }  // namespace retake::process::trace

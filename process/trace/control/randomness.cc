@@ -180,10 +180,11 @@ void Randomness::on_birth(TracedThread& thread, const TracedThread* parent, Birt
 }
 
 void Randomness::on_exec(TracedThread& thread, StartStack* stack) {
-  constexpr size_t kAuxiliaryBytes = 16;
   if (stack == nullptr) return;
-  streams_[thread.id] = {streams_[thread.id].draw(kForProgram)};
-  fill(thread, stack->auxiliary(AT_RANDOM), kAuxiliaryBytes);
+  // The stream goes on, so a wrapper that execs the program barely changes what that draws.
+  std::uint64_t state = streams_[thread.id].draw(kForProgram);
+  const std::uint64_t auxiliary_bytes[] = {next_random(state), next_random(state)};
+  thread.write(stack->auxiliary(AT_RANDOM), auxiliary_bytes);
   stack->reserve_scratch();
   // The kernel's vDSO has a getrandom of its own, and its clocks read the cycle counter.
   if (!keeps_vdso_) stack->drop_auxiliary(AT_SYSINFO_EHDR);

@@ -146,7 +146,7 @@ void SocketAccesses::on_outgoing(Call& call, const char* kind, Address address, 
   auto endpoint = endpoint_at(call.thread, socket, address, size);
   if (!endpoint) return;
   if (endpoint->port > 0) learn_replay_ports(call.thread);
-  if (endpoint->target == resolver_) return;
+  if (left_out_.contains(endpoint->target)) return;
   // Freezing the record must not lose a connect that is still waiting.
   const bool recorded = log_.records(call.thread);
   call.then([this, fd, kind, socket, recorded, to = std::move(*endpoint)](CallReturn& outcome) {
@@ -231,7 +231,7 @@ void SocketAccesses::learn_replay_ports(const TracedThread& thread) {
     if (is_retakes(row)) picked_ports_.insert(row.port);
   }
   for (const SocketRow& row : read_socket_table(thread, "udp")) {
-    if (is_retakes(row) && row.port == kNamePort) resolver_ = "udp 127.0.0.1:53";
+    if (is_retakes(row) && row.port == kNamePort) leave_out("udp 127.0.0.1:53");
   }
 }
 

@@ -15,6 +15,8 @@ namespace retake::process::trace {
 class SocketAccesses {
  public:
   SocketAccesses(Tracer& tracer, FileView& view, FileAccesses& files, AccessLog& log);
+  /// What goes to this target is retake's own doing.
+  void leave_out(std::string target) { left_out_.insert(std::move(target)); }
   /// Lists what was held back.
   void finish();
   /// An access's target, with "<port>" for a local port that the kernel or retake picked.
@@ -58,7 +60,7 @@ class SocketAccesses {
   std::unordered_map<ino_t, Endpoint> bound_;
   std::set<int> picked_ports_;
   bool knows_replay_ports_ = false;
-  std::string resolver_;  ///< The target that is retake's name server, if it has one.
+  std::set<std::string> left_out_;
   /// Each thread's last connect of a datagram socket, which may yet prove to be a mere probe.
   std::unordered_map<pid_t, Aimed> aimed_;
 };
