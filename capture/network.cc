@@ -288,6 +288,7 @@ std::map<std::string, std::string> Network::secrets() const {
 std::uint64_t Network::activity() const { return state_->context ? state_->context->activity : 0; }
 
 bool Network::in_flight() const {
+  if (state_->listeners && state_->listeners->in_flight()) return true;
   const auto& dispatcher = state_->made_dispatcher;
   return dispatcher && dispatcher->recorder && dispatcher->recorder->in_flight();
 }

@@ -1,8 +1,10 @@
 #include "replay/channel.h"
 
 #include <arpa/inet.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <cstring>
@@ -167,6 +169,13 @@ void Channel::reset() {
   const linger at_once{1, 0};
   if (is_open()) ::setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
   close();
+}
+
+bool Channel::awaits_acknowledgement() const {
+  int unsent = 0;
+  int queued = 0;
+  return is_open() && !peer_ended_ && ::ioctl(socket_.get(), SIOCOUTQNSD, &unsent) == 0 &&
+         unsent > 0 && ::ioctl(socket_.get(), SIOCOUTQ, &queued) == 0 && queued > unsent;
 }
 
 std::string Channel::local_address() const {

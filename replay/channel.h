@@ -53,6 +53,8 @@ class Channel {
   bool is_open() const { return static_cast<bool>(socket_); }
   /// So much waits to be sent that the reader should make no more.
   bool is_backed_up() const;
+  /// The kernel holds bytes back until an acknowledgement comes, which it will by itself.
+  bool awaits_acknowledgement() const;
   /// The IPv4 address that the peer connected to.
   std::string local_address() const;
   /// Why it ended, where the peer did not simply close.

@@ -33,7 +33,7 @@ bool Journal::add(Exchange& exchange, ProtocolEvent event) {
   }
   size_t bytes = event.data.size() + event.host.size() + event.path.size() + event.query.size();
   for (const auto& [name, value] : event.headers)
-    bytes += sizeof name * 2 + name.size() + value.size();
+    bytes += sizeof(NameValues::value_type) + name.size() + value.size();
   ++events_;
   if (!has_room_for(bytes)) return false;
   exchange.entries.push_back({std::move(event), cues_.now()});
@@ -66,7 +66,7 @@ bool Journal::wants_unscripted() const { return unscripted.size() < kMaxUnscript
 
 void Journal::add_shim_call(ShimCall call) {
   size_t bytes = call.name.size() + call.working_directory.size();
-  for (const std::string& argument : call.arguments) bytes += sizeof argument + argument.size();
+  for (const std::string& argument : call.arguments) bytes += sizeof(std::string) + argument.size();
   if (std::ssize(shim_calls) >= limits_.protocol_events) {
     truncate("protocol_events", Dimension::kShim);
   } else if (has_room_for(bytes, Dimension::kShim)) {

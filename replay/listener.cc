@@ -4,6 +4,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "base/encoding.h"
 
 namespace retake::replay {
@@ -75,6 +77,11 @@ bool Listeners::accept_one(Listener& listener) {
     connections_.back()->channel().pump();
   }
   return true;
+}
+
+bool Listeners::in_flight() const {
+  return std::any_of(connections_.begin(), connections_.end(),
+                     [](const auto& one) { return one->channel().awaits_acknowledgement(); });
 }
 
 bool Listeners::pump_all() {

@@ -29,6 +29,8 @@ class Listeners {
 
   /// Takes a bound socket.
   Result<> add(Fd socket, Greeter greet);
+  /// More bytes will reach a client without its doing anything.
+  bool in_flight() const;
   /// Serves what has been sent so far, also by processes that have ended since.
   void read_pending();
   /// The same, and then ends every connection.

@@ -22,7 +22,7 @@ std::string canonical_form(std::string_view form) {
   return out;
 }
 
-std::string canonical_body(const NameValues& headers, std::string body) {
+std::string canonical_body(const NameValues& headers, const std::string& body) {
   if (auto json = parse_json(body)) return to_json(sort_keys(std::move(*json)));
   return media_type(headers) == "application/x-www-form-urlencoded" ? canonical_form(body) : body;
 }

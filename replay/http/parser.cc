@@ -31,12 +31,12 @@ class HttpParser::BeastEngine final : public Engine, beast_http::basic_parser<kI
     if (!this->is_header_done()) return parse_head(input);
     while (!this->is_done()) {
       if (input.empty()) return Progress::kNeedMore;
-      if (const Code code = put_some(input); code == beast_http::error::need_more) {
+      const Code code = put_some(input);
+      if (code == beast_http::error::need_more) {
         // Only a chunk's first line or the trailers can be left waiting.
         return input.size() > kMaxHeadBytes ? Progress::kMalformed : Progress::kNeedMore;
-      } else if (code) {
-        return Progress::kMalformed;
       }
+      if (code) return Progress::kMalformed;
     }
     return Progress::kDone;
   }
@@ -79,8 +79,8 @@ class HttpParser::BeastEngine final : public Engine, beast_http::basic_parser<kI
   }
 
   Progress take_head(std::string_view& input, size_t size) {
-    std::string_view head = input.substr(0, size);
-    if (put_some(head) || !this->is_header_done()) return Progress::kMalformed;
+    std::string_view whole = input.substr(0, size);
+    if (put_some(whole) || !this->is_header_done()) return Progress::kMalformed;
     input.remove_prefix(size);
     // With any other coding the body's end is unknown, and the rest would pass for a new request.
     if (kIsRequest && !this->chunked() &&

@@ -179,6 +179,20 @@ def test_a_large_body_reaches_a_slow_reader(project):
     assert capture["protocol_events"][1]["data"] == "<20000000 bytes>"
 
 
+def test_a_reply_that_nobody_reads_does_not_keep_the_target_from_being_ready(project):
+    project.write("big", b"x" * 20_000_000)
+    source = r"""
+        held = connect()
+        held.sendall(b"GET /big HTTP/1.1\r\n\r\n")
+        input("unread> ")
+        """
+    routes = [{"path": "/big", "body_file": "big"}]
+    scenario = raw(source, {"http": routes}, stdio="terminal", steps=[{"snapshot": "prompt"}])
+    capture = project.capture(scenario)
+    assert screen(capture, "prompt") == ["unread>"]
+    assert not any(step.get("guessed") for step in capture["evidence"]["steps"])
+
+
 def test_broken_input_is_recorded_and_the_server_goes_on(project):
     source = r"""
         for data in [b"\x00\x01", b"GET / HTTP/9\r\n\r\n", b"GET /cut HTTP/1.1\r\nA",
@@ -298,7 +312,8 @@ def test_the_official_mcp_client_uses_scripted_tools(project):
         const { StreamableHTTPClientTransport: Transport } = require(sdk + "streamableHttp.js");
         const url = new URL(process.env.RETAKE_TOOLS_URL);
         const headers = { Authorization: "Bearer " + process.env.RETAKE_TOOLS_TOKEN };
-        console.log((await fetch(url, { method: "POST", body: "{}" })).status, headers.Authorization);
+        const tokenless = await fetch(url, { method: "POST", body: "{}" });
+        console.log(tokenless.status, headers.Authorization);
         const client = new Client({ name: "test", version: "1" });
         await client.connect(new Transport(url, { requestInit: { headers } }));
         console.log((await client.listTools()).tools.map((tool) => tool.name).join());

@@ -84,6 +84,12 @@ def test_a_service_that_does_not_start_shows_its_log(project):
     assert "no such database" in output
 
 
+def test_a_failing_test_shows_the_logs_of_its_services(project):
+    helper = service("echo cache is cold; sleep 100", ready={"output": "cold"})
+    project.scenario(shell("exit 1", services=[helper], expect={"exit_code": 0}))
+    assert "cache is cold" in project.retake("test", "-u", status=1).output
+
+
 @pytest.mark.parametrize("retries", [0, 1])
 def test_a_crash_fails_the_run_unless_a_restart_is_allowed(project, retries):
     helper = service(
