@@ -36,6 +36,8 @@ size_t skip_back_while(std::string_view text, size_t at, Test test) {
 
 /// As string_view::find, which is slow where the first byte is common.
 inline size_t find_bytes(std::string_view text, std::string_view part, size_t from = 0) {
+  // Looking for one byte is many times faster, and often settles it.
+  from = part.empty() ? from : text.find(part[0], from);
   if (from >= text.size()) return kNowhere;
   const void* found = ::memmem(text.data() + from, text.size() - from, part.data(), part.size());
   return found == nullptr ? kNowhere : static_cast<const char*>(found) - text.data();

@@ -204,8 +204,11 @@ size_t unfinished_plain_token(std::string_view text) {
 Edits find_plain_tokens(std::string_view text) {
   Edits edits;
   find_private_keys(text, edits);
-  for (const std::string_view scheme : {"bearer ", "basic ", "token "}) {
-    find_credentials_after(scheme, text, edits);
+  find_credentials_after("bearer ", text, edits);
+  if (find_bytes(text, "uthorization") != kNowhere ||
+      find_bytes(text, "UTHORIZATION") != kNowhere) {
+    find_credentials_after("basic ", text, edits);
+    find_credentials_after("token ", text, edits);
   }
   find_cloud_secrets(text, edits);
   find_shaped_tokens(text, edits);
