@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 
 #include "base/clock.h"
@@ -126,14 +127,42 @@ Result<Json> recorded_document(const Outset& outset, const Recording& recording,
   return document;
 }
 
-void tell_if_unlike_recording(Capture live, Capture replayed) {
+/// Screens are left out, as the recorded run took no snapshots.
+compare::Comparison compare_with_recording(Capture live, Capture replayed) {
   for (Capture* capture : {&live, &replayed}) {
     if (capture->terminal) capture->terminal->screens.clear();
   }
-  const compare::Comparison comparison = compare::compare(live, replayed);
+  return compare::compare(live, replayed);
+}
+
+/// Joined text reaches the target at once, where the person's keys came one by one.
+void spell_out_if_needed(const std::string& path, const Recording& recording,
+                         const capture::RunOptions& options, Json& document) {
+  enum class Likeness { kNone, kSameExit, kSame };
+  const Capture& live = *recording.run.capture;
+  const auto likeness_of = [&](const Json& candidate) {
+    const Result<Scenario> scenario = scenario_at(path, candidate);
+    if (!scenario || interrupt_pending()) return Likeness::kNone;
+    const capture::RunResult run = capture::run_scenario(*scenario, options);
+    if (run.cancelled_by != 0) raise(run.cancelled_by);  // It stays pending for the replays.
+    if (!run.problems.empty() || !run.capture || run.capture->exit != live.exit)
+      return Likeness::kNone;
+    return compare_with_recording(live, *run.capture).differences.empty() ? Likeness::kSame
+                                                                          : Likeness::kSameExit;
+  };
+  const Json keys = recording.script.key_by_key().written_steps();
+  if (keys == recording.script.written_steps()) return;
+  const Likeness joined = likeness_of(document);
+  Json spelled = document;
+  spelled.set("steps", keys);
+  if (joined != Likeness::kSame && likeness_of(spelled) > joined) document = std::move(spelled);
+}
+
+void tell_if_unlike_recording(const Capture& live, const Capture& replayed) {
+  const compare::Comparison comparison = compare_with_recording(live, replayed);
   if (comparison.differences.empty()) return;
   say(format(
-      "note: the replay is unlike the recorded run ({}); look at the baseline with `retake show`",
+      "note: the replay is unlike the recorded run ({}); see the baseline with `retake show`",
       report::diff_summary(comparison)));
 }
 
@@ -200,6 +229,7 @@ Result<Status> run_record(const Arguments& arguments) {
   target.run.upstream_ca.clear();
   RETAKE_ASSIGN(Json document, recorded_document(outset, recording, target.run));
   if (isatty(STDERR_FILENO) != 0) say("replaying");
+  spell_out_if_needed(outset.path, recording, target.run, document);
   const Steadied steadied = steady_scenario(outset.path, std::move(document), target.run);
   return write_recording(outset, recording, steadied);
 }

@@ -33,10 +33,13 @@ bool shows_mask_for(std::string_view row, std::string_view text) {
 
 }  // namespace
 
-TypedEntry::TypedEntry(const capture::LiveRun& run, size_t first_step)
-    : first_step_(first_step), after_password_prompt_(asks_for_password(run)) {}
+TypedEntry::TypedEntry(const capture::LiveRun& run, size_t first_step, bool typed_ahead)
+    : first_step_(first_step),
+      after_password_prompt_(asks_for_password(run)),
+      without_echo_(run.reads_password()),
+      typed_ahead_(typed_ahead) {}
 
-bool TypedEntry::take(const Step& step, const capture::LiveRun& run) {
+bool TypedEntry::take(const Step& step) {
   const Key key = step.kind == Step::Kind::kPress ? step.keys[0] : Key{};
   if (step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste) {
     text_ += step.text;
@@ -48,13 +51,12 @@ bool TypedEntry::take(const Step& step, const capture::LiveRun& run) {
   } else {
     return false;
   }
-  read_without_echo_ = read_without_echo_ || run.reads_password();
   return true;
 }
 
 std::optional<std::string> TypedEntry::password(const capture::LiveRun& run) const {
   // A line that was typed ahead is a password too, if that is what the target then asked for.
-  if (read_without_echo_ || run.reads_password()) return text_;
+  if (without_echo_ || (typed_ahead_ && run.reads_password())) return text_;
   if (contains(run.emulator()->recent_text(false).text, trim(text_))) return std::nullopt;
   if (after_password_prompt_ || shows_mask_for(cursor_row_text(run), text_)) return text_;
   return std::nullopt;

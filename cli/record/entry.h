@@ -11,10 +11,14 @@ namespace retake::cli {
 class TypedEntry {
  public:
   /// `first_step` is where the line's steps will start in the script.
-  TypedEntry(const capture::LiveRun& run, size_t first_step);
+  TypedEntry(const capture::LiveRun& run, size_t first_step, bool typed_ahead);
 
+  /// Whether the target has turned to reading a password since the line began, or away from that.
+  bool outlived(const capture::LiveRun& run) const {
+    return !typed_ahead_ && run.reads_password() != without_echo_;
+  }
   /// Call it before `step` is sent. False where the step is no part of the line, and ends it.
-  bool take(const Step& step, const capture::LiveRun& run);
+  bool take(const Step& step);
   /// The text, after corrections, where the target kept it off the screen as a secret.
   std::optional<std::string> password(const capture::LiveRun& run) const;
   size_t first_step() const { return first_step_; }
@@ -22,7 +26,8 @@ class TypedEntry {
  private:
   size_t first_step_;
   bool after_password_prompt_;
-  bool read_without_echo_ = false;
+  bool without_echo_;
+  bool typed_ahead_;
   std::string text_;
 };
 

@@ -64,7 +64,11 @@ void InputRecorder::drive(capture::LiveRun& run) {
     queue_.pop_front();
     if (input_watch_) input_watch_.set_events(Watch::kReadable);
     stopped = console_.is_terminal() && ends_recording(step);
-    if (!stopped) take(std::move(step));
+    if (stopped) {
+      stop_target();
+    } else {
+      take(std::move(step));
+    }
   }
   end_entry();
   // Keys typed at a target that ended without asking for them would fail the replay.
@@ -113,8 +117,9 @@ void InputRecorder::take(Step step) {
   if (!settled && interrupts_target(step)) note_interrupt();
 
   const bool types = step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste;
-  if (types && !entry_) entry_.emplace(*run_, script_.steps.size());
-  if (entry_ && step.kind != Step::Kind::kResize && !entry_->take(step, *run_)) end_entry();
+  if (entry_ && entry_->outlived(*run_)) end_entry();
+  if (types && !entry_) entry_.emplace(*run_, script_.steps.size(), !settled);
+  if (entry_ && step.kind != Step::Kind::kResize && !entry_->take(step)) end_entry();
 
   if (settled || interrupts_target(step)) unread_from_.reset();
   if (!settled && !interrupts_target(step) && !unread_from_) unread_from_ = script_.steps.size();
@@ -165,6 +170,17 @@ void InputRecorder::end_entry() {
     script_.add_secret(line);
     script_.steps.push_back({.kind = Step::Kind::kType, .text = line, .sensitive = true});
   }
+}
+
+/// A target that waits for input is stopped when the steps run out. Any other needs a signal.
+void InputRecorder::stop_target() {
+  Step signal{.kind = Step::Kind::kSignal, .amount = SIGTERM};
+  // An empty paste goes through only where the target reads its input.
+  const Step probe{.kind = Step::Kind::kPaste, .timeout_ms = kPersonsPatienceMs};
+  if (!run_->perform(probe) || run_->over()) return;
+  note_interrupt();
+  unread_from_.reset();
+  if (send(signal, false)) script_.steps.push_back(signal);
 }
 
 /// The end of piped input is passed on to a target that asks for more.

@@ -30,6 +30,7 @@ class InputRecorder final : public capture::LiveDriver {
   void note_interrupt();
   bool send(Step& step, bool settled);
   void end_entry();
+  void stop_target();
   void end_input();
 
   LentConsole& console_;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/signals.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "schemas/step_text.h"
 
 namespace retake::cli {
@@ -57,6 +59,7 @@ JsonMember written_verb(const Step& step, const std::string& text) {
     case Step::Kind::kScroll: return {"scroll", step.amount};
     case Step::Kind::kResize:
       return {"resize", Json::object({{"columns", step.size.columns}, {"rows", step.size.rows}})};
+    case Step::Kind::kSignal: return {"signal", signal_name(static_cast<int>(step.amount))};
     case Step::Kind::kWaitText: return {"wait", text};
     case Step::Kind::kSnapshot: return {"snapshot", step.text};
     default: return {"close_stdin", true};
@@ -86,6 +89,24 @@ std::string Script::written(std::string_view text) const {
   const size_t at = text.find(longest->value);
   return written(text.substr(0, at)) + "{{env." + longest->variable + "}}" +
          written(text.substr(at + longest->value.size()));
+}
+
+Script Script::key_by_key() const {
+  Script spelled{.secrets = secrets};
+  for (const Step& step : joined_steps(steps)) {
+    if (step.kind != Step::Kind::kType || written(step.text) != literal_in_scenario(step.text)) {
+      spelled.steps.push_back(step);
+      continue;
+    }
+    for (std::string_view rest = step.text; !rest.empty();) {
+      const std::string character(rest.substr(0, decode_utf8(rest).size));
+      spelled.steps.push_back({.kind = Step::Kind::kPress,
+                               .keys = {{character == " " ? "Space" : character}},
+                               .wait_until_ready = step.wait_until_ready});
+      rest.remove_prefix(character.size());
+    }
+  }
+  return spelled;
 }
 
 Json Script::written_steps() const {

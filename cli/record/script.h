@@ -28,6 +28,9 @@ struct Script {
   std::string written(std::string_view text) const;
   /// `steps` as a person would write them: text joined, keys in lists.
   Json written_steps() const;
+  /// With a key press for each character that is no part of a secret, for a target that drops
+  /// input which comes before it asks.
+  Script key_by_key() const;
 };
 
 }  // namespace retake::cli

@@ -41,11 +41,7 @@ class Steadier {
       const bool shows_time = depends_on_clock(document);
       if (shows_time || !trial.steady()) try_virtual_sources(document, trial, shows_time);
     }
-    for (int round = 0; round < kRoundsOfRemedies && trial.problems.empty(); ++round) {
-      if (trial.variation.remedies.empty()) break;
-      add_remedies(document, trial.variation);
-      trial = replay(document, kReplaysCompared);
-    }
+    if (!trial.steady()) try_remedies(document, trial);
     if (cancelled_) trial.problems = {{Status::kInconclusive, "the replays were interrupted"}};
     if (trial.steady()) {
       result_.capture = std::move(trial.captures.front());
@@ -111,15 +107,27 @@ class Steadier {
     }
   }
 
-  void add_remedies(Json& document, const report::Variation& variation) {
+  /// They are kept only where together they mend everything.
+  void try_remedies(Json& document, ReplayTrial& trial) {
     static constexpr const char* kKeys[] = {"normalization.presets",   "normalization.patterns",
                                             "filesystem_names_only",   "filesystem_ignore",
                                             "normalization.unordered", "normalization.headers"};
-    report::apply_remedies(variation.remedies, document);
-    for (const report::Remedy& remedy : variation.remedies) {
+    Json candidate = document;
+    std::vector<report::Remedy> applied;
+    ReplayTrial tried = trial;
+    for (int round = 0; round < kRoundsOfRemedies && !tried.variation.remedies.empty(); ++round) {
+      const std::vector<report::Remedy>& remedies = tried.variation.remedies;
+      report::apply_remedies(remedies, candidate);
+      applied.insert(applied.end(), remedies.begin(), remedies.end());
+      tried = replay(candidate, kReplaysCompared);
+    }
+    if (!tried.steady()) return;
+    for (const report::Remedy& remedy : applied) {
       note(format("{}: {}", kKeys[static_cast<size_t>(remedy.kind)], remedy.value),
            "replays differ there");
     }
+    document = std::move(candidate);
+    trial = std::move(tried);
   }
 
   void note(const std::string& what, const char* why) {

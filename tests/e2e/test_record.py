@@ -195,6 +195,29 @@ def test_ctrl_c_reaches_a_busy_target(project):
     assert baseline(project)["exit"]["signal"] == signal.SIGINT
 
 
+@pytest.mark.parametrize("rest", ["exec sleep 1000", "mkfifo never; read -r _ < never"])
+def test_the_stop_key_ends_a_server(project, rest):
+    script = f"echo listening on $$; {rest}"
+    with Person(project, "-o", "it.retake.yaml", "--", "sh", "-c", script) as person:
+        person.sees("listening on ").types("\x1d").finish()
+    assert scenario(project)["steps"] == [{"wait": "listening on"}, {"signal": "SIGTERM"}]
+
+
+def test_a_target_that_drops_early_input_gets_single_keys(project):
+    program = (
+        "import os, getpass, tty, termios as t\n"
+        "found = t.tcgetattr(0)\n"
+        "for n in 'AB': tty.setraw(0, t.TCSAFLUSH); print(f'key {n}?', flush=True); os.read(0, 1)\n"
+        "t.tcsetattr(0, t.TCSANOW, found); print(len(getpass.getpass('Last: ')))"
+    )
+    with Person(project, "-o", "it.retake.yaml", "--", "python3", "-c", program) as person:
+        person.sees("key A?\n").types("y").sees("key B?\n").types("n")
+        person.sees("Last: ").types(f"{PASSWORD}\r").finish()
+    assert scenario(project)["steps"][0] == {"press": ["y", "n"]}
+    assert transcript(baseline(project))[-1] == str(len(PASSWORD))
+    assert_stored_nowhere(project, PASSWORD)
+
+
 @pytest.mark.parametrize("sent,status", [(signal.SIGTERM, 4), (signal.SIGUSR1, -signal.SIGUSR1)])
 def test_the_terminal_is_restored_after_a_signal(project, sent, status):
     with Person(project, "--", "python3", "-c", RAW_READER, r"\x1b[?1049h\x1b[?25l") as person:
