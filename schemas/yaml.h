@@ -8,6 +8,8 @@
 
 namespace retake {
 
+inline constexpr size_t kMaxDocumentValues = 1'000'000;
+
 /// One YAML document in UTF-8. Scalars keep their text as written, and only JSON's own spellings
 /// of numbers, `true`, `false` and null (in any case, and `~`) are anything but strings. Repeated
 /// keys are all kept. Anchors and `<<` work, within a bound. Errors read "LINE:COLUMN: cause".

@@ -13,8 +13,8 @@
 #include "compare/compare.h"
 #include "pty/playback.h"
 #include "report/diff_text.h"
-#include "schemas/capture/parts.h"
 #include "schemas/capture_file.h"
+#include "schemas/capture_words.h"
 #include "schemas/checker.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
@@ -137,9 +137,7 @@ Result<Json> serve_audit(Job& job, const Json& arguments) {
                        .command = texts_of(arguments["command"]),
                        .scenario_path = arguments["path"].text(),
                        .allow_change = texts_of(arguments["allow_change"])};
-  if (const Json* level = arguments.find("fail_on")) {
-    take_choice(*level, kSeverityWords, request.fail_on.emplace());
-  }
+  if (const auto level = severity_named(arguments["fail_on"].text())) request.fail_on = level;
   take(arguments["timeout_ms"], request.timeout_ms);
   if (request.command.empty()) RETAKE_TRY(job.check_readable(request.scenario_path));
   RETAKE_TRY(job.admit(1));

@@ -77,9 +77,17 @@ Json without_secrets(Json scenario) {
   std::vector<NamedSecret> longest_first = secrets;
   std::stable_sort(longest_first.begin(), longest_first.end(),
                    [](const auto& a, const auto& b) { return a.value.size() > b.value.size(); });
+  std::vector<NamedSecret> distinctive = longest_first;
+  // A shorter one would be found in ordinary words, and the replay would no longer run.
+  std::erase_if(distinctive, [](const NamedSecret& secret) { return secret.value.size() < 4; });
   for (JsonMember& member : scenario.members()) {
-    if (member.key == "secret_aliases" || member.key == "inherit_environment") continue;
-    put_references(member.value, longest_first);
+    if (member.key == "steps") {
+      for (Json& step : member.value.items()) {
+        put_references(step, step["sensitive"].is_true() ? longest_first : distinctive);
+      }
+    } else if (member.key != "secret_aliases" && member.key != "inherit_environment") {
+      put_references(member.value, distinctive);
+    }
   }
   for (const NamedSecret& secret : secrets) {
     add_name(scenario, "inherit_environment", secret.name);

@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "report/results.h"
-#include "schemas/capture/parts.h"
 #include "schemas/capture_file.h"
+#include "schemas/capture_words.h"
 #include "schemas/names.h"
 
 namespace retake::cli::mcp {
@@ -105,7 +105,7 @@ void add_capture(Json& result, Capture capture, const std::string& path) {
   if (capture.evidence) {
     Json& levels = result.set("enforcement", Json::object());
     for (const auto& [name, enforcement] : capture.evidence->enforcement) {
-      levels.set(name, word_of(kLevelWords, enforcement.level));
+      levels.set(name, name_of(enforcement.level));
     }
   }
   if (capture.terminal) drop_middle(capture.terminal->transcript);

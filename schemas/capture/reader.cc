@@ -352,7 +352,8 @@ class CaptureReader {
 /// Says why the document is in neither format, and returns ENOTSUP where it is in a newer one.
 int check_capture_version(Checker& checker, const Json& document) {
   const Json& version = document["schema_version"];
-  const std::int64_t number = version.integer().value_or(0);
+  // The check against the table refuses a version that is no whole number, and names it.
+  const std::int64_t number = parse_integer(split(version.text(), '.')[0]).value_or(0);
   if (equals_ignoring_case(document["format"].text(), kCaptureFormatName)) {
     if (number <= kCaptureVersion) return 0;
     checker.report(version, "schema_version",

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "schemas/capture/parts.h"
 #include "schemas/capture_file.h"
+#include "schemas/capture_words.h"
 #include "schemas/names.h"
 
 namespace retake {
@@ -76,7 +77,7 @@ void write_file_state(JsonLayout& out, const std::optional<FileState>& state) {
 
 void write_effect(JsonLayout& out, const FileEffect& effect) {
   out.open_object(kLineEach).key("path").text(effect.path);
-  out.key("status").text(!effect.before ? "created" : effect.after ? "modified" : "deleted");
+  out.key("status").text(status_word(effect));
   write_file_state(out.key("before"), effect.before);
   write_file_state(out.key("after"), effect.after);
   out.close();
@@ -157,7 +158,7 @@ void write_access(JsonLayout& out, const Access& access) {
 
 void write_finding(JsonLayout& out, const Finding& finding) {
   out.open_object(kLineEach).key("rule").text(finding.rule);
-  out.key("severity").text(word_of(kSeverityWords, finding.severity));
+  out.key("severity").text(name_of(finding.severity));
   out.key("message").text(finding.message);
   if (!finding.process.empty()) out.key("process").texts(finding.process, kOneLine);
   if (finding.access) write_access(out.key("access"), *finding.access);
@@ -209,7 +210,7 @@ void write_run_facts(JsonLayout& out, const Evidence& evidence) {
   write_named_values(out, "enforcement", evidence.enforcement,
                      [](JsonLayout& to, const Enforcement& enforcement) {
                        to.open_object(kOneLine);
-                       to.key("level").text(word_of(kLevelWords, enforcement.level));
+                       to.key("level").text(name_of(enforcement.level));
                        to.key("by").text(enforcement.by).close();
                      });
   out.key("limitations").texts(evidence.limitations, kLineEach);

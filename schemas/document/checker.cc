@@ -16,12 +16,33 @@ namespace {
 
 constexpr size_t kMaxReports = 100;
 constexpr size_t kLongestKey = 200;
+constexpr size_t kLongestExcerptLine = size_t{64} << 10;
 constexpr size_t kExcerptReach = 60;  ///< Characters shown on each side of the caret.
+
+/// Counted before parsing, because a tree takes fifty times the bytes of a list of small values.
+bool has_too_many_json_values(std::string_view text) {
+  if (text.size() < 2 * kMaxDocumentValues) return false;
+  size_t commas = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < text.size() && commas < kMaxDocumentValues; ++at) {
+    if (text[at] == '\\') {
+      ++at;
+    } else if (text[at] == '"') {
+      quoted = !quoted;
+    } else if (text[at] == ',' && !quoted) {
+      ++commas;
+    }
+  }
+  return commas >= kMaxDocumentValues;
+}
 
 Result<Json> parse_json_or_yaml(std::string_view path, std::string_view text) {
   const bool named_json = to_lower(path).ends_with(".json");
   // libyaml refuses some JSON, such as the escapes of a surrogate pair.
   if (named_json || trim(text).starts_with('{')) {
+    if (has_too_many_json_values(text)) {
+      return fail(Status::kBadInput, "1:1: more values than the limit of {}", kMaxDocumentValues);
+    }
     Result<Json> json = parse_json(text, {.allow_comments = true, .keep_duplicate_keys = true});
     if (json || named_json) return json;
   }
@@ -85,6 +106,16 @@ std::string_view line_of_text(std::string_view text, int number) {
   return text.ends_with('\r') ? text.substr(0, text.size() - 1) : text;
 }
 
+/// What pasting and hand-editing leave in a file, and a parser's own words do not name.
+std::string_view syntax_hint(std::string_view line, std::string_view cause) {
+  if (trim(line).starts_with("```")) return "; remove the Markdown fence";
+  if (contains(line, "\xC2\xA0")) return "; this line has a no-break space, which is not a space";
+  if (contains(cause, "JSON: unexpected '}'") || contains(cause, "JSON: unexpected ']'")) {
+    return "; JSON allows no comma after the last entry";
+  }
+  return "";
+}
+
 size_t bytes_of_characters(std::string_view text, size_t characters) {
   size_t at = 0;
   for (; characters > 0 && at < text.size(); --characters) at += decode_utf8(text.substr(at)).size;
@@ -146,9 +177,10 @@ void Checker::report_syntax(const Error& error) {
   const Source& source = sources_.back();
   const std::vector<std::string_view> parts = split(error.message, ':');
   const std::string_view cause = std::string_view(error.message).substr(error.message.find(' '));
-  add({.line = source.lines_before + static_cast<int>(parse_integer(parts[0]).value_or(1)),
+  const auto line = static_cast<int>(parse_integer(parts[0]).value_or(1));
+  add({.line = source.lines_before + line,
        .column = static_cast<int>(parse_integer(parts[1]).value_or(1)),
-       .summary = std::string(trim(cause)),
+       .summary = format("{}{}", trim(cause), syntax_hint(line_of_text(source.text, line), cause)),
        .knows_secrets = false});
 }
 
@@ -231,7 +263,8 @@ std::string Checker::excerpt(const Report& report) const {
   if (!report.knows_secrets && may_declare_secrets(source->text)) return "";
   const std::string_view whole = line_of_text(source->text, report.line - source->lines_before);
   const auto holds = [&](const std::string& secret) { return contains(whole, secret); };
-  if (trim(whole).empty() || std::any_of(hidden_texts_.begin(), hidden_texts_.end(), holds)) {
+  if (trim(whole).empty() || whole.size() > kLongestExcerptLine ||
+      std::any_of(hidden_texts_.begin(), hidden_texts_.end(), holds)) {
     return "";
   }
   const std::string line = star_out_tokens(replace_all(whole, "\t", " "));

@@ -13,6 +13,16 @@ namespace {
 
 using ShapeKind = Shape::Kind;
 
+constexpr std::pair<std::string_view, std::string_view> kKeysOfOtherTools[] = {
+    {"cmd", "command"},    {"run", "command"},
+    {"commands", "shell"}, {"cwd", "working_directory"},
+    {"input", "stdin"},    {"send", "type"},
+    {"key", "press"},      {"keys", "press"},
+    {"sleep", "wait"},     {"expect", "wait"},
+    {"content", "text"},   {"stdout", "contains"},
+    {"width", "columns"},  {"height", "rows"},
+    {"url", "path"},       {"headers", "response_headers"}};
+
 /// The way to a value, which is spelled out only for a message.
 struct KeyTrail {
   const KeyTrail* parent = nullptr;
@@ -285,8 +295,14 @@ class ShapeCheck {
     checker_.report(member, trail.member(member.key).text(), "unknown key" + advice);
   }
 
-  /// For a key that is part of a real one, or that belongs one level down.
+  /// For a key that other tools use, that belongs one level down, or that is part of a real one.
   static std::string other_home_of(std::string_view key, std::span<const Field> fields) {
+    for (const auto& [other, ours] : kKeysOfOtherTools) {
+      const auto is_ours = [name = ours](const Field& field) { return name == field.key; };
+      if (key == other && std::any_of(fields.begin(), fields.end(), is_ours)) {
+        return format("; did you mean \"{}\"?", ours);
+      }
+    }
     for (const Field& field : fields) {
       for (const Field& inner : fields_of(field.shape)) {
         if (key == inner.key) return format("; did you mean it under \"{}\"?", field.key);

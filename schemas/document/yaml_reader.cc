@@ -12,7 +12,6 @@ namespace retake {
 namespace {
 
 constexpr size_t kMaxYamlDepth = 64;
-constexpr size_t kMaxYamlValues = 1'000'000;
 /// What anchors and aliases may copy in all, where a value weighs its text and kValueWeight more.
 constexpr size_t kMaxCopiedWeight = size_t{32} << 20;
 constexpr size_t kValueWeight = 128;
@@ -128,8 +127,8 @@ class YamlBuilder {
 
   Result<YamlNode> read_node(size_t depth) {
     const yaml_mark_t start = event_.start_mark;
-    if (++values_ > kMaxYamlValues) {
-      return refuse(start, format("more values than the limit of {}", kMaxYamlValues));
+    if (++values_ > kMaxDocumentValues) {
+      return refuse(start, format("more values than the limit of {}", kMaxDocumentValues));
     }
     if (event_.type == YAML_ALIAS_EVENT) return read_alias(depth);
     const bool is_scalar = event_.type == YAML_SCALAR_EVENT;

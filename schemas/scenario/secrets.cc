@@ -32,24 +32,30 @@ void hide_value(Checker& checker, const Json& value) {
   for (const JsonMember& member : value.members()) hide_value(checker, member.value);
 }
 
+bool marks_as_sensitive(const JsonMember& member) {
+  return member.key.starts_with("sen") && !closest_word(member.key, {"sensitive"}).empty() &&
+         !equals_ignoring_case(member.value.text(), "false");
+}
+
 void hide_values(Checker& checker, const Json& value, const std::set<std::string>& names,
                  bool holds_variables) {
   for (const Json& item : value.items()) hide_values(checker, item, names, holds_variables);
   // A list of NAME=VALUE is a common mistake for a map.
   if (holds_variables && value.is_string() && !names.empty()) checker.hide_line_of(value);
+  bool sensitive = false;
   for (const JsonMember& member : value.members()) {
     if (names.contains(member.key) || (holds_variables && looks_confidential(member.key))) {
       hide_value(checker, member.value);
     }
-    if (member.key.starts_with("sens") && !equals_ignoring_case(member.value.text(), "false")) {
-      for (const std::string_view key : {"type", "paste", "data"}) {
-        if (value[key].text() != "input") hide_value(checker, value[key]);
-      }
-      for (const JsonMember& other : value.members()) checker.hide_line_of(other.value);
-    }
+    sensitive = sensitive || marks_as_sensitive(member);
     hide_values(checker, member.value, names,
                 member.key.starts_with("env") || member.key.ends_with("headers"));
   }
+  if (!sensitive) return;
+  for (const std::string_view key : {"type", "paste", "data"}) {
+    if (value.find("at_ms") == nullptr || key != "type") hide_value(checker, value[key]);
+  }
+  for (const JsonMember& member : value.members()) checker.hide_line_of(member.value);
 }
 
 }  // namespace

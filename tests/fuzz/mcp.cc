@@ -29,8 +29,8 @@ void try_call(const cli::mcp::ToolCall& call) {
 
 void try_input(std::string_view input) {
   cli::mcp::LineBuffer lines;
-  for (const std::string_view piece :
-       {input.substr(0, input.size() / 2), input.substr(input.size() / 2), std::string_view("\n")}) {
+  for (const std::string_view piece : {input.substr(0, input.size() / 2),
+                                       input.substr(input.size() / 2), std::string_view("\n")}) {
     lines.append(piece);
     while (const auto line = lines.take()) {
       const cli::mcp::Incoming message = cli::mcp::read_message(*line);

@@ -238,6 +238,9 @@ TEST(Scenario, AllErrorsComeAtOnceWithTheirPlaces) {
 TEST(Scenario, EachMistakeHasItsMessage) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"script: y", "one target"},
+      {"cwd: y", "did you mean \"working_directory\""},
+      {"```", "Markdown fence"},
+      {"name:\xC2\xA0x\ntags: y", "no-break space"},
       {"arguments: [a]", "holds its own"},
       {"approved: false", "must be true"},
       {"timeout_ms: 3600001", "timeout_ms: expected a whole number from 1 to 3600000"},
@@ -323,6 +326,7 @@ TEST(Scenario, BombsAreRefused) {
   EXPECT_TRUE(contains(scenario_errors(laughs), "aliases expand"));
   EXPECT_TRUE(contains(scenario_errors("a: " + std::string(100'000, '[')), "limit of 64"));
   EXPECT_TRUE(contains(scenario_errors("a: &a [*a]"), "no finished anchor"));
+  EXPECT_TRUE(contains(scenario_errors("{\"a\": [" + std::string(2'000'000, ',')), "more values"));
   const Words steps(10'001, "{type: a}");
   EXPECT_TRUE(contains(scenario_errors("command: x\nsteps: [" + join(steps, ",") + "]"),
                        "steps: 10001 entries are more than the limit of 10000"));

@@ -345,9 +345,7 @@ TEST(Published, SchemasComeFromTheTables) {
 TEST(Published, TheManualsTablesComeFromTheTables) {
   expect_published_tables("docs/scenarios.md", kScenarioShape);
   expect_published_tables("docs/captures.md", kCaptureShape.named("capture"));
-  if (path_exists("docs/policy.md")) {
-    expect_published_tables("docs/policy.md", kPolicyShape.named("policy"));
-  }
+  expect_published_tables("docs/policy.md", kPolicyShape.named("policy"));
 }
 
 }  // namespace
