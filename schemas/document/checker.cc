@@ -107,9 +107,12 @@ std::string_view line_of_text(std::string_view text, int number) {
 }
 
 /// What pasting and hand-editing leave in a file, and a parser's own words do not name.
-std::string_view syntax_hint(std::string_view line, std::string_view cause) {
+std::string_view syntax_hint(std::string_view text, int number, std::string_view cause) {
+  const std::string_view line = line_of_text(text, number);
   if (trim(line).starts_with("```")) return "; remove the Markdown fence";
-  if (contains(line, "\xC2\xA0")) return "; this line has a no-break space, which is not a space";
+  if (contains(line, "\xC2\xA0") || contains(line_of_text(text, number - 1), "\xC2\xA0")) {
+    return "; this line or the one before has a no-break space, which is not a space";
+  }
   if (contains(cause, "JSON: unexpected '}'") || contains(cause, "JSON: unexpected ']'")) {
     return "; JSON allows no comma after the last entry";
   }
@@ -180,7 +183,7 @@ void Checker::report_syntax(const Error& error) {
   const auto line = static_cast<int>(parse_integer(parts[0]).value_or(1));
   add({.line = source.lines_before + line,
        .column = static_cast<int>(parse_integer(parts[1]).value_or(1)),
-       .summary = format("{}{}", trim(cause), syntax_hint(line_of_text(source.text, line), cause)),
+       .summary = format("{}{}", trim(cause), syntax_hint(source.text, line, cause)),
        .knows_secrets = false});
 }
 

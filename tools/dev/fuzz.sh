@@ -29,7 +29,7 @@ for target in "${targets[@]}"; do
   "$PYTHON" tests/fuzz/seeds.py "$target" "$folder"
   verdict='no fault'
   cpu=$({ time "build/fuzz/fuzz_$target" "$folder/corpus" -dict="$folder/words" -max_len=8192 \
-    -max_total_time="$seconds" -timeout=60 -rss_limit_mb=2000 -print_final_stats=1 \
+    -max_total_time="$seconds" -timeout=60 -rss_limit_mb=2000 -print_final_stats=1 -print_funcs=0 \
     -artifact_prefix="$folder/" >"$folder/log" 2>&1; } 2>&1) || verdict="FAULT: see $folder/log" status=1
   runs=$(sed -n 's/^stat::number_of_executed_units: *//p' "$folder/log")
   printf '%-10s %9s inputs in %4s s of CPU, %s\n' "$target" "$runs" "$cpu" "$verdict"
