@@ -65,6 +65,26 @@ void choose_user(const Launch& launch, sandbox::ContainerPlan& plan) {
   plan.group = has_owner && info.st_gid != 0 ? info.st_gid : kNobody;
 }
 
+/// A folder of root's that is closed to others, as mktemp makes them, is shown entry by entry.
+void open_closed_folders(sandbox::View& view) {
+  constexpr size_t kMostEntries = 200;
+  for (const std::string& path : std::set(view.readable)) {
+    struct stat info {};
+    if (::stat(path.c_str(), &info) != 0 || info.st_uid != 0 || (info.st_mode & S_IXOTH) != 0)
+      continue;
+    const auto names = list_folder(path);
+    if (!names || names->size() > kMostEntries) continue;
+    view.readable.erase(path);
+    for (const std::string& name : *names) {
+      // A link would be followed on the host, to what the scenario has not named.
+      const std::string entry = join_path(path, name);
+      if (::lstat(entry.c_str(), &info) == 0 && (S_ISREG(info.st_mode) || S_ISDIR(info.st_mode))) {
+        show_in_view(entry, view);
+      }
+    }
+  }
+}
+
 sandbox::ContainerPlan plan_container(const RunDescription& run, const Verdict& verdict) {
   sandbox::ContainerPlan plan{.name = "retake-" + to_hex(random_bytes(8)),
                               .view = make_view(run, verdict.request),
@@ -74,6 +94,7 @@ sandbox::ContainerPlan plan_container(const RunDescription& run, const Verdict& 
   for (const std::string& path : verdict.request.read) show_in_view(path, plan.view);
   plan.view.readable.erase("/");
   choose_user(run.launch, plan);
+  if (::geteuid() == 0) open_closed_folders(plan.view);
   return plan;
 }
 

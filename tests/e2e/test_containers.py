@@ -34,7 +34,9 @@ class Podman:
         }
 
     def __call__(self, *words):
-        done = subprocess.run(["podman", *words], env=self.variables, capture_output=True, text=True)
+        done = subprocess.run(
+            ["podman", *words], env=self.variables, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
@@ -78,14 +80,15 @@ def test_the_engine_takes_root_the_network_and_the_host_away(contained, podman):
     with socket.create_server(("127.0.0.1", 0)) as server:
         lines = f"""
             ls /only-in-the-image; id -u; grep CapBnd /proc/self/status
-            attempt write /x write {{{{scenario_dir}}}}/x read /etc/debian_version
-            attempt tcp 127.0.0.1:{server.getsockname()[1]} read {{{{scenario_dir}}}}/private
+            attempt write /x write {{{{scenario_dir}}}}/public read /etc/debian_version
+            attempt tcp 127.0.0.1:{server.getsockname()[1]} read {{{{scenario_dir}}}}/sub/private
             attempt read {{{{scenario_dir}}}}/public write /tmp/x write kept
         """
-        contained.write("private", "")
-        contained.write("public", "")
+        contained.write("sub/private", "")
+        contained.write("public", "", mode=0o666)
+        contained.folder.chmod(0o700)
         programs = {"attempt": PROBES / "attempt_static"}
-        keys = {"script": lines, "stdio": "pipes", "sandbox": {"hide": ["private"]}}
+        keys = {"script": lines, "stdio": "pipes", "sandbox": {"hide": ["sub/private"]}}
         capture = contained.capture(in_image(programs=programs, **keys))
     assert stdout(capture) == [
         *["/only-in-the-image", "65534", "CapBnd:\t" + "0" * 16],
@@ -102,7 +105,8 @@ def test_steps_replay_shims_and_baselines_work_as_elsewhere(contained):
     contained.write("retake.yaml", "defaults: {files: {greeting: {from: data/greeting}}}\n")
     text = f"""
         sandbox: {{image: {IMAGE}}}
-        script: read name; echo "hello $name"; cat greeting; wget -qO- $RETAKE_HTTP_URL/x; tool; read x
+        script: |
+          read name; echo "hello $name"; cat greeting; wget -qO- $RETAKE_HTTP_URL/x; tool; read x
         replay: {{http: [{{path: /x, body: "served\\n"}}]}}
         command_shims: [{{name: tool, routes: [{{outputs: [{{stream: stdout, data: shimmed}}]}}]}}]
         steps:
@@ -117,7 +121,7 @@ def test_steps_replay_shims_and_baselines_work_as_elsewhere(contained):
         *["you", "hello you", "from a file", "served", "shimmed"]
     ]
     contained.scenario(text.replace("WANTED", "never\n            timeout_ms: 300"), "sub/it")
-    assert "sub/it.retake.yaml:7" in contained.retake("test", status=1).output
+    assert "sub/it.retake.yaml:8" in contained.retake("test", status=1).output
 
 
 def test_limits_and_the_policy_hold_inside(contained):
@@ -143,7 +147,9 @@ def test_the_container_ends_with_retake(contained, podman, signal_number):
     os.mkfifo(shared / "alive")
     (shared / "alive").chmod(0o666)
     lines = f"exec 3>{shared}/alive; echo >&3; sleep 100"
-    path = contained.scenario(in_image(script=lines, timeout_ms=100_000, sandbox={"write": [shared]}))
+    path = contained.scenario(
+        in_image(script=lines, timeout_ms=100_000, sandbox={"write": [shared]})
+    )
     alive = os.open(shared / "alive", os.O_RDONLY | os.O_NONBLOCK)
     with contained.start("run", path) as retake:
         try:

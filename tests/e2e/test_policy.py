@@ -22,7 +22,12 @@ RULES = [
     ("require_approval", True, False, ECHO),
     ("executable_roots", ["/opt"], ["/usr", "/bin"], ECHO),
     ("executable_roots", ["."], ["/usr", "/bin"], {"command": "./link-to-true"}),
-    ("executable_roots", [], ["/"], {"command": "./own", "files": {"own": {"symlink": "/bin/true"}}}),
+    (
+        "executable_roots",
+        [],
+        ["/"],
+        {"command": "./own", "files": {"own": {"symlink": "/bin/true"}}},
+    ),
     ("allowed_executables", [], ["echo"], ECHO),
     ("allowed_executables", ["link-to-true"], ["/bin/true"], {"command": "./link-to-true"}),
     ("allowed_executables", ["true"], ["copy/true"], {"command": "copy/true"}),

@@ -48,14 +48,18 @@ def script(text, **keys):
 
 
 @each_mode
-def test_a_write_outside_directly_through_a_link_or_to_the_baseline(any_user_project, outside, mode):
+def test_a_write_outside_directly_through_a_link_or_to_the_baseline(
+    any_user_project, outside, mode
+):
     project = any_user_project
     linked = open_file(outside / "linked")
     baseline = open_file(project.folder / "it.baseline.json")
     words = ["write", outside / "new", "write", "link", "write", baseline, "write", "inside"]
     results = attempt(project, mode, *words, files={"link": {"symlink": str(linked)}})
     assert results == [WRITE_RESULT[mode]] * 3 + ["ok"]
-    changed = [(outside / "new").exists()] + ["written" in f.read_text() for f in (linked, baseline)]
+    changed = [(outside / "new").exists()] + [
+        "written" in f.read_text() for f in (linked, baseline)
+    ]
     assert changed == [mode == "off"] * 3
 
 
@@ -125,6 +129,16 @@ def test_credentials_and_hidden_paths_cannot_be_read(any_user_project, outside, 
     assert results == ["ok" if mode == "off" else "EACCES"] * 5 + ["ok"]
 
 
+def test_credentials_are_hidden_in_the_home_that_passwd_gives_too(project, outside):
+    # Only retake's own mount namespace gets this passwd.
+    needs_namespaces(project)
+    passwd = project.write("passwd", f"root:x:0:0::{outside}:/bin/sh\n")
+    prefix = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /etc/passwd && exec "$@"', passwd]
+    scenario = attempting(project, "read", open_file(outside / ".aws" / "credentials"))
+    assert stdout(project.capture(scenario, prefix=prefix)) == ["EACCES"]
+    assert stdout(project.capture(scenario)) == ["ok"]
+
+
 @confined_modes
 def test_a_scenario_that_names_a_credential_may_read_it(project, outside, mode):
     project.environment["HOME"] = str(outside)
@@ -154,7 +168,9 @@ def test_tmp_is_private_but_shows_what_the_scenario_needs(any_user_project):
         project.write("data", "beside\n")
         private = f"{project.top}.private"
         lines = f"tool; cat {{{{scenario_dir}}}}/data; test -e {other} || echo unseen; : >{private}"
-        capture = capture_in(project, "full", script(lines, programs={"tool": f"{tools}/link/tool"}))
+        capture = capture_in(
+            project, "full", script(lines, programs={"tool": f"{tools}/link/tool"})
+        )
     assert (stdout(capture), capture["exit"]["code"]) == (["neighbour", "beside", "unseen"], 0)
     assert not os.path.exists(private)
 
@@ -358,7 +374,10 @@ def test_one_baseline_passes_in_every_mode(any_user_project):
 @pytest.mark.parametrize(
     "program, line",
     [
-        ("tmux", "tmux -S s new -d 'sleep 9' && tmux -S s display -p works && tmux -S s kill-server"),
+        (
+            "tmux",
+            "tmux -S s new -d 'sleep 9' && tmux -S s display -p works && tmux -S s kill-server",
+        ),
         ("gdb", "gdb -q -batch -ex run --args /bin/echo works 2>&1 | grep -x works"),
     ],
 )
@@ -370,6 +389,6 @@ def test_demanding_programs_work_inside(project, mode, program, line):
 def test_retake_falls_back_inside_its_own_sandbox(any_user_project):
     project = any_user_project
     inner = {"inner.yaml": "command: echo inside\n"}
-    lines = "retake run inner.yaml | grep -c -e '\"sandbox\": \"fallback\"' -e '^ *\"inside\"'"
+    lines = 'retake run inner.yaml | grep -c -e \'"sandbox": "fallback"\' -e \'^ *"inside"\''
     scenario = script(lines, files=inner, programs={"retake": project.retake_path})
     assert stdout(capture_in(project, "full", scenario)) == ["2"]
