@@ -1,6 +1,7 @@
 #include "capture/performance.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/files.h"
 #include "base/signals.h"
@@ -206,14 +207,15 @@ Exit Performance::conclude(Readiness& readiness, bool stopped) {
     session_.interrupt({ExitReason::kResourceLimit, std::move(*limit)});
   }
   const auto& cause = session_.interruption();
+  const bool timed_out =
+      cause && (cause->reason == ExitReason::kTimeout || cause->reason == ExitReason::kIdleTimeout);
   // A deadline that passes while descendants settle changes nothing about how the root ended.
-  const bool late =
-      ending && cause && !observation_.impasse &&
-      (cause->reason == ExitReason::kTimeout || cause->reason == ExitReason::kIdleTimeout) &&
-      observation_.commands.size() + 1 >= stage_.scenario.shell.size();
+  const bool late = ending && timed_out && !observation_.impasse &&
+                    observation_.commands.size() + 1 >= stage_.scenario.shell.size();
   if (cause && !late) {
     exit.reason = cause->reason;
     exit.limit = cause->limit;
+    if (!ending && timed_out) exit.signal = SIGKILL;
     const std::string why = describe_deadline(stage_.scenario, *cause, session_.timeout_ms());
     if (observation_.impasse) {
       observation_.impasse->summary = replace_all(observation_.impasse->summary, kCutShort, why);

@@ -290,7 +290,7 @@ Result<> Stepper::await_condition(const Step& step, const std::function<bool()>&
     if (patient || !vigil.stands_still(kAlarmPatience)) continue;
     if (holds()) return {};
     return fail(Status::kFailed,
-                "nothing more will come, as every process is blocked with no timer");
+                "nothing more will come, as every process is blocked, with no timer due in time");
   }
   return out_of_time(step);
 }

@@ -94,15 +94,17 @@ bool Vigil::stands_still(Nanos alarm_grace) const {
   if (!quiet_ || session_.parts().network.delaying()) return false;
   const process::Waiting& waiting = quiet_->waiting;
   if (waiting.on_socket && session_.scenario().host_network) return false;
-  if (session_.has_virtual_clock()) return !session_.parts().tracing->next_deadline();
+  if (waiting.reader && session_.io().read_timeout()) return false;
+  const Nanos socket_grace = waiting.on_socket ? std::min(alarm_grace, kSocketGrace) : 0;
+  if (session_.has_virtual_clock()) {
+    return !session_.parts().tracing->next_deadline() && unmoved_ >= socket_grace;
+  }
 
   const auto can_fire = [&](std::optional<Nanos> timeout) {
     return timeout && *timeout < session_.timeout_ms() * kMillisecond;
   };
   if (waiting.hidden || can_fire(waiting.timeout)) return false;
   if (waiting.on_socket && can_fire(waiting.helper_timeout)) return false;
-  if (waiting.reader && session_.io().read_timeout()) return false;
-  const Nanos socket_grace = waiting.on_socket ? std::min(alarm_grace, kSocketGrace) : 0;
   return unmoved_ >= (waiting.may_have_alarm ? alarm_grace : socket_grace);
 }
 

@@ -48,3 +48,8 @@ def test_the_check_of_floors_can_fail(project):
     assert subprocess.run(check).returncode == 0
     project.write("a/x.cc", '#include "b/y.h"\n')
     assert subprocess.run(check, capture_output=True).returncode == 1
+
+
+def test_the_suite_for_further_real_programs_passes(project):
+    shutil.copytree(REPOSITORY / "tests/field", project.folder / "field")
+    assert "22 passed" in project.retake("test", timeout=600).output

@@ -1,0 +1,2 @@
+command: jq .
+stdin: '{"item": "bolt", "gone": null}'

@@ -1,0 +1,4 @@
+steps:
+  - press: [Down, F5, Enter]
+  - checkpoint: copied
+  - press: F10

@@ -1,0 +1,5 @@
+steps:
+  - click: {text: three}
+  - paste: "pasted\n"
+  - snapshot: pasted
+  - press: [Ctrl+Q, n]

@@ -1,0 +1,6 @@
+command: tig
+steps:
+  - snapshot: log
+  - press: [Down, Enter]
+  - snapshot: commit
+  - press: Q
