@@ -18,8 +18,8 @@ struct FilterRule {
 
 /// A seccomp program in which the first rule that fits a call decides, and others are allowed.
 ///
-/// libseccomp gives the calls' numbers, but the program is put together here: its own generator
-/// takes as long as the rest of the sandbox, and has no order among the rules for one call.
+/// libseccomp gives the calls' numbers, but the program is put together here: its generator has no
+/// order among the rules for one call, and a refusal must come before the tracer's rule.
 class Filter {
  public:
   Filter() = default;
