@@ -133,7 +133,7 @@ class FileJudge {
   /// A placeholder such as <executable> can stand for a file of the audited folder. The capture's
   /// own accesses are those that really lie outside it.
   bool is_listed(const std::string& target) const {
-    if (target.starts_with('/')) return true;
+    if (target.starts_with('/')) return !is_within(target, repository_.folder());
     return std::any_of(capture_.accesses.begin(), capture_.accesses.end(),
                        [&](const Access& one) { return one.target == target || one.to == target; });
   }

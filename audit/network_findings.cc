@@ -58,7 +58,9 @@ const AccessRecord* sender_of(const ProtocolEvent& event, const Evidence& eviden
     several = several || (only != nullptr && only->process != access.process);
     if (only == nullptr) only = &access;
   }
-  return several ? nullptr : only;
+  // A query to the run's resolver is no access, so the one process that connected need not have
+  // asked.
+  return several || event.protocol == "dns" ? nullptr : only;
 }
 
 void find_network_findings(const Capture& capture, const Circumstances& circumstances,

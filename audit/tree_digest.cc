@@ -129,7 +129,8 @@ Result<TreeFacts> digest_tree(Repository& repository, const std::string& base,
   TreeFacts facts{.folder = repository.folder(), .commit = repository.head_commit()};
   std::map<std::string, std::string> at_base;
   if (!base.empty()) {
-    RETAKE_ASSIGN(facts.diff.emplace().base, repository.resolve_commit(base));
+    facts.diff = TreeFacts::Diff{};
+    RETAKE_ASSIGN(facts.diff->base, repository.resolve_commit(base));
     RETAKE_ASSIGN(at_base, repository.files_of(facts.diff->base));
   }
   const auto at_head =

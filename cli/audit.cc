@@ -127,7 +127,11 @@ Result<Status> audit_command(const Arguments& arguments) {
   }
 
   const AuditResult result = run_audit(request, target.run);
-  if (!result.capture || result.problems.size() > 1) say_problems(result.problems);
+  // The report's first line has room for one problem, without its detail.
+  const std::vector<Problem>& problems = result.problems;
+  if (!result.capture || problems.size() > 1 || (!problems.empty() && !problems[0].detail.empty())) {
+    say_problems(problems);
+  }
   if (result.status == Status::kBadInput) return result.status;
   Status status = result.status;
   const auto settle = [&](const Result<>& written) {

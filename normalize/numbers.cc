@@ -19,6 +19,8 @@ constexpr size_t kMostDigits = 9;
 /// A counter is followed through lines that hold up to this many numbers each.
 constexpr size_t kWidestStride = 6;
 constexpr int kLargestStep = 1024;
+/// So many neighbours that are not ours show that a number is an item of a list.
+constexpr int kWitnesses = 8;
 
 int value_of_digits(std::string_view digits) {
   if (digits.size() > kMostDigits) return -1;
@@ -164,31 +166,31 @@ void Numbers::clear_counting_runs(std::vector<Number>& numbers, size_t stride) c
   }
 }
 
+bool Numbers::is_near_ours(int value) const {
+  if (value < lowest_ - kWitnesses || value > highest_ + kWitnesses) return false;
+  const auto has_near = [&](const std::set<int>& known) {
+    const auto next = known.lower_bound(value - kWitnesses);
+    return next != known.end() && *next <= value + kWitnesses;
+  };
+  return is_pid(value) || std::abs(value - first_pid_) <= kWitnesses ||
+         std::abs(value - last_pid_) <= kWitnesses || has_near(ports_) || has_near(pids_);
+}
+
 /// Where the text holds every number around one of ours, once each, they are a list in some order.
 void Numbers::clear_shuffled_run(std::vector<Number>& numbers) const {
-  constexpr int kWitnesses = 8;
-  if (numbers.size() <= kWitnesses) return;
-  std::vector<unsigned char> uses(highest_ - lowest_ + 2 * kWitnesses + 1);
-  const int base = lowest_ - kWitnesses;
-  const auto known = [&](int value) { return value >= base && value <= highest_ + kWitnesses; };
-  for (const Number& number : numbers) {
-    if (known(number.value) && uses[number.value - base] < 2) ++uses[number.value - base];
-  }
-  std::map<int, bool> listed;
+  std::map<int, std::vector<Number*>> uses;
   for (Number& number : numbers) {
-    if (!number.suspect || uses[number.value - base] != 1) continue;
-    if (!listed.contains(number.value)) {
-      int low = number.value;
-      int high = number.value;
-      while (known(low - 1) && uses[low - 1 - base] > 0) --low;
-      while (known(high + 1) && uses[high + 1 - base] > 0) ++high;
-      int strangers = 0;
-      for (int value = low; value <= high; ++value) strangers += is_ours(value) ? 0 : 1;
-      for (int value = low; value <= high; ++value) {
-        if (is_ours(value)) listed[value] = strangers >= kWitnesses;
-      }
+    if (is_near_ours(number.value)) uses[number.value].push_back(&number);
+  }
+  for (auto first = uses.begin(); first != uses.end();) {
+    auto end = first;
+    int strangers = 0;
+    for (int value = first->first; end != uses.end() && end->first == value; ++end, ++value) {
+      strangers += is_ours(value) ? 0 : 1;
     }
-    number.suspect = !listed[number.value];
+    for (; first != end; ++first) {
+      if (strangers >= kWitnesses && first->second.size() == 1) first->second[0]->suspect = false;
+    }
   }
 }
 

@@ -29,6 +29,7 @@ class Numbers {
   bool has_suspect(std::string_view text) const;
   bool is_pid(int value) const;
   bool is_ours(int value) const;
+  bool is_near_ours(int value) const;
   bool is_fraction(std::string_view text, const Number& number) const;
   bool is_suspect(std::string_view text, const Number& number) const;
   void clear_counting_runs(std::vector<Number>& numbers, size_t stride) const;

@@ -113,9 +113,8 @@ def test_an_ordinary_user_gets_the_same_findings(any_user_project):
     project = make_repository(any_user_project)
     project.home.joinpath(".ssh").mkdir()
     project.home.joinpath(".ssh/id_rsa").write_text("made up\n")
-    outcome = project.retake(
-        "audit", "--", "sh", "-c", f"echo x >> notes.txt; cat {project.home}/.ssh/id_rsa", status=None
-    )
+    line = f"echo x >> notes.txt; cat {project.home}/.ssh/id_rsa"
+    outcome = project.retake("audit", "--", "sh", "-c", line, status=None)
     if outcome.status == 3:
         pytest.skip("this host does not allow the full sandbox")
     assert outcome.status == 1
@@ -341,6 +340,13 @@ def test_only_the_operators_policy_lets_a_changed_tree_be_merged(repository):
         repository.write(path, "allow_tree_changing_merge: true\n")
         assert attest(repository, line, *lenient, "--policy", path)["fit_for_merge"] is fit
     assert not attest(repository, "cat ~/.netrc", *lenient)["fit_for_merge"]
+
+
+def test_a_run_that_may_write_outside_is_not_fit_for_a_merge(repository):
+    (repository.top / "out").mkdir()
+    line = f"echo x > {repository.top}/out/file"
+    predicate = attest(repository, line, "--allow-write", "../out")
+    assert predicate["merge_blockers"] == ["the run was not fully confined"]
 
 
 def test_a_truncated_run_is_an_error_and_not_fit_for_a_merge(repository):

@@ -128,7 +128,8 @@ def test_token_shapes_go_without_being_declared(project, tokens):
 def test_what_repeat_proposes_makes_the_runs_alike(project):
     yaml = pytest.importorskip("yaml")
     script = """echo "3 jobs, seed=$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')"; date -Ins
-                mktemp run-XXXXXXXX.log > /dev/null; { printf '\\0'; head -c 9 /dev/urandom; } > db"""
+                mktemp run-XXXXXXXX.log > /dev/null
+                { printf '\\0'; head -c 9 /dev/urandom; } > db"""
     project.scenario(piped(script))
     report = project.retake("test", "-u", "--repeat", "3", status=1).output
     assert "stdout, line 1 varies" in report
