@@ -42,9 +42,11 @@ bool StartStack::parse(std::string_view memory) {
     if (!take_word()) return false;
   }
   first_auxiliary_ = words_.size();
-  do {
-    if (!take_word() || !take_word()) return false;
-  } while (words_[words_.size() - 2] != AT_NULL);
+  for (bool ended = false; !ended;) {
+    if (!take_word()) return false;
+    ended = words_.back() == AT_NULL;
+    if (!take_word()) return false;
+  }
 
   for (size_t i = 1; words_[i] != 0; ++i) {
     const size_t offset = words_[i] - start_;

@@ -47,6 +47,7 @@ struct Gap {
   Scope scope = Scope::kProcess;
   std::string reason;
   bool certain = true;  ///< Otherwise it only may have made a difference.
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of the generated code for a pointer.
   auto operator<=>(const Gap&) const = default;
 };
 

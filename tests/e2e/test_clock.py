@@ -106,7 +106,8 @@ func main() {
     start := time.Now()
     select {
     case <-time.After(time.Hour): fmt.Println("late")
-    case <-time.NewTicker(10 * time.Minute).C: fmt.Println(start.UTC(), time.Since(start).Round(time.Second))
+    case <-time.NewTicker(10 * time.Minute).C:
+        fmt.Println(start.UTC(), time.Since(start).Round(time.Second))
     }
 }"""
 

@@ -20,6 +20,7 @@ class VirtualClock final : public Clock {
     Nanos when = 0;
     std::vector<std::uint32_t> lineage;
     std::uint64_t serial = 0;
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of the generated code for a pointer.
     auto operator<=>(const Deadline&) const = default;
   };
   enum class Scale { kRealtime, kMonotonic, kCpu, kUnknown };
