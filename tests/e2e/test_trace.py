@@ -1,6 +1,8 @@
 """`observe: trace`: the tree of processes, the accesses, and what cannot be traced."""
 
 import ast
+import json
+import os
 import platform
 import re
 import shutil
@@ -167,6 +169,16 @@ def test_changes_outside_are_listed_alike_in_every_mode(any_user_project, mode):
     assert "<working-directory>/kept" in [access["target"] for access in evidence["accesses"]]
 
 
+@pytest.mark.parametrize("sandbox", ["preferred", "off"])
+def test_a_baseline_lists_the_same_moves_as_a_whole_capture(project, sandbox):
+    script = 'touch a b; mv a b given "$TMPDIR"; rm "$TMPDIR/b" "$TMPDIR/given"'
+    scenario = {"script": script, "files": {"given": ""}, "sandbox": {"mode": sandbox}}
+    capture = traced(project, scenario)
+    project.retake("test", "-u")
+    baseline = json.loads(project.read("it.baseline.json"))
+    assert listed(capture) == listed(baseline) == ["write <temporary-root>/tmp/a"]
+
+
 @pytest.mark.parametrize("mode", ["full", "fallback"])
 def test_refused_attempts_and_hidden_reads_are_listed(any_user_project, mode):
     folder = outside_folder(any_user_project)
@@ -280,6 +292,15 @@ def test_a_debugger_gets_a_message_and_no_baseline(project, command):
     output = project.retake("test", "-u", status=4).output
     assert "uses ptrace itself" in output and "remove `observe: trace`" in output
     assert not list(project.folder.glob("*.baseline.json"))
+
+
+def test_a_program_that_may_not_be_read_gets_a_message(any_user_project):
+    program = shutil.copy("/bin/true", any_user_project.top / "closed")
+    os.chmod(program, 0o111)
+    scenario = {"script": f"{program}; :", "observe": "trace", "sandbox": {"mode": "off"}}
+    is_root = any_user_project.user is None and os.geteuid() == 0
+    outcome = any_user_project.run(scenario, status=0 if is_root else 4)
+    assert ("Make the file readable" in outcome.stderr) != is_root
 
 
 def test_leak_sanitizer_gets_a_message_whose_advice_works(project):

@@ -177,15 +177,17 @@ void FileAccesses::on_renamed(const FileCall& file, bool replaced) {
   const bool enters = is_within_any(file.to, places_.observed);
   const bool replaces_older = replaced && made_.find(file.to) == nullptr;
   for (Access& access : made_.release(file.to)) list(std::move(access));
-  MadeFiles::File* made = made_.find(file.path);
-  if (made != nullptr && leaves != enters) {
-    made->exclusive = true;
-    made->history.clear();
+  if (leaves && !enters) {
+    made_.release(file.path);
+    made_.add(file.to, {.kinds = {"write"}});
+  } else {
+    MadeFiles::File* made = made_.find(file.path);
+    if (made != nullptr && enters && !leaves) *made = {.exclusive = true};
+    if (made == nullptr || (file.flags & RENAME_EXCHANGE) != 0) {
+      list({"rename", masked(file.path), masked(file.to)});
+    }
+    made_.move(file.path, file.to);
   }
-  if (made == nullptr || (file.flags & RENAME_EXCHANGE) != 0) {
-    list({"rename", masked(file.path), masked(file.to)});
-  }
-  made_.move(file.path, file.to);
   if (!replaces_older) return;
   for (Access& access : made_.release(file.to)) list(std::move(access));
 }
