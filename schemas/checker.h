@@ -50,7 +50,7 @@ class Checker {
   /// Keeps the source line of `value` out of messages.
   void hide_line_of(const Json& value);
   /// Keeps `secret` out of messages, wherever it stands.
-  void hide_text(std::string secret);
+  void hide_text(std::string_view secret);
 
   Place place_of(const Json& value) const { return place_at(value.line, value.column); }
   Place place_of(const JsonMember& member) const { return place_at(member.line, member.column); }

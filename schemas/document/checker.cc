@@ -220,7 +220,7 @@ void Checker::add(Report report) {
 
 void Checker::hide_line_of(const Json& value) { hidden_lines_.insert(value.line); }
 
-void Checker::hide_text(std::string secret) {
+void Checker::hide_text(std::string_view secret) {
   for (std::string& line : split_lines(secret)) {
     if (!trim(line).empty()) hidden_texts_.insert(std::move(line));
   }
