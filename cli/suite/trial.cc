@@ -1,5 +1,7 @@
 #include "cli/suite/trial.h"
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/sha256.h"
@@ -195,7 +197,18 @@ class Trial {
     }
   }
 
+  void note_service_logs(const Evidence& evidence) {
+    constexpr size_t kLastLines = 20;
+    for (const auto& [name, lines] : evidence.service_logs) {
+      const auto first = lines.end() - std::min(lines.size(), kLastLines);
+      const std::string text = join({first, lines.end()}, "\n  ");
+      if (trim(text).empty()) continue;
+      result_.notes.push_back(format("the service {} printed:\n  {}", name, trim(text)));
+    }
+  }
+
   void finish_failure() {
+    if (capture_ && capture_->evidence) note_service_logs(*capture_->evidence);
     result_.outcome = report::outcome_of(status_);
     result_.rerun_command = test_command(options_.update ? "-u " : "");
     const std::string actual = capture_ ? write_capture(*capture_, true) : "";
