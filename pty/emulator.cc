@@ -1,7 +1,5 @@
 #include "pty/emulator.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 
 #include "pty/terminal.h"
@@ -51,18 +49,6 @@ int last_row_in_use(const Canvas& canvas, const Page& page) {
     --last;
   }
   return last;
-}
-
-/// For a long transcript, page faults would cost more than making the lines does.
-std::vector<Line> room_for_lines(size_t count) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  std::vector<Line> lines;
-  lines.reserve(count);
-  void* start = lines.data();
-  size_t bytes = count * sizeof(Line);
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
-    madvise(start, bytes, MADV_HUGEPAGE);
-  return lines;
 }
 
 void append_recent(RecentText& recent, const StyledText& more, const StyleTable& styles) {
@@ -124,7 +110,8 @@ std::vector<Line> Emulator::transcript() const {
     rest.append(row, std::max(row.end(size().columns), row.wrap_at), canvas.tables());
     if (row.wrap_at == 0 || index == last) rest.text += '\n';
   }
-  std::vector<Line> lines = room_for_lines(page.history.line_count() + last + 1);
+  std::vector<Line> lines;
+  lines.reserve(page.history.line_count() + last + 1);
   page.history.lines().append_lines(page.history.start(), canvas.tables().styles, lines);
   rest.append_lines(0, canvas.tables().styles, lines);
   for (Line& line : lines) trim_line(line);
