@@ -1,4 +1,4 @@
-"""The same tests for retake and for its peers, each written as a skilled user of that tool would."""
+"""The same tests for retake and for its peers, each as a skilled user would write it."""
 
 from dataclasses import dataclass, field
 

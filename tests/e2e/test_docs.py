@@ -34,4 +34,6 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-            assert anchor in [re.sub(r"[^\w\- ]", "", h).lower().replace(" ", "-") for h in headings]
+            assert anchor in [
+                re.sub(r"[^\w\- ]", "", h).lower().replace(" ", "-") for h in headings
+            ]
