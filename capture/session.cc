@@ -1,5 +1,6 @@
 #include "capture/session.h"
 
+#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -163,6 +164,9 @@ std::optional<Quiet> Session::look() {
   }
   const process::TreeScan second = tree_.scan(Tree::Detail::kStatesUnlessBusy);
   if (second.busy || second.fingerprint != first.fingerprint) return std::nullopt;
+  // A root that has died is at work until its keeper has said how.
+  pollfd root{root_handle_.get(), POLLIN};
+  if (!root_ending_ && root_handle_ && ::poll(&root, 1, 0) > 0) return std::nullopt;
   return quiet;
 }
 

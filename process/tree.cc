@@ -112,7 +112,8 @@ bool Tree::scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, bool with_
   if (!parsed) return false;
   stat = *parsed;
   thread.state = stat.state;
-  thread.busy = stat.state == 'R' || stat.state == 'X' ||
+  // Other states, such as I, are sleeps inside the kernel that end by themselves.
+  thread.busy = !contains("SDTtZ", {&stat.state, 1}) ||
                 (stat.state == 't' && is_job_stopped && !is_job_stopped(thread.tid));
   if (stat.state == 'D' || (stat.state == 'S' && with_call)) {
     const auto text = files_.read(pid, thread.tid, ThreadFiles::kSyscall);

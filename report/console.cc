@@ -75,9 +75,9 @@ std::string problem_text(const Problem& problem, std::string_view indent, bool c
 }
 
 std::string result_line(const ScenarioResult& result, bool color) {
-  constexpr size_t kLabelWidth = 7;
+  constexpr size_t kOutcomeWidth = 7;
   const auto [label, sgr] = look_of(result.outcome);
-  const std::string gap(1 + kLabelWidth - std::min(label.size(), kLabelWidth), ' ');
+  const std::string gap(1 + kOutcomeWidth - std::min(label.size(), kOutcomeWidth), ' ');
   const std::string reason = result.outcome == Outcome::kSkipped ? ": " + result.summary : "";
   return in_sgr(label, sgr, color) + gap + safe_line(result.id() + reason) + '\n';
 }

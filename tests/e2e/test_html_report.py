@@ -1,4 +1,4 @@
-"""The HTML report in Chromium, which `./dev browser` installs."""
+"""The HTML report in Chromium, which `./dev test` installs."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-webdriver = pytest.importorskip("selenium.webdriver", reason="./dev browser installs it")
+webdriver = pytest.importorskip("selenium.webdriver", reason="./dev test installs it")
 Keys = webdriver.Keys
 
 MENU = r"""
@@ -28,7 +28,7 @@ steps:
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("./dev browser installs Chromium")
+        pytest.skip("./dev test installs Chromium")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     flags = """headless disable-gpu disable-quic no-first-run disable-background-networking

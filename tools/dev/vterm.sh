@@ -11,7 +11,7 @@ if [[ ! -f $prefix/include/vterm.h ]]; then
   fi
   micromamba create -y -q -p "$prefix" --override-channels -c conda-forge libvterm=0.3.3
 fi
-configure build/vterm -DCMAKE_BUILD_TYPE=Quick
+configure build/vterm -DCMAKE_BUILD_TYPE=Quick -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 cmake -B build/vterm -DRETAKE_VTERM_PREFIX="$prefix" --log-level=WARNING >/dev/null
 ninja -C build/vterm -j "$(nproc)" --quiet pty_test
 ctest --test-dir build/vterm -R '^pty$' --output-on-failure
