@@ -1,6 +1,7 @@
 #include "fsdiff/content.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -87,24 +88,24 @@ Result<Summary> summarize_file(int fd, std::int64_t size, const Filter& filter) 
 
 bool ContentStore::claim_memory(size_t size) { return (in_memory_ += size) <= kMemoryBudget; }
 
-Result<std::int64_t> ContentStore::spill(std::string_view bytes) {
-  std::call_once(opened_, [&] {
-    file_.reset(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+Result<ContentStore::Place> ContentStore::spill(std::string_view bytes) {
+  SpillFile& file = files_[static_cast<unsigned>(::sched_getcpu()) % files_.size()];
+  std::call_once(file.opened, [&] {
+    file.fd.reset(::open(folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+    if (file.fd) return;
     std::string name = folder_ + "/contents-XXXXXX";
-    if (!file_) {
-      file_.reset(::mkostemp(name.data(), O_CLOEXEC));
-      open_error_ = errno;
-      if (file_) ::unlink(name.c_str());
-    }
+    file.fd.reset(::mkostemp(name.data(), O_CLOEXEC));
+    file.open_error = errno;
+    if (file.fd) ::unlink(name.c_str());
   });
-  if (!file_) return fail_errno("keep", "a copy", open_error_);
-  const std::int64_t start = spilled_.fetch_add(static_cast<std::int64_t>(bytes.size()));
+  if (!file.fd) return fail_errno("keep", "a copy", file.open_error);
+  const Place place{file.fd.get(), file.size.fetch_add(static_cast<std::int64_t>(bytes.size()))};
   for (size_t done = 0; done < bytes.size();) {
-    const ssize_t put = ::pwrite(fd(), bytes.data() + done, bytes.size() - done, start + done);
+    const ssize_t put = ::pwrite(place.fd, bytes.data() + done, bytes.size() - done, place.offset + done);
     if (put < 0 && errno != EINTR) return fail_errno("keep", "a copy");
     done += std::max<ssize_t>(put, 0);
   }
-  return start;
+  return place;
 }
 
 Result<Content::Pointer> Content::keep(int fd, std::int64_t size,
@@ -120,12 +121,12 @@ Result<Content::Pointer> Content::keep(int fd, std::int64_t size,
   content->size_ = size;
   if (bytes.empty() || store->claim_memory(bytes.size())) {
     content->bytes_ = std::move(bytes);
-  } else if (const auto offset = store->spill(bytes)) {
+  } else if (const auto place = store->spill(bytes)) {
     content->store_ = store;
-    content->offset_ = *offset;
+    content->place_ = *place;
   } else {
     // A full disk matters only if this file changes.
-    content->settled_ = std::make_unique<Result<Summary>>(fail(offset.error()));
+    content->settled_ = std::make_unique<Result<Summary>>(fail(place.error()));
   }
   return content;
 }
@@ -150,7 +151,7 @@ Result<std::string> Content::kept_bytes() const {
   if (!store_ && path_.empty()) return bytes_;
   const Fd file = store_ ? Fd() : open_plain_file(path_);
   std::string bytes;
-  RETAKE_TRY(append_from(store_ ? store_->fd() : file.get(), offset_, size_, bytes));
+  RETAKE_TRY(append_from(store_ ? place_.fd : file.get(), place_.offset, size_, bytes));
   return bytes;
 }
 

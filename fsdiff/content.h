@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -21,23 +22,32 @@ struct Summary {
   std::string raw_sha256;  ///< Empty where the file holds a secret.
 };
 
-/// Keeps contents until the run's end: in memory at first, then in a file without a name.
+/// Keeps contents until the run's end: in memory at first, then in files without names.
 class ContentStore {
  public:
+  struct Place {
+    int fd = -1;
+    std::int64_t offset = 0;
+  };
+
   explicit ContentStore(std::string folder) : folder_(std::move(folder)) {}
   /// Whether `size` more bytes may stay in memory.
   bool claim_memory(size_t size);
   /// Where the bytes now are.
-  Result<std::int64_t> spill(std::string_view bytes);
-  int fd() const { return file_.get(); }
+  Result<Place> spill(std::string_view bytes);
 
  private:
+  struct SpillFile {
+    std::once_flag opened;
+    Fd fd;
+    int open_error = 0;
+    std::atomic<std::int64_t> size = 0;
+  };
+
   std::string folder_;
   std::atomic<size_t> in_memory_ = 0;
-  std::atomic<std::int64_t> spilled_ = 0;
-  std::once_flag opened_;
-  Fd file_;
-  int open_error_ = 0;
+  /// Chosen by core, since the kernel lets one thread at a time write to a file.
+  std::array<SpillFile, 8> files_;
 };
 
 /// A file's content as a snapshot found it. One thread at a time may use it.
@@ -66,7 +76,7 @@ class Content {
   std::int64_t size_ = 0;
   std::string bytes_;
   std::shared_ptr<ContentStore> store_;  ///< Where the bytes were spilled, if they were.
-  std::int64_t offset_ = 0;
+  ContentStore::Place place_;
   std::string path_;
   std::unique_ptr<Result<Summary>> settled_;  ///< All that is left of bytes that were not kept.
   mutable std::optional<std::string> raw_sha256_;
