@@ -18,7 +18,10 @@ def copy_examples(project):
     checkout = project.folder / "another päth"
     leave_out = shutil.ignore_patterns(".retake", "node_modules")
     shutil.copytree(REPOSITORY / "fixtures", checkout, ignore=leave_out)
-    subprocess.run(["cp", "-r", REPOSITORY / "fixtures/node_modules", checkout], check=True)
+    # Hard links are far quicker, but the other user's files must not be the checkout's own.
+    modules = [REPOSITORY / "fixtures/node_modules", checkout]
+    if project.user is not None or subprocess.run(["cp", "-rl", *modules]).returncode != 0:
+        subprocess.run(["cp", "-r", "--remove-destination", *modules], check=True)
     return checkout
 
 

@@ -318,6 +318,7 @@ print("hello", input("name? "))
 
 def test_a_shell_inside_tmux_is_waited_for(project):
     config = "set -g default-command \"env PS1='$ ' bash --norc\"\nset -g status off\n"
+    config += "set -g default-shell /bin/sh\n"
     steps = [{"type": "sleep 0.3; echo one\necho two\n"}, {"snapshot": "s"}]
     scenario = {"command": "tmux -f conf", "files": {"conf": config}, "steps": steps}
     scenario["environment"] = {"TMUX_TMPDIR": "{{env.TMPDIR}}"}
