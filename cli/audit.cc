@@ -36,7 +36,8 @@ struct AuditOutputs {
 };
 
 Result<AuditOutputs> read_audit_outputs(const Arguments& arguments) {
-  AuditOutputs outputs{.capture = arguments.value("--output"), .attestation = arguments.value("--attest")};
+  AuditOutputs outputs{.capture = arguments.value("--output"),
+                       .attestation = arguments.value("--attest")};
   for (const std::string& report : arguments.values("--report")) {
     const size_t equals = std::min(report.find('='), report.size());
     const std::string kind = to_lower(report.substr(0, equals));
@@ -87,7 +88,8 @@ Result<> check_signing_key(const std::string& path) {
 }
 
 /// Taken before the run, so that a wrong --base costs nothing.
-Result<audit::TreeFacts> prepare_attestation(const Arguments& arguments, const AuditRequest& request,
+Result<audit::TreeFacts> prepare_attestation(const Arguments& arguments,
+                                             const AuditRequest& request,
                                              const AuditOutputs& outputs) {
   std::set<std::string> left_out(request.hide.begin(), request.hide.end());
   for (const std::string& path : outputs.paths()) left_out.insert(absolute_path(path));
@@ -107,7 +109,8 @@ Result<> write_attestation(const audit::Attested& attested, const std::string& k
 
 /// The scenario, or the first word of the command that names a file of the folder.
 std::string entry_point_of(const AuditRequest& request) {
-  for (const std::string& word : request.command.empty() ? std::vector{request.scenario_path} : request.command) {
+  for (const std::string& word :
+       request.command.empty() ? std::vector{request.scenario_path} : request.command) {
     const std::string path = absolute_path(word);
     if (is_within(path, request.folder) && path_exists(path) && !is_folder(path)) {
       return relative_path(path, request.folder);
@@ -129,7 +132,8 @@ Result<Status> audit_command(const Arguments& arguments) {
   const AuditResult result = run_audit(request, target.run);
   // The report's first line has room for one problem, without its detail.
   const std::vector<Problem>& problems = result.problems;
-  if (!result.capture || problems.size() > 1 || (!problems.empty() && !problems[0].detail.empty())) {
+  if (!result.capture || problems.size() > 1 ||
+      (!problems.empty() && !problems[0].detail.empty())) {
     say_problems(problems);
   }
   if (result.status == Status::kBadInput) return result.status;
@@ -142,22 +146,25 @@ Result<Status> audit_command(const Arguments& arguments) {
   const std::string capture = needs_capture ? write_capture(*result.capture, true) : "";
   if (needs_capture && !outputs.capture.empty()) settle(write_output(outputs.capture, capture));
   if (!outputs.sarif.empty()) {
-    settle(write_output(outputs.sarif, report::audit_sarif(result.outcome, entry_point_of(request))));
+    settle(
+        write_output(outputs.sarif, report::audit_sarif(result.outcome, entry_point_of(request))));
   }
   if (!outputs.json.empty()) settle(write_output(outputs.json, to_pretty_json(result.summary)));
 
   const std::vector<std::string> paths = outputs.paths();
   const bool output_is_data = std::any_of(paths.begin(), paths.end(), means_standard_output);
-  std::string text = report::audit_text(result.outcome, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
+  std::string text =
+      report::audit_text(result.outcome, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
   if (tree) {
-    const audit::Attested attested{result.outcome,
-                                   *tree,
-                                   result.capture ? &*result.capture : nullptr,
-                                   sha256_hex(capture),
-                                   target.run.policies,
-                                   std::string(request.fail_on ? name_of(*request.fail_on) : "never"),
-                                   request.allow_change,
-                                   target.run.allow_write};
+    const audit::Attested attested{
+        result.outcome,
+        *tree,
+        result.capture ? &*result.capture : nullptr,
+        sha256_hex(capture),
+        target.run.policies,
+        std::string(request.fail_on ? name_of(*request.fail_on) : "never"),
+        request.allow_change,
+        target.run.allow_write};
     settle(write_attestation(attested, arguments.value("--key"), outputs.attestation));
     const std::vector<std::string> blockers = audit::merge_blockers(attested);
     text += format("Auto-merge    {}\n", blockers.empty() ? "yes" : "no: " + join(blockers, "; "));
@@ -177,25 +184,36 @@ Command describe_audit() {
           "Runs an untrusted program in the sandbox, traced, in a throw-away view of the current "
           "folder, and says what it did. The folder itself is not changed, and its retake.yaml and "
           "git configuration are not used.\n"
-          "The audit fails on a finding of the level --fail-on or above, and when the command fails.",
+          "The audit fails on a finding of the level --fail-on or above, and when the command "
+          "fails.",
       .most_operands = 1,
       .takes_program = true,
-      .flags = {
-          {.name = "--output", .value = "FILE", .help = "Write the capture, with its findings", .letter = 'o'},
-          {.name = "--report", .value = "KIND=FILE", .help = "Write a report: sarif or json", .repeatable = true},
-          {.name = "--fail-on",
-           .value = "SEVERITY",
-           .help = "The lowest severity that fails the audit (default medium)",
-           .choices = {"info", "low", "medium", "high", "critical", "never"}},
-          {.name = "--allow-change",
-           .value = "GLOB",
-           .help = "Files that the program may change, such as build/ or '~/.local'",
-           .repeatable = true},
-          {.name = "--timeout", .value = "SECONDS", .help = "End the program after this long (default 1800)"},
-          {.name = "--follow", .help = "Show the program's output on standard error as it comes"},
-          {.name = "--attest", .value = "FILE", .help = "Write an in-toto attestation"},
-          {.name = "--base", .value = "REV", .help = "Attest the diff from this commit too"},
-          {.name = "--key", .value = "FILE", .help = "Sign the attestation with this Ed25519 key"}},
+      .flags = {{.name = "--output",
+                 .value = "FILE",
+                 .help = "Write the capture, with its findings",
+                 .letter = 'o'},
+                {.name = "--report",
+                 .value = "KIND=FILE",
+                 .help = "Write a report: sarif or json",
+                 .repeatable = true},
+                {.name = "--fail-on",
+                 .value = "SEVERITY",
+                 .help = "The lowest severity that fails the audit (default medium)",
+                 .choices = {"info", "low", "medium", "high", "critical", "never"}},
+                {.name = "--allow-change",
+                 .value = "GLOB",
+                 .help = "Files that the program may change, such as build/ or '~/.local'",
+                 .repeatable = true},
+                {.name = "--timeout",
+                 .value = "SECONDS",
+                 .help = "End the program after this long (default 1800)"},
+                {.name = "--follow",
+                 .help = "Show the program's output on standard error as it comes"},
+                {.name = "--attest", .value = "FILE", .help = "Write an in-toto attestation"},
+                {.name = "--base", .value = "REV", .help = "Attest the diff from this commit too"},
+                {.name = "--key",
+                 .value = "FILE",
+                 .help = "Sign the attestation with this Ed25519 key"}},
       .run = audit_command};
   add_target_flags(command);
   return command;

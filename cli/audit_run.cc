@@ -22,14 +22,16 @@ namespace {
 /// environment keeps the default.
 std::string callers_path(const capture::RunOptions& options) {
   const auto restricts = [](const Policy* policy) {
-    return policy->allowed_environment || policy->max_environment || !policy->blocked_environment.empty();
+    return policy->allowed_environment || policy->max_environment ||
+           !policy->blocked_environment.empty();
   };
   const char* path = std::getenv("PATH");
   const bool restricted = std::any_of(options.policies.begin(), options.policies.end(), restricts);
   return path == nullptr || restricted ? "" : path;
 }
 
-Checked<Scenario> read_audited_scenario(const AuditRequest& request, const capture::RunOptions& options) {
+Checked<Scenario> read_audited_scenario(const AuditRequest& request,
+                                        const capture::RunOptions& options) {
   if (request.scenario_path.empty()) {
     Json document = audit::scenario_for_command(request.command, callers_path(options));
     document.set("approved", true);
@@ -44,15 +46,18 @@ Checked<Scenario> read_audited_scenario(const AuditRequest& request, const captu
     }
   }
   return tl::unexpected(std::vector<Problem>{
-      {Status::kBadInput, format("name one of its cases, as in {}#{}", path, cases->front().origin.case_name),
-       "", {path}}});
+      {Status::kBadInput,
+       format("name one of its cases, as in {}#{}", path, cases->front().origin.case_name),
+       "",
+       {path}}});
 }
 
 audit::Circumstances circumstances_of(const AuditRequest& request, const Scenario& scenario,
                                       const capture::RunOptions& options) {
-  audit::Circumstances circumstances{.allow_change = request.allow_change,
-                                     .secrets = {scenario.secret_aliases.begin(), scenario.secret_aliases.end()},
-                                     .has_services = !scenario.services.empty()};
+  audit::Circumstances circumstances{
+      .allow_change = request.allow_change,
+      .secrets = {scenario.secret_aliases.begin(), scenario.secret_aliases.end()},
+      .has_services = !scenario.services.empty()};
   circumstances.secrets.emplace(audit::kDecoyName);
   for (const std::string& path : options.allow_write) {
     circumstances.allow_write.push_back(real_path(path).value_or(path));
@@ -94,13 +99,16 @@ AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) 
     result.outcome = audit::summarize_problems(result.problems);
     return concluded(std::move(result));
   }
-  const audit::Decoys decoys = audit::prepare_scenario(*scenario, request.folder, request.timeout_ms);
-  scenario->sandbox.hide.insert(scenario->sandbox.hide.end(), request.hide.begin(), request.hide.end());
+  const audit::Decoys decoys =
+      audit::prepare_scenario(*scenario, request.folder, request.timeout_ms);
+  scenario->sandbox.hide.insert(scenario->sandbox.hide.end(), request.hide.begin(),
+                                request.hide.end());
   audit::Circumstances circumstances = circumstances_of(request, *scenario, options);
   options.audit = options.evidence = true;
   options.more_secrets[std::string(audit::kDecoyName)] = decoys.value;
   const std::string home = fsdiff::RunPaths{std::string(fsdiff::kSandboxRoot)}.home();
-  for (const std::string& path : decoys.paths) options.watched_reads.push_back(home + path.substr(1));
+  for (const std::string& path : decoys.paths)
+    options.watched_reads.push_back(home + path.substr(1));
   std::vector<std::string> command;
   options.inspect = [&](const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
                         const normalize::Normalizer& normalizer) {

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "audit/summary.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "capture/run_options.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
-#include "audit/summary.h"
 
 namespace retake::cli {
 

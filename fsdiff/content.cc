@@ -101,7 +101,8 @@ Result<ContentStore::Place> ContentStore::spill(std::string_view bytes) {
   if (!file.fd) return fail_errno("keep", "a copy", file.open_error);
   const Place place{file.fd.get(), file.size.fetch_add(static_cast<std::int64_t>(bytes.size()))};
   for (size_t done = 0; done < bytes.size();) {
-    const ssize_t put = ::pwrite(place.fd, bytes.data() + done, bytes.size() - done, place.offset + done);
+    const ssize_t put =
+        ::pwrite(place.fd, bytes.data() + done, bytes.size() - done, place.offset + done);
     if (put < 0 && errno != EINTR) return fail_errno("keep", "a copy");
     done += std::max<ssize_t>(put, 0);
   }

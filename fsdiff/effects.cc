@@ -204,7 +204,8 @@ std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& a
       const bool is_same = pair.before != nullptr && pair.before->content == pair.after->content &&
                            (pair.after->content || pair.before->stamp == pair.after->stamp);
       if (is_same) return;
-      files.push_back({root.label + pair.path(), root.path + "/" + pair.path(), pair.after->stamp.size});
+      files.push_back(
+          {root.label + pair.path(), root.path + "/" + pair.path(), pair.after->stamp.size});
     });
   }
   return files;

@@ -28,7 +28,8 @@ std::string fitted(std::string_view text, size_t width = kAuditWidth) {
 }
 
 /// As many items as fit in `lines` lines after the label, and a count of the rest.
-std::string labelled(std::string_view label, const std::vector<std::string>& items, size_t lines = 2) {
+std::string labelled(std::string_view label, const std::vector<std::string>& items,
+                     size_t lines = 2) {
   constexpr size_t kRoom = kAuditWidth - kLabelWidth - 16;
   std::vector<std::string> rows(1);
   size_t shown = 0;
@@ -57,7 +58,8 @@ std::vector<const Finding*> findings_to_show(const std::vector<Finding>& finding
   for (const Finding& finding : findings) ranked.emplace_back(counts[finding.rule]++, &finding);
   std::sort(ranked.begin(), ranked.end());
   std::vector<const Finding*> shown;
-  for (size_t i = 0; i < std::min(ranked.size(), kFindingsShown); ++i) shown.push_back(ranked[i].second);
+  for (size_t i = 0; i < std::min(ranked.size(), kFindingsShown); ++i)
+    shown.push_back(ranked[i].second);
   std::sort(shown.begin(), shown.end());
   return shown;
 }
@@ -68,7 +70,8 @@ std::string process_text(const Finding& finding, const audit::Summary& summary) 
   for (const std::string& word : finding.process) {
     const bool is_target = word == "<executable>" && !summary.command.empty();
     words.push_back(is_target ? summary.command[0]
-                              : replace_all(replace_all(word, "<temporary-root>/home/", "~/"), "<working-directory>/", ""));
+                              : replace_all(replace_all(word, "<temporary-root>/home/", "~/"),
+                                            "<working-directory>/", ""));
   }
   return join(words, " ");
 }
@@ -80,10 +83,12 @@ std::string findings_section(const audit::Summary& summary, bool color) {
   const std::vector<const Finding*> shown = findings_to_show(findings);
   for (const Finding* finding : shown) {
     const bool is_grave = finding->severity >= Finding::Severity::kHigh;
-    const std::string by = finding->process.empty() ? "" : "  [" + process_text(*finding, summary) + "]";
-    text += format("  {} {:<16} {}\n",
-                   in_color(format("{:<8}", name_of(finding->severity)), is_grave ? "31" : "33", color),
-                   finding->rule, fitted(finding->message + by, kAuditWidth - 28));
+    const std::string by =
+        finding->process.empty() ? "" : "  [" + process_text(*finding, summary) + "]";
+    text +=
+        format("  {} {:<16} {}\n",
+               in_color(format("{:<8}", name_of(finding->severity)), is_grave ? "31" : "33", color),
+               finding->rule, fitted(finding->message + by, kAuditWidth - 28));
   }
   if (shown.size() < findings.size()) {
     text += format("  and {} more; -o FILE or --report sarif=FILE lists them\n",
@@ -98,7 +103,8 @@ std::vector<std::string> resource_items(const std::map<std::string, std::int64_t
     return found == resources.end() ? 0.0 : static_cast<double>(found->second);
   };
   const double memory_kb = std::max(amount("peak_memory_kb"), amount("peak_tree_memory_kb"));
-  return {format("{:.2f} s", amount("wall_ms") / 1000), format("{:.2f} s of CPU", amount("cpu_ms") / 1000),
+  return {format("{:.2f} s", amount("wall_ms") / 1000),
+          format("{:.2f} s of CPU", amount("cpu_ms") / 1000),
           format("{:.0f} MB at most", memory_kb / 1024),
           count_of(static_cast<std::uint64_t>(amount("output_bytes")), "byte") + " of output"};
 }
@@ -107,13 +113,15 @@ std::vector<std::string> resource_items(const std::map<std::string, std::int64_t
 
 std::string audit_text(const audit::Summary& summary, bool color) {
   const bool passed = summary.verdict == audit::Verdict::kPass;
-  std::string text = format("{}  {}\n", in_color(audit::name_of(summary.verdict), passed ? "1;32" : "1;31", color),
-                            fitted(summary.reason, kAuditWidth - 9));
+  std::string text =
+      format("{}  {}\n", in_color(audit::name_of(summary.verdict), passed ? "1;32" : "1;31", color),
+             fitted(summary.reason, kAuditWidth - 9));
   if (summary.resources.empty()) return text;
   text += findings_section(summary, color);
   std::vector<std::string> programs;
   for (const audit::Summary::Program& program : summary.programs) {
-    programs.push_back(program.runs == 1 ? program.name : format("{} ×{}", program.name, program.runs));
+    programs.push_back(program.runs == 1 ? program.name
+                                         : format("{} ×{}", program.name, program.runs));
   }
   text += labelled("Commands run", programs);
   text += labelled("Files changed", summary.files_changed, 3);

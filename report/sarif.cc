@@ -34,8 +34,9 @@ Json sarif_rule(const audit::Rule& rule) {
       {{"id", rule.id},
        {"shortDescription", sarif_message(rule.meaning)},
        {"defaultConfiguration", Json::object({{"level", sarif_level(rule.severity)}})},
-       {"properties", Json::object({{"tags", Json::array({"security"})},
-                                    {"security-severity", kScores[static_cast<size_t>(rule.severity)]}})}});
+       {"properties",
+        Json::object({{"tags", Json::array({"security"})},
+                      {"security-severity", kScores[static_cast<size_t>(rule.severity)]}})}});
 }
 
 std::string file_of_finding(const Finding& finding, const std::string& entry_point) {
@@ -49,7 +50,8 @@ std::string file_of_finding(const Finding& finding, const std::string& entry_poi
 Json sarif_result(const Finding& finding, const std::string& entry_point) {
   const auto* rule = std::find_if(std::begin(audit::kRules), std::end(audit::kRules),
                                   [&](const audit::Rule& one) { return one.id == finding.rule; });
-  const std::string uri = replace_all(url_encode(file_of_finding(finding, entry_point)), "%2F", "/");
+  const std::string uri =
+      replace_all(url_encode(file_of_finding(finding, entry_point)), "%2F", "/");
   const Json place = Json::object({{"artifactLocation", Json::object({{"uri", uri}})},
                                    {"region", Json::object({{"startLine", 1}})}});
   const std::string by = finding.process.empty() ? "" : ", by " + shell_join(finding.process);
@@ -72,10 +74,10 @@ std::string audit_sarif(const audit::Summary& summary, const std::string& entry_
   for (const audit::Rule& rule : audit::kRules) rules.push(sarif_rule(rule));
   Json results = Json::array();
   for (const Finding& finding : summary.findings) results.push(sarif_result(finding, entry_point));
-  const Json invocation = Json::object(
-      {{"executionSuccessful", summary.verdict != audit::Verdict::kError},
-       {"properties", Json::object({{"status", audit::name_of(summary.verdict)},
-                                    {"reason", printable(summary.reason)}})}});
+  const Json invocation =
+      Json::object({{"executionSuccessful", summary.verdict != audit::Verdict::kError},
+                    {"properties", Json::object({{"status", audit::name_of(summary.verdict)},
+                                                 {"reason", printable(summary.reason)}})}});
   const Json run = Json::object({{"tool", Json::object({{"driver", std::move(driver)}})},
                                  {"invocations", Json::array({invocation})},
                                  {"results", std::move(results)}});

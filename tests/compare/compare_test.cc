@@ -149,7 +149,8 @@ TEST(Compare, NeverTakesTruncatedOrUnknownForEqual) {
 TEST(Compare, MissesNoFileButThoseThatCouldNotBeRead) {
   const Capture whole{.filesystem_effects = {{"d/a", std::nullopt, text_file("1")}}};
   const auto against = [&](const std::string& reason) {
-    return compare(whole, {.residual_unknowns = {{"filesystem", reason}}}).of(Dimension::kFilesystem);
+    return compare(whole, {.residual_unknowns = {{"filesystem", reason}}})
+        .of(Dimension::kFilesystem);
   };
   EXPECT_EQ(against("cannot read .: Too many open files"), Verdict::kUnknown);
   EXPECT_EQ(against("cannot read d: Permission denied"), Verdict::kUnknown);

@@ -42,7 +42,7 @@ def test_a_target_that_wants_more_input_is_stopped_and_passes(project):
 def test_steps_work_through_pipes(project):
     capture = project.capture(
         {
-            "script": 'echo ready; while read x; do echo out $x; echo err $x >&2; done; echo end',
+            "script": "echo ready; while read x; do echo out $x; echo err $x >&2; done; echo end",
             "stdio": "pipes",
             "steps": [
                 {"wait": "ready"},
