@@ -52,7 +52,8 @@ retake_folder(5 cli)
 add_executable(retake cli/main.cc)
 target_link_libraries(retake PRIVATE "$<TARGET_OBJECTS:retake_cli>" retake_cli)
 if(RETAKE_STATIC)
-  target_link_options(retake PRIVATE -static-libstdc++ -static-libgcc)
+  # Relocating the archives' tables would take a tenth of a trivial run.
+  target_link_options(retake PRIVATE -static-libstdc++ -static-libgcc -no-pie)
 endif()
 
 include(packaging/install.cmake OPTIONAL)

@@ -88,8 +88,11 @@ def with_tui_test(bench: Bench, dialogue: Dialogue) -> Command:
         'test("it", async ({ terminal }) => {\n' + "\n".join(body) + "\n});\n",
     )
     bench.write(f"{folder}/package.json", {"type": "module"})
-    (bench.folder / folder / "node_modules").symlink_to(REPOSITORY / "bench" / "node_modules")
-    return ["env", "-C", folder, "node_modules/.bin/tui-test"]
+    # One folder up, because tui-test copies the folder that it runs in.
+    modules = bench.folder / "node_modules"
+    if not modules.exists():
+        modules.symlink_to(REPOSITORY / "bench" / "node_modules")
+    return ["env", "-C", folder, modules / ".bin" / "tui-test"]
 
 
 def with_each_peer(bench: Bench, dialogue: Dialogue) -> dict[str, Command]:

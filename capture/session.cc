@@ -115,9 +115,24 @@ void Session::sample(process::Sampler& sampler, Nanos started) {
       parts_.real_clock.after(pause, [this, &sampler, started] { sample(sampler, started); });
 }
 
+/// A client that was just answered tends to ask again sooner than retake could fall asleep and
+/// wake. Says whether the loop ran, so that what the caller waits for may have happened.
+bool Session::catch_next_request() {
+  constexpr Nanos kLongestSpin = 100 * kMicrosecond;
+  const std::uint64_t served = parts_.network.activity();
+  if (std::exchange(network_activity_, served) == served) return false;
+  if (!spare_cpu_) spare_cpu_.emplace();
+  if (!spare_cpu_->exists()) return false;
+  const Nanos end = monotonic_now() + kLongestSpin;
+  while (parts_.network.activity() == served && monotonic_now() < end) parts_.loop.run_pending();
+  return true;
+}
+
 void Session::serve(std::optional<Nanos> at_most) {
-  const Alarm wake = at_most ? parts_.real_clock.after(*at_most, [] {}) : Alarm();
-  parts_.loop.run_once();
+  if (at_most || !catch_next_request()) {
+    const Alarm wake = at_most ? parts_.real_clock.after(*at_most, [] {}) : Alarm();
+    parts_.loop.run_once();
+  }
   if (parts_.keeper.lost()) {
     interrupt({.fault = Problem{Status::kInconclusive,
                                 "the target killed the process that watches over it"}});
@@ -171,14 +186,14 @@ std::optional<Quiet> Session::look() {
 }
 
 bool Session::end_tree() {
-  constexpr Nanos kPatience = 20 * kSecond;
+  constexpr Nanos kKillPatience = 20 * kSecond;
   deadline_.cancel();
   idle_check_.cancel();
   next_sample_.cancel();
   process::Keeper& keeper = parts_.keeper;
   if (keeper.childless()) return true;
   keeper.kill_all();
-  const Alarm patience = parts_.real_clock.after(kPatience, [] {});
+  const Alarm patience = parts_.real_clock.after(kKillPatience, [] {});
   while (!keeper.childless() && !keeper.lost() && patience.pending()) parts_.loop.run_once();
   return keeper.childless();
 }

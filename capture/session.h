@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "capture/target_io.h"
 #include "process/sampler.h"
+#include "process/spare_cpu.h"
 #include "process/tree.h"
 #include "process/waiting.h"
 #include "schemas/problem.h"
@@ -93,6 +94,7 @@ class Session {
   bool end_tree();
 
  private:
+  bool catch_next_request();
   void check_idleness(const OutputLog& log, std::int64_t bytes_before, Nanos since);
   void sample(process::Sampler& sampler, Nanos started);
 
@@ -106,6 +108,8 @@ class Session {
   std::set<pid_t> spawned_pids_;
   pid_t first_pid_ = 0;
   std::optional<Interruption> interruption_;
+  std::uint64_t network_activity_ = 0;
+  std::optional<process::SpareCpu> spare_cpu_;
   Alarm deadline_;
   Alarm idle_check_;
   Alarm next_sample_;

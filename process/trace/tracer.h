@@ -13,8 +13,8 @@
 
 #include "base/error.h"
 #include "base/syscall_rule.h"
+#include "process/spare_cpu.h"
 #include "process/trace/call.h"
-#include "process/trace/spare_cpu.h"
 #include "process/trace/tracee.h"
 
 namespace retake::process::trace {

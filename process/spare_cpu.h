@@ -2,7 +2,7 @@
 
 #include "base/fd.h"
 
-namespace retake::process::trace {
+namespace retake::process {
 
 /// Tells whether this process can keep a CPU busy without taking it from anybody.
 class SpareCpu {
@@ -15,4 +15,4 @@ class SpareCpu {
   int cpus_ = 0;
 };
 
-}  // namespace retake::process::trace
+}  // namespace retake::process

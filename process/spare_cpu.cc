@@ -1,4 +1,4 @@
-#include "process/trace/spare_cpu.h"
+#include "process/spare_cpu.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace retake::process::trace {
+namespace retake::process {
 
 SpareCpu::SpareCpu() : load_(::open("/proc/loadavg", O_RDONLY | O_CLOEXEC)) {
   cpu_set_t allowed;
@@ -23,4 +23,4 @@ bool SpareCpu::exists() const {
   return parse_integer(text.substr(text.rfind(' ') + 1)).value_or(INT32_MAX) <= cpus_;
 }
 
-}  // namespace retake::process::trace
+}  // namespace retake::process
