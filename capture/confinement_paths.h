@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/launch.h"
+#include "capture/setting/launch.h"
 #include "sandbox/decision.h"
 #include "sandbox/view.h"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "capture/surroundings.h"
+#include "capture/setting/surroundings.h"
 #include "normalize/normalizer.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"

@@ -10,7 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "capture/confinement.h"
+#include "capture/confining/confinement.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/engine.h"
 #include "sandbox/filter.h"

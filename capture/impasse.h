@@ -1,7 +1,7 @@
 #pragma once
 
+#include "capture/driving/session.h"
 #include "capture/observation.h"
-#include "capture/session.h"
 #include "normalize/normalizer.h"
 #include "schemas/problem.h"
 

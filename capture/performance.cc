@@ -6,11 +6,11 @@
 #include "base/files.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "capture/events.h"
-#include "capture/furnishing.h"
+#include "capture/driving/events.h"
+#include "capture/driving/live_session.h"
+#include "capture/driving/steps.h"
 #include "capture/impasse.h"
-#include "capture/live_session.h"
-#include "capture/steps.h"
+#include "capture/setting/furnishing.h"
 #include "schemas/names.h"
 
 namespace retake::capture {

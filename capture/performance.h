@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "capture/readiness.h"
-#include "capture/stage.h"
+#include "capture/driving/readiness.h"
+#include "capture/setting/stage.h"
 
 namespace retake::capture {
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "capture/assemble.h"
-#include "capture/container.h"
+#include "capture/confining/container.h"
 #include "capture/expectations.h"
 #include "capture/impasse.h"
 #include "capture/performance.h"

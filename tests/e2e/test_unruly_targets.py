@@ -52,6 +52,8 @@ def test_a_flood_of_connections_is_truncated(project):
 import os, socket
 port = int(os.environ["RETAKE_HTTP_URL"].rsplit(":", 1)[1])
 held = [socket.create_connection(("127.0.0.1", port)) for _ in range(300)]
+held[-1].sendall(b"GET / HTTP/1.1\\r\\n\\r\\n")
+held[-1].recv(1)  # They stay open until the server has got to the last.
 """
     more = {"interpreter": "/usr/bin/python3", "timeout_ms": 30000}
     assert run_capped(project, source, 4, **more)["truncated"]

@@ -1,0 +1,155 @@
+#include "capture/tracing/trace_report.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "normalize/normalizer.h"
+
+namespace retake::capture {
+namespace {
+
+namespace trace = process::trace;
+
+/// The default of `limits.processes` is made for samples. A tree must hold an ordinary build.
+size_t tree_limit_of(const Scenario& scenario) {
+  constexpr size_t kDefaultTreeLimit = 100'000;
+  const bool is_given = scenario.document["limits"].find("processes") != nullptr ||
+                        scenario.limits.processes != Limits().processes;
+  return is_given ? scenario.limits.processes : kDefaultTreeLimit;
+}
+
+std::vector<std::string> shown_command(const trace::SharedCommand& command,
+                                       const normalize::Normalizer& normalizer) {
+  std::vector<std::string> words;
+  if (!command) return words;
+  words.reserve(command->size());
+  for (const std::string& word : *command) words.push_back(normalizer.text(word));
+  return words;
+}
+
+bool node_comes_before(const ProcessNode& a, const ProcessNode& b) {
+  const auto own = [](const ProcessNode& node) {
+    return std::tie(node.command, node.execs, node.forked_only, node.code, node.signal);
+  };
+  if (own(a) != own(b)) return own(a) < own(b);
+  const auto [left, right] =
+      std::mismatch(a.children.begin(), a.children.end(), b.children.begin(), b.children.end());
+  return right != b.children.end() &&
+         (left == a.children.end() || node_comes_before(*left, *right));
+}
+
+ProcessNode node_from(const trace::ProcessLog& log, size_t index, bool sorted,
+                      const normalize::Normalizer& normalizer) {
+  const trace::ProcessLog::Entry& entry = log.entry(index);
+  ProcessNode node;
+  node.forked_only = entry.execs.empty();
+  node.command = shown_command(node.forked_only ? entry.inherited : entry.execs[0], normalizer);
+  for (size_t i = 1; i < entry.execs.size(); ++i) {
+    node.execs.push_back(shown_command(entry.execs[i], normalizer));
+  }
+  if (entry.status && WIFEXITED(*entry.status)) node.code = WEXITSTATUS(*entry.status);
+  if (entry.status && WIFSIGNALED(*entry.status)) node.signal = WTERMSIG(*entry.status);
+  for (const size_t child : entry.children) {
+    node.children.push_back(node_from(log, child, sorted, normalizer));
+  }
+  if (sorted) std::sort(node.children.begin(), node.children.end(), node_comes_before);
+  return node;
+}
+
+Access shown_access(const Access& access, const TraceRecord& record,
+                    const normalize::Normalizer& normalizer) {
+  return {access.kind, normalizer.text(record.sockets.without_picked_port(access.target)),
+          normalizer.text(access.to), access.refused};
+}
+
+void report_access_evidence(const TraceRecord& record, const normalize::Normalizer& normalizer,
+                            Evidence& evidence) {
+  std::map<const void*, std::vector<std::string>> commands;
+  for (const auto& [raw, command] : record.accesses.witnessed()) {
+    const auto [known, is_new] = commands.try_emplace(command.get());
+    if (is_new) known->second = shown_command(command, normalizer);
+    Access access = shown_access(raw, record, normalizer);
+    evidence.accesses.push_back({std::move(access.kind), std::move(access.target),
+                                 std::move(access.to), access.refused, known->second});
+  }
+  for (const std::string& path : record.files.transient_files()) {
+    evidence.transient_files.push_back(normalizer.text(path));
+  }
+}
+
+}  // namespace
+
+TraceRecord::TraceRecord(const Scenario& scenario, bool keeps_evidence, trace::Tracer& tracer,
+                         trace::FileCalls& calls, trace::FileView& view)
+    : processes(tracer, tree_limit_of(scenario)),
+      accesses(tracer, keeps_evidence),
+      files(calls, view, accesses),
+      sockets(tracer, view, files, accesses) {}
+
+void report_processes(const TraceRecord& record, const Scenario& scenario,
+                      const normalize::Normalizer& normalizer, Capture& capture) {
+  const auto& unordered = scenario.normalization.unordered;
+  const bool sorted = std::count(unordered.begin(), unordered.end(), Dimension::kProcess) > 0;
+  ProcessNode top;
+  for (const size_t root : record.processes.roots()) {
+    top.children.push_back(node_from(record.processes, root, sorted, normalizer));
+  }
+  const bool has_one_root = scenario.shell.empty() && top.children.size() == 1;
+  capture.processes.tree = has_one_root ? std::move(top.children[0]) : std::move(top);
+  if (record.processes.truncated()) {
+    capture.truncations.push_back({Dimension::kProcess, "processes"});
+  }
+}
+
+void report_accesses(TraceRecord& record, const Scenario& scenario,
+                     const normalize::Normalizer& normalizer, Capture& capture) {
+  record.files.finish();
+  record.sockets.finish();
+  std::set<Access, trace::AccessLog::Order> shown;
+  for (const Access& access : record.accesses.listed()) {
+    shown.insert(shown_access(access, record, normalizer));
+  }
+  const size_t count = std::min<size_t>(shown.size(), scenario.limits.files);
+  std::copy_n(shown.begin(), count, std::back_inserter(capture.accesses));
+  if (count < shown.size() || record.accesses.listed_overflowed()) {
+    capture.truncations.push_back({Dimension::kAccess, "files"});
+  }
+  if (record.accesses.keeps_evidence())
+    report_access_evidence(record, normalizer, *capture.evidence);
+  capture.evidence->limitations.emplace_back(
+      "a path or an address is read from the caller's memory, where another of its threads could "
+      "change it before the kernel looks");
+}
+
+void report_gaps(const std::set<trace::Gap>& gaps, const Scenario& scenario, Capture& capture) {
+  static constexpr std::string_view kScopes[] = {"process", "access", "clock", "randomness"};
+  Evidence& evidence = *capture.evidence;
+  if (scenario.clock) {
+    evidence.enforcement["clock"] = {Enforcement::Level::kEnforced, "ptrace, seccomp"};
+  }
+  if (scenario.random_seed) {
+    evidence.enforcement["randomness"] = {Enforcement::Level::kEnforced, "ptrace, seccomp"};
+    evidence.limitations.emplace_back(
+        "the seed does not reach the instructions rdrand and rdseed, and keys made in this run are "
+        "not secret");
+  }
+  if (scenario.clock || scenario.random_seed) {
+    evidence.limitations.emplace_back(
+        "the order in which threads and processes run side by side is not controlled");
+  }
+  for (const trace::Gap& gap : gaps) {
+    const std::string scope(kScopes[static_cast<size_t>(gap.scope)]);
+    if (const auto found = evidence.enforcement.find(scope); found != evidence.enforcement.end()) {
+      found->second.level = Enforcement::Level::kBestEffort;
+    }
+    if (gap.certain) {
+      capture.residual_unknowns.push_back({scope, gap.reason});
+    } else {
+      evidence.limitations.push_back(gap.reason);
+    }
+  }
+}
+
+}  // namespace retake::capture

@@ -1,0 +1,177 @@
+#include "capture/tracing/tracing.h"
+
+#include <csignal>
+#include <cstring>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "capture/tracing/trace_report.h"
+#include "process/trace/control/randomness.h"
+#include "process/trace/control/virtual_time.h"
+#include "process/trace/guards.h"
+#include "replay/shims/wire.h"
+
+namespace retake::capture {
+namespace {
+
+/// The scenario's keys that need the tracer, for a message.
+std::string tracing_keys_of(const Scenario& scenario) {
+  std::vector<std::string> keys;
+  if (scenario.trace) keys.emplace_back("`observe: trace`");
+  if (scenario.clock) keys.emplace_back("`clock`");
+  if (scenario.random_seed) keys.emplace_back("`random_seed`");
+  return join(keys, " and ");
+}
+
+void add_seed_variables(std::map<std::string, std::string>& environment) {
+  // Go draws its map order from the thread that a goroutine happens to run on.
+  environment.try_emplace("GOMAXPROCS", "1");
+  // bash seeds $RANDOM from its pid, uid and build. It expands this name of a file before a script,
+  // which seeds it from getrandom instead.
+  environment.try_emplace("BASH_ENV", "/nonexistent/$((RANDOM=${SRANDOM:-1}))");
+}
+
+}  // namespace
+
+struct Tracing::State {
+  State(const Scenario& traced, const RunOptions& run_options)
+      : scenario(traced), options(run_options), guards(tracer, run_options.audit) {}
+
+  const Scenario& scenario;
+  const RunOptions& options;
+  process::trace::Tracer tracer;
+  process::trace::FileView view;
+  process::trace::FileCalls file_calls{view};
+  process::trace::Guards guards;
+  std::optional<TraceRecord> record;
+  std::optional<process::trace::VirtualTime> time;
+  std::optional<process::trace::Randomness> randomness;
+  std::unique_ptr<SignalWatch> stops;
+  bool next_is_target = false;
+};
+
+Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
+                                                 const RunOptions& options, Loop& loop, Clock&) {
+  const bool controls = scenario.clock || scenario.random_seed;
+  if (!scenario.trace && !controls) return nullptr;
+  if (controls && !process::trace::can_control_architecture()) {
+    return fail(Status::kRefused, "`clock` and `random_seed` need an x86-64 host");
+  }
+  auto state = std::make_unique<State>(scenario, options);
+  process::trace::Tracer& tracer = state->tracer;
+  if (scenario.trace) {
+    state->record.emplace(scenario, options.evidence || options.audit, tracer, state->file_calls,
+                          state->view);
+  }
+  if (scenario.clock) state->time.emplace(tracer, state->file_calls, state->view, *scenario.clock);
+  if (scenario.random_seed) {
+    state->randomness.emplace(tracer, state->file_calls, *scenario.random_seed,
+                              scenario.clock.has_value());
+  }
+  state->file_calls.trap_in(tracer);
+  RETAKE_ASSIGN(state->stops,
+                SignalWatch::create(loop, {SIGCHLD}, [&tracer](int) { tracer.poll(); }));
+  return std::unique_ptr<Tracing>(new Tracing(std::move(state)));
+}
+
+Tracing::Tracing(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Tracing::~Tracing() = default;
+
+void Tracing::add_needs(Confinement::Needs& needs) const {
+  needs.traced = true;
+  needs.tracer_rules = state_->tracer.rules();
+  if (!state_->randomness) return;
+  needs.tracer_in_child = []() -> const char* {
+    process::trace::prepare_for_seed();
+    return nullptr;
+  };
+}
+
+Result<> Tracing::attach(process::Keeper& keeper, const Confinement& confinement,
+                         Surroundings& surroundings, const std::vector<std::string>& observed) {
+  State& state = *state_;
+  if (state.record) {
+    state.record->files.set_places({observed, confinement.hidden_paths(),
+                                    state.options.watched_reads, surroundings.seen.tmp()});
+    if (const auto port = read_file(join_path(surroundings.host.shims(), replay::kShimPortFile))) {
+      state.record->sockets.leave_out("tcp 127.0.0.1:" + *port);
+    }
+    state.record->sockets.has_own_network = confinement.has_own_network();
+    state.record->sockets.judge = [&confinement](pid_t thread, std::string_view address) {
+      return confinement.judge_connection(thread, address);
+    };
+  }
+  if (state.time) state.time->set_run_root(surroundings.seen.root);
+  if (state.randomness) add_seed_variables(surroundings.environment);
+  keeper.on_fork = [&state](pid_t pid) -> Result<> {
+    const auto seized = state.tracer.seize(pid, std::exchange(state.next_is_target, false));
+    if (seized) return {};
+    return fail(
+        Status::kRefused,
+        "this host does not let retake trace the target (ptrace: {}). Allow ptrace: set "
+        "kernel.yama.ptrace_scope to 1, give a container `--cap-add SYS_PTRACE`, and do not "
+        "run retake itself under `strace -f`. Or remove {} from the scenario",
+        std::strerror(seized.error().error_number), tracing_keys_of(state.scenario));
+  };
+  return {};
+}
+
+void Tracing::expect_target() { state_->next_is_target = true; }
+bool Tracing::poll() { return state_->tracer.poll(); }
+std::uint64_t Tracing::activity() const { return state_->tracer.stops(); }
+bool Tracing::is_job_stopped(pid_t thread) const { return state_->tracer.is_job_stopped(thread); }
+
+std::optional<Problem> Tracing::fault() const {
+  const auto& why = state_->tracer.untraceable();
+  if (!why) return std::nullopt;
+  const bool is_named = why->command && !why->command->empty();
+  return Problem{
+      Status::kInconclusive,
+      format("{} cannot be traced: {}", is_named ? why->command->front() : "the target",
+             why->cause),
+      format("{}, or remove {} from the scenario.", why->remedy, tracing_keys_of(state_->scenario)),
+      state_->scenario.target_place};
+}
+
+Clock* Tracing::virtual_clock() { return state_->time ? &state_->time->clock() : nullptr; }
+
+std::optional<Nanos> Tracing::next_deadline() const {
+  return state_->time ? state_->time->clock().next_deadline() : std::nullopt;
+}
+
+void Tracing::fire_next_deadline() {
+  if (state_->time) state_->time->jump();
+}
+
+void Tracing::note_forced_jump() {
+  state_->tracer.note_gap({process::trace::Gap::Scope::kClock,
+                           "a process stayed busy without reading the clock, so a timer was fired "
+                           "at a moment that depends on the host's speed"});
+}
+
+void Tracing::stop_recording() {
+  if (!state_->record) return;
+  state_->record->processes.freeze();
+  state_->record->accesses.freeze();
+}
+
+void Tracing::finish(const normalize::Normalizer& normalizer, Capture& capture) {
+  using process::trace::Gap;
+  State& state = *state_;
+  if (state.record) {
+    report_processes(*state.record, state.scenario, normalizer, capture);
+    report_accesses(*state.record, state.scenario, normalizer, capture);
+    if (state.record->accesses.witnessed_overflowed()) {
+      state.tracer.note_gap(
+          {Gap::Scope::kAccess, "the evidence holds only a million accesses", state.options.audit});
+    }
+  }
+  if (const auto& why = state.tracer.untraceable()) {
+    state.tracer.note_gap({Gap::Scope::kProcess, "a program could not be traced: " + why->cause});
+  }
+  report_gaps(state.tracer.gaps(), state.scenario, capture);
+}
+
+}  // namespace retake::capture

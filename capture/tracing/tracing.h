@@ -1,0 +1,72 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "capture/confining/confinement.h"
+#include "capture/setting/surroundings.h"
+#include "schemas/capture.h"
+#include "schemas/problem.h"
+
+namespace retake::normalize {
+class Normalizer;
+}
+
+namespace retake::capture {
+
+/// The tracer's part in a run: `observe: trace`, `clock` and `random_seed`.
+class Tracing {
+ public:
+  /// Null where the scenario needs no tracer.
+  static Result<std::unique_ptr<Tracing>> create(const Scenario& scenario,
+                                                 const RunOptions& options, Loop& loop,
+                                                 Clock& real_clock);
+  ~Tracing();
+
+  void add_needs(Confinement::Needs& needs) const;
+  /// Traces all that `keeper` spawns from now on. `observed` are the observed folders as the run
+  /// sees them. It may add to the environment.
+  Result<> attach(process::Keeper& keeper, const Confinement& confinement,
+                  Surroundings& surroundings, const std::vector<std::string>& observed);
+  /// The next process spawned is the target, or one of its `shell` lines. Others, and their
+  /// descendants, get the clock and the seed but are not recorded.
+  void expect_target();
+
+  /// Handles the stops that are waiting, and says whether there were any.
+  bool poll();
+  /// Grows with every stop handled.
+  std::uint64_t activity() const;
+  /// The thread is in a tracing stop only because job control stopped it.
+  bool is_job_stopped(pid_t thread) const;
+  /// The run cannot go on truthfully, for the reason given: the target is a debugger, say.
+  std::optional<Problem> fault() const;
+
+  /// Null without `clock`.
+  Clock* virtual_clock();
+  /// The earliest deadline on the virtual clock: a thread's wait, a timer or an Alarm.
+  std::optional<Nanos> next_deadline() const;
+  /// Moves the virtual clock to that deadline and fires it alone. The tree must be quiet.
+  void fire_next_deadline();
+  /// The tree has been busy for a long real time without reading the clock, and a deadline is about
+  /// to be fired all the same. The capture must say that control was lost.
+  void note_forced_jump();
+
+  /// Freezes the record: what retake kills afterwards has no exit status in it.
+  void stop_recording();
+  /// Adds the normalized tree, accesses, truncations, residual unknowns and evidence, with the
+  /// enforcement of clock and randomness. `capture.evidence` is present.
+  void finish(const normalize::Normalizer& normalizer, Capture& capture);
+
+ private:
+  struct State;
+  explicit Tracing(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace retake::capture
