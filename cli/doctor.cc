@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "capture/host_report.h"
+#include "capture/confining/host_report.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "schemas/policy.h"

@@ -44,14 +44,13 @@ pid_t last_pid_given_out() {
 }
 
 void skip_small_pids() {
-  constexpr pid_t kSmallest = 10'000;
   constexpr pid_t kRoomForARun = 500;
   const auto pid_max =
       parse_integer(trim(read_file("/proc/sys/kernel/pid_max").value_or(""))).value_or(0);
-  if (pid_max < 2 * kSmallest) return;
-  const auto unfit = [&](pid_t pid) { return pid < kSmallest || pid > pid_max - kRoomForARun; };
+  if (pid_max < 2 * kSmallestPid) return;
+  const auto unfit = [&](pid_t pid) { return pid < kSmallestPid || pid > pid_max - kRoomForARun; };
   pid_t last = last_pid_given_out();
-  for (int left = kSmallest + kRoomForARun; left > 0 && last > 0 && unfit(last); --left) {
+  for (int left = kSmallestPid + kRoomForARun; left > 0 && last > 0 && unfit(last); --left) {
     last = use_up_pid();
   }
 }

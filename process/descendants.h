@@ -13,6 +13,8 @@ void append_pids(std::string_view text, std::vector<pid_t>& pids);
 /// subreaper repeats this whenever a child ends.
 void kill_descendants();
 
+inline constexpr pid_t kSmallestPid = 10'000;
+
 /// The pid that this process's pid namespace gave out last.
 pid_t last_pid_given_out();
 /// Uses up pids until the next has five digits. Smaller ones, as after a wrap or in a container,

@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "capture/confinement_paths.h"
+#include "capture/confining/confinement_paths.h"
 #include "capture/confining/container_message.h"
 #include "capture/confining/verdict.h"
 #include "fsdiff/workspace.h"

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "capture/confinement_paths.h"
+#include "capture/confining/confinement_paths.h"
 #include "sandbox/audit_log.h"
 #include "sandbox/baseline_guard.h"
 

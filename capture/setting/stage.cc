@@ -211,7 +211,10 @@ normalize::Context Stage::context() const {
   add_placeholders(context);
   context.pids = session->spawned_pids();
   context.pids_are_exact = confinement->has_namespaces();
-  if (!context.pids_are_exact) context.pids.insert(keeper->pid());
+  // The keeper is made before small pids are skipped.
+  if (!context.pids_are_exact && keeper->pid() >= process::kSmallestPid) {
+    context.pids.insert(keeper->pid());
+  }
   context.first_pid = session->first_pid();
   if (keeper->childless()) {
     context.last_pid = keeper->last_inner_pid();

@@ -335,3 +335,11 @@ def test_follow_shows_the_run_with_secrets_removed(project):
     outcome = project.run(scenario, "--follow", "-o", "capture.json")
     assert "key <secret:KEY>" in outcome.output
     assert "made-up" not in outcome.output
+
+
+def test_a_steps_description_holds_no_part_of_a_secret(project):
+    secret = "madeup" + "x7k2" * 30
+    scenario = {"script": "read x", "steps": [{"type": f"key {secret}"}, {"wait": f"no {secret}"}]}
+    scenario.update(environment={"KEY": secret}, secret_aliases=["KEY"])
+    outcome = project.run(scenario, status=1)
+    assert "no <secret:KEY>" in outcome.stderr and "madeup" not in outcome.output

@@ -1,4 +1,4 @@
-#include "capture/host_report.h"
+#include "capture/confining/host_report.h"
 
 #include <sys/ptrace.h>
 #include <sys/utsname.h>

@@ -1,4 +1,4 @@
-#include "capture/confinement_paths.h"
+#include "capture/confining/confinement_paths.h"
 
 #include <algorithm>
 #include <cstdlib>
