@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "audit/plain_file.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "fsdiff/effects.h"

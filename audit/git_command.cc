@@ -10,8 +10,8 @@
 #include <cstdlib>
 
 #include "audit/plain_file.h"
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/os/fd.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "fsdiff/workspace.h"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 // An audited folder chooses what its paths are: a FIFO, a device, a link to anywhere.
 

@@ -2,7 +2,7 @@
 
 #include "audit/git_command.h"
 #include "audit/plain_file.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 

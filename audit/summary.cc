@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "audit/findings.h"
+#include "audit/findings/findings.h"
+#include "base/os/signals.h"
 #include "base/path.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/capture_words.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "audit/rules.h"
+#include "audit/findings/rules.h"
 #include "base/json.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/encoding.h"
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace retake {
 

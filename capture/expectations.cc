@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/path.h"
 #include "base/regex.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "schemas/names.h"
 

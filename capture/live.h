@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/loop.h"
+#include "base/os/loop.h"
 #include "schemas/line.h"
 #include "schemas/problem.h"
 #include "schemas/scenario.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/files.h"
-#include "base/signals.h"
+#include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "capture/driving/events.h"
 #include "capture/driving/live_session.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "audit/findings.h"
-#include "audit/places.h"
+#include "audit/findings/findings.h"
+#include "audit/findings/places.h"
 #include "audit/plan.h"
 #include "base/path.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "cli/one_scenario.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "schemas/scenario_reader.h"
 

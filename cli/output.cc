@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/os/fd.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "report/console.h"
 

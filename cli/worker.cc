@@ -9,7 +9,7 @@
 #include <exception>
 #include <vector>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "cli/output.h"
 
 namespace retake::cli {

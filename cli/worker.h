@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace retake::cli {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "schemas/capture_words.h"
 

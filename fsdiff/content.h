@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "fsdiff/filter.h"
 
 namespace retake::fsdiff {

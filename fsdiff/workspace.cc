@@ -8,7 +8,7 @@
 #include <cstdio>
 
 #include "base/encoding.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "normalize/characters.h"
-#include "normalize/decoding.h"
-#include "normalize/presets.h"
-#include "normalize/tokens.h"
+#include "normalize/finders/decoding.h"
+#include "normalize/finders/presets.h"
+#include "normalize/finders/tokens.h"
 
 namespace retake::normalize {
 

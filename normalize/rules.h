@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "normalize/edits.h"
+#include "normalize/finders/numbers.h"
+#include "normalize/finders/paths.h"
+#include "normalize/finders/pattern.h"
+#include "normalize/finders/secrets.h"
 #include "normalize/normalizer.h"
-#include "normalize/numbers.h"
-#include "normalize/paths.h"
-#include "normalize/pattern.h"
 #include "normalize/placeholders.h"
-#include "normalize/secrets.h"
 
 namespace retake::normalize {
 

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 
 namespace retake::process {

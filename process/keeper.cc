@@ -9,7 +9,7 @@
 
 #include <csignal>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "process/descendants.h"
 #include "process/keeper_channel.h"
 #include "process/keeper_main.h"

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
-#include "base/loop.h"
+#include "base/os/fd.h"
+#include "base/os/loop.h"
 
 namespace retake::process {
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace retake::process {
 namespace {

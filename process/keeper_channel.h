@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 // The messages between retake and its keeper, over a SOCK_SEQPACKET pair.
 

@@ -17,7 +17,7 @@
 #include <csignal>
 #include <set>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "process/descendants.h"
 #include "process/keeper_channel.h"

@@ -8,7 +8,7 @@
 #include <array>
 #include <charconv>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 
 namespace retake::process {

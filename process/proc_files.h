@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace retake::process {
 

@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 
 namespace retake::process {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pty/terminal.h"
+#include "pty/sequences/terminal.h"
 #include "schemas/scenario.h"
 
 namespace retake::pty {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "pty/styled_text.h"
+#include "pty/screen/styled_text.h"
 
 namespace retake::pty {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "schemas/settings.h"
 
 namespace retake::pty {

@@ -6,7 +6,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "pty/tokenizer.h"
+#include "pty/sequences/tokenizer.h"
 
 namespace retake::pty {
 namespace {

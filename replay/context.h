@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.h"
-#include "base/loop.h"
+#include "base/os/clock.h"
+#include "base/os/loop.h"
 #include "replay/journal.h"
 #include "replay/playback.h"
 

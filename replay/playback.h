@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 namespace retake::replay {
 

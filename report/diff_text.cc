@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "report/console.h"

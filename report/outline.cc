@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "schemas/names.h"
 

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "normalize/characters.h"
+#include "normalize/finders/presets.h"
 #include "normalize/normalizer.h"
-#include "normalize/presets.h"
 
 namespace retake::report {
 namespace {

@@ -12,11 +12,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "sandbox/files/view.h"
 #include "sandbox/filter.h"
-#include "sandbox/view.h"
 
 namespace retake::sandbox {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/fd.h"
-#include "base/syscall_rule.h"
+#include "base/os/fd.h"
+#include "base/os/syscall_rule.h"
 
 namespace retake::sandbox {
 

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "sandbox/connection_gate.h"
-#include "sandbox/landlock.h"
-#include "sandbox/mounts.h"
+#include "sandbox/files/landlock.h"
+#include "sandbox/files/mounts.h"
 #include "sandbox/namespaces.h"
 
 namespace retake::sandbox {

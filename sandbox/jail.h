@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "sandbox/mount_plan.h"
+#include "sandbox/files/mount_plan.h"
+#include "sandbox/files/view.h"
 #include "sandbox/profiles.h"
-#include "sandbox/view.h"
 #include "schemas/evidence.h"
 
 namespace retake::sandbox {

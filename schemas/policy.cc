@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 
-#include "base/files.h"
+#include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/path.h"
 #include "base/sha256.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "schemas/checker.h"
 #include "schemas/names.h"

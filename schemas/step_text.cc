@@ -1,6 +1,6 @@
 #include "schemas/step_text.h"
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/checker.h"

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 
 namespace retake {

@@ -1,15 +1,15 @@
 #include "capture/confining/confinement.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/confining/container.h"
 #include "capture/confining/verdict.h"
 #include "process/descendants.h"
 #include "sandbox/connection_gate.h"
+#include "sandbox/files/mounts.h"
 #include "sandbox/jail.h"
-#include "sandbox/limiter.h"
-#include "sandbox/mounts.h"
+#include "sandbox/limits/limiter.h"
 
 namespace retake::capture {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
-#include "base/syscall_rule.h"
+#include "base/os/clock.h"
+#include "base/os/syscall_rule.h"
 #include "capture/setting/launch.h"
 #include "fsdiff/workspace.h"
 #include "process/keeper.h"

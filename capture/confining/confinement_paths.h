@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "capture/setting/launch.h"
-#include "sandbox/decision.h"
-#include "sandbox/view.h"
+#include "sandbox/files/view.h"
+#include "sandbox/policy/decision.h"
 
 // Puts a run's commands and paths in the sandbox's terms.
 

@@ -6,16 +6,16 @@
 #include <cstdlib>
 
 #include "base/encoding.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/confining/confinement_paths.h"
 #include "capture/confining/container_message.h"
 #include "capture/confining/verdict.h"
 #include "fsdiff/workspace.h"
-#include "sandbox/bundle.h"
-#include "sandbox/engine.h"
-#include "sandbox/engine_process.h"
+#include "sandbox/container/bundle.h"
+#include "sandbox/container/engine.h"
+#include "sandbox/container/engine_process.h"
 
 namespace retake::capture {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/os/fd.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "capture/confining/container.h"
 #include "capture/confining/container_message.h"

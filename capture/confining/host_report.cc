@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "capture/confining/confinement.h"
-#include "sandbox/cgroup.h"
-#include "sandbox/engine.h"
+#include "sandbox/container/engine.h"
+#include "sandbox/files/landlock.h"
 #include "sandbox/filter.h"
-#include "sandbox/landlock.h"
+#include "sandbox/limits/cgroup.h"
 
 namespace retake::capture {
 namespace {

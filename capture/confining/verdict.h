@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "capture/confining/confinement_paths.h"
-#include "sandbox/audit_log.h"
-#include "sandbox/baseline_guard.h"
+#include "sandbox/files/baseline_guard.h"
+#include "sandbox/policy/audit_log.h"
 
 // What a run on the host and a run in a container have in common, before and after.
 

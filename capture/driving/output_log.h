@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "base/sha256.h"
 #include "schemas/evidence.h"
 #include "schemas/scenario.h"

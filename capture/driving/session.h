@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "capture/driving/target_io.h"
 #include "process/sampler.h"
 #include "process/spare_cpu.h"

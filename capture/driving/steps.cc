@@ -2,9 +2,9 @@
 
 #include <csignal>
 
-#include "base/files.h"
+#include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/path.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "capture/driving/text_watch.h"
 #include "capture/impasse.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/loop.h"
+#include "base/os/loop.h"
 #include "capture/driving/output_log.h"
 #include "process/keeper.h"
 #include "process/waiting.h"

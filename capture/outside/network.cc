@@ -12,10 +12,10 @@
 #include "base/utf8.h"
 #include "capture/outside/network_plan.h"
 #include "normalize/normalizer.h"
-#include "replay/client_settings.h"
 #include "replay/dispatcher.h"
 #include "replay/events.h"
-#include "replay/names.h"
+#include "replay/redirect/client_settings.h"
+#include "replay/redirect/names.h"
 #include "replay/shims/server.h"
 #include "schemas/policy.h"
 

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "base/fd.h"
-#include "base/loop.h"
+#include "base/os/fd.h"
+#include "base/os/loop.h"
 #include "process/keeper.h"
 
 namespace retake::capture {

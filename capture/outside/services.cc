@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/files.h"
-#include "base/signals.h"
+#include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "capture/outside/service_probe.h"
 #include "normalize/normalizer.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "capture/setting/surroundings.h"
 #include "process/keeper.h"
 #include "schemas/capture.h"

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "schemas/names.h"

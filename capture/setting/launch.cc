@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/setting/surroundings.h"

@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "base/encoding.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/setting/furnishing.h"

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "capture/confining/confinement.h"
 #include "capture/driving/session.h"
 #include "capture/observation.h"

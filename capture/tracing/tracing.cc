@@ -3,9 +3,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "base/files.h"
+#include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/path.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "capture/tracing/trace_report.h"
 #include "process/trace/control/randomness.h"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "capture/confining/confinement.h"
 #include "capture/setting/surroundings.h"
 #include "schemas/capture.h"

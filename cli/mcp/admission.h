@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "schemas/policy.h"
 
 namespace retake::cli::mcp {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
-#include "base/loop.h"
+#include "base/os/loop.h"
 #include "cli/worker.h"
 #include "schemas/policy.h"
 

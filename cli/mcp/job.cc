@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/mcp/results.h"

@@ -1,7 +1,7 @@
 // A run that an agent drives, from live_start to live_end, all in one worker.
 #include "capture/live.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "cli/interrupts.h"
 #include "cli/mcp/job.h"
 #include "cli/mcp/replay_scenario.h"

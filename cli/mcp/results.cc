@@ -1,6 +1,6 @@
 #include "cli/mcp/results.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "report/results.h"
 #include "schemas/capture_file.h"

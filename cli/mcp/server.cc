@@ -10,14 +10,14 @@
 #include <list>
 
 #include "base/encoding.h"
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "cli/mcp/admission.h"
 #include "cli/mcp/alerts.h"
 #include "cli/mcp/job.h"
 #include "cli/mcp/results.h"
 #include "cli/output.h"
 #include "fsdiff/workspace.h"
-#include "sandbox/audit_log.h"
+#include "sandbox/policy/audit_log.h"
 
 namespace retake::cli::mcp {
 namespace {

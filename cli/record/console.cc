@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace retake::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"

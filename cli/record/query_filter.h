@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "pty/tokenizer.h"
+#include "pty/sequences/tokenizer.h"
 
 namespace retake::cli {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "pty/emulator.h"
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <optional>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "capture/live.h"
 #include "cli/record/console.h"
 #include "cli/record/entry.h"

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "pty/playback.h"
 #include "schemas/capture_file.h"
 #include "schemas/scenario_reader.h"

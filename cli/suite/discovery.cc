@@ -6,7 +6,7 @@
 #include <map>
 #include <memory>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "cli/one_scenario.h"
 #include "cli/output.h"

@@ -6,8 +6,8 @@
 #include <cctype>
 #include <tuple>
 
-#include "base/files.h"
 #include "base/json.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/utf8.h"

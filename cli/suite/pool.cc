@@ -6,7 +6,7 @@
 #include <csignal>
 #include <list>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "cli/interrupts.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/real_folders.h"

@@ -6,8 +6,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "report/ci_reports.h"
-#include "report/html_report.h"
+#include "report/ci/ci_reports.h"
+#include "report/html/html_report.h"
 #include "report/results_json.h"
 
 namespace retake::cli {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/sha256.h"
 #include "base/text.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace retake::cli {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
-#include "base/files.h"
+#include "base/os/clock.h"
+#include "base/os/files.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "capture/run.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "process/trace/tracee.h"
 
 namespace retake::process::trace {

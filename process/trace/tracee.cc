@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace retake::process::trace {
 namespace {

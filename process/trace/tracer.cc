@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/clock.h"
-#include "base/files.h"
+#include "base/os/clock.h"
+#include "base/os/files.h"
 #include "process/proc_files.h"
 #include "process/trace/start_stack.h"
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/syscall_rule.h"
+#include "base/os/syscall_rule.h"
 #include "process/spare_cpu.h"
 #include "process/trace/call.h"
 #include "process/trace/tracee.h"

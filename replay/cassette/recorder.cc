@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 
 namespace retake::replay {

@@ -9,8 +9,8 @@
 #include <climits>
 #include <csignal>
 
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/os/fd.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "replay/shims/wire.h"

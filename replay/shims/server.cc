@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "replay/shims/wire.h"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/utf8.h"
 #include "schemas/capture/line_runs.h"
 #include "schemas/capture/parts.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"

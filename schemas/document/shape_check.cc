@@ -3,8 +3,8 @@
 #include <cctype>
 #include <cmath>
 
+#include "base/os/signals.h"
 #include "base/regex.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "schemas/checker.h"
 

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "base/encoding.h"
-#include "base/files.h"
+#include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/path.h"
 #include "base/regex.h"
-#include "base/signals.h"
 #include "schemas/names.h"
 #include "schemas/scenario/normalization_keys.h"
 #include "schemas/scenario/parts.h"

@@ -1,7 +1,7 @@
 #include <map>
 #include <set>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "schemas/scenario/parts.h"
 #include "schemas/step_text.h"
 

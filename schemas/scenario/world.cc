@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/encoding.h"
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "schemas/scenario/parts.h"
 
 namespace retake {

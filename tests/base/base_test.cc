@@ -5,10 +5,10 @@
 
 #include <random>
 
-#include "base/clock.h"
 #include "base/encoding.h"
-#include "base/files.h"
 #include "base/json.h"
+#include "base/os/clock.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/text.h"

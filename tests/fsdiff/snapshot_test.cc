@@ -8,7 +8,7 @@
 #include <map>
 #include <random>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "fsdiff/effects.h"

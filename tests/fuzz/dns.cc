@@ -1,4 +1,4 @@
-#include "replay/names.h"
+#include "replay/redirect/names.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace retake::fuzz {

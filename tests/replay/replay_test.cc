@@ -9,8 +9,8 @@
 #include "replay/http/inflater.h"
 #include "replay/http/parser.h"
 #include "replay/json_subset.h"
-#include "replay/names.h"
 #include "replay/playback.h"
+#include "replay/redirect/names.h"
 #include "replay/scrubber.h"
 
 namespace retake::replay {

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <random>
 
-#include "sandbox/cgroup.h"
+#include "sandbox/files/mount_plan.h"
 #include "sandbox/filter.h"
-#include "sandbox/mount_plan.h"
+#include "sandbox/limits/cgroup.h"
 #include "schemas/policy.h"
 #include "tests/scratch_folder.h"
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/capture_file.h"

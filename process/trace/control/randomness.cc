@@ -11,7 +11,7 @@
 #include <csignal>
 #include <cstddef>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "process/trace/control/stand_in_file.h"
 #include "process/trace/start_stack.h"

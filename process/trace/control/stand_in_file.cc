@@ -6,7 +6,7 @@
 
 #include <cstddef>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "process/trace/start_stack.h"
 
 namespace retake::process::trace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "process/trace/control/timers.h"
 
 namespace retake::process::trace {

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "process/trace/arch.h"
 
 namespace retake::process::trace {

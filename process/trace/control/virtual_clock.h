@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 namespace retake::process::trace {
 

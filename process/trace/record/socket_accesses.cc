@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 

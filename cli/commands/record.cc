@@ -1,0 +1,262 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/os/clock.h"
+#include "base/os/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/interrupts.h"
+#include "cli/output.h"
+#include "cli/record/outset.h"
+#include "cli/record/recorder.h"
+#include "cli/record/steadying.h"
+#include "cli/target_flags.h"
+#include "compare/compare.h"
+#include "normalize/normalizer.h"
+#include "report/diff_text.h"
+#include "schemas/capture_file.h"
+#include "schemas/policy.h"
+#include "schemas/scenario_reader.h"
+
+namespace retake::cli {
+namespace {
+
+constexpr std::int64_t kLongestRecordingMs = 3'600'000;
+constexpr std::int64_t kMostRecordedBytes = 256'000'000;
+
+struct Recording {
+  Script script;
+  capture::RunResult run;
+  std::int64_t busy_ms = 0;
+  std::int64_t output_bytes = 0;
+};
+
+Result<> refuse_to_overwrite(const Outset& outset, bool force) {
+  std::vector<std::string> paths = {outset.path, baseline_path_of(outset.path)};
+  if (outset.record_network) paths.push_back(outset.cassette_path());
+  for (const std::string& path : paths) {
+    RETAKE_TRY(check_output_path(path));
+    if (force || !path_exists(path)) continue;
+    return fail(Status::kBadInput,
+                "{} exists; choose another name with -o, or replace it with --force", path);
+  }
+  return {};
+}
+
+/// Makes a secret of each word that has the shape of a token, wherever it was typed.
+Result<> note_tokens(const Outset& outset, Script& script) {
+  RETAKE_ASSIGN(const auto normalizer, normalize::Normalizer::create({}));
+  std::vector<std::string> texts = outset.words;
+  texts.emplace_back();
+  for (const Step& step : script.steps) {
+    const bool types = step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste;
+    if (types) texts.back() += step.text;
+    if (!types && !texts.back().empty()) texts.emplace_back();
+  }
+  for (const std::string& text : texts) {
+    const std::string cleaned = normalizer.secrets_only(text);
+    if (cleaned == text) continue;
+    const auto from = std::mismatch(text.begin(), text.end(), cleaned.begin(), cleaned.end()).first;
+    const auto to = std::mismatch(text.rbegin(), std::make_reverse_iterator(from), cleaned.rbegin(),
+                                  cleaned.rend())
+                        .first.base();
+    script.add_secret(from < to ? std::string(from, to) : text);
+  }
+  return {};
+}
+
+std::int64_t longest_run_allowed(const capture::RunOptions& options) {
+  std::int64_t longest = kLongestRecordingMs;
+  for (const Policy* policy : options.policies) {
+    longest = std::min(longest, policy->max_timeout_ms.value_or(longest));
+  }
+  return longest;
+}
+
+Result<Recording> record_live(const Outset& outset, capture::RunOptions options) {
+  RETAKE_ASSIGN(Json document, outset.document({}));
+  for (const std::string& word : outset.missing_inputs(document)) {
+    say(format("note: the workspace starts empty; to have {0} in it, add --from {0}",
+               shell_quote(word)));
+  }
+  document.set("stdio", "terminal");
+  RETAKE_ASSIGN(Scenario scenario, scenario_at(outset.path, document));
+  scenario.timeout_ms = scenario.idle_timeout_ms = longest_run_allowed(options);
+  scenario.limits.output_bytes = kMostRecordedBytes;
+  if (auto problems = capture::check_scenario(scenario, options); !problems.empty()) {
+    for (Problem& problem : problems) problem.place = {};  // The file does not exist yet.
+    return fail(to_error(problems));
+  }
+  if (isatty(STDIN_FILENO) != 0) say("recording until the program ends, or you press Ctrl+]");
+
+  Recording recording;
+  const Nanos started = monotonic_now();
+  LentConsole console;
+  InputRecorder recorder(console, recording.script);
+  options.driver = &recorder;
+  recording.run = capture::run_scenario(scenario, options);
+  recording.busy_ms = (monotonic_now() - started - recorder.idle_time()) / kMillisecond;
+  recording.output_bytes = recorder.output_bytes();
+  return recording;
+}
+
+Result<Json> recorded_document(const Outset& outset, const Recording& recording,
+                               const capture::RunOptions& options) {
+  RETAKE_ASSIGN(Json document, outset.document(recording.script));
+  if (!recording.script.steps.empty() ||
+      recording.run.capture->exit.reason == ExitReason::kStopped) {
+    document.set("steps", recording.script.written_steps());
+  }
+  RETAKE_ASSIGN(const Scenario defaults, scenario_at(outset.path, document));
+  if (defaults.stdio != Stdio::kTerminal) document.set("stdio", "terminal");
+  if (recording.output_bytes > defaults.limits.output_bytes / 2) {
+    const std::int64_t limit =
+        std::min((recording.output_bytes / 250'000 + 1) * 1'000'000, kMostRecordedBytes);
+    document.set("limits", Json::object({{"output_bytes", limit}}));
+  }
+  if (recording.busy_ms > defaults.timeout_ms / 2) {
+    const std::int64_t limit =
+        std::min((recording.busy_ms / 30'000 + 1) * 60'000, longest_run_allowed(options));
+    document.set("timeout_ms", limit);
+    document.set("idle_timeout_ms", limit);
+  }
+  return document;
+}
+
+/// Screens are left out, as the recorded run took no snapshots.
+compare::Comparison compare_with_recording(Capture live, Capture replayed) {
+  for (Capture* capture : {&live, &replayed}) {
+    if (capture->terminal) capture->terminal->screens.clear();
+  }
+  return compare::compare(live, replayed);
+}
+
+/// Joined text reaches the target at once, where the person's keys came one by one.
+void spell_out_if_needed(const std::string& path, const Recording& recording,
+                         const capture::RunOptions& options, Json& document) {
+  enum class Likeness { kNone, kSameExit, kSame };
+  const Capture& live = *recording.run.capture;
+  const auto likeness_of = [&](const Json& candidate) {
+    const Result<Scenario> scenario = scenario_at(path, candidate);
+    if (!scenario || interrupt_pending()) return Likeness::kNone;
+    const capture::RunResult run = capture::run_scenario(*scenario, options);
+    if (run.cancelled_by != 0) raise(run.cancelled_by);  // It stays pending for the replays.
+    if (!run.problems.empty() || !run.capture || run.capture->exit != live.exit)
+      return Likeness::kNone;
+    return compare_with_recording(live, *run.capture).differences.empty() ? Likeness::kSame
+                                                                          : Likeness::kSameExit;
+  };
+  const Json keys = recording.script.key_by_key().written_steps();
+  if (keys == recording.script.written_steps()) return;
+  const Likeness joined = likeness_of(document);
+  Json spelled = document;
+  spelled.set("steps", keys);
+  if (joined != Likeness::kSame && likeness_of(spelled) > joined) document = std::move(spelled);
+}
+
+void tell_if_unlike_recording(const Capture& live, const Capture& replayed) {
+  const compare::Comparison comparison = compare_with_recording(live, replayed);
+  if (comparison.differences.empty()) return;
+  say(format(
+      "note: the replay is unlike the recorded run ({}); see the baseline with `retake show`",
+      report::diff_summary(comparison)));
+}
+
+Result<Status> write_recording(const Outset& outset, const Recording& recording,
+                               const Steadied& steadied) {
+  const std::string baseline = baseline_path_of(outset.path);
+  RETAKE_TRY(write_output(outset.path, scenario_file_text(outset.path, steadied.document)));
+  for (const std::string& addition : steadied.additions) say(addition);
+  for (const Script::Secret& secret : recording.script.secrets) {
+    say(format("a secret was left out; set {} to it to run the scenario", secret.variable));
+  }
+  if (!steadied.capture) {
+    const Status status = say_problems(steadied.problems);
+    say(format("wrote {0} but no baseline; once it is mended, run `retake test -u {0}`",
+               shell_quote(outset.path)));
+    return status;
+  }
+  RETAKE_TRY(write_output(baseline, write_capture(*steadied.capture, false)));
+  if (steadied.additions.empty() && recording.script.secrets.empty()) {
+    tell_if_unlike_recording(*recording.run.capture, *steadied.capture);
+  }
+  say(format("wrote {} and {}", outset.path,
+             outset.record_network
+                 ? format("{}, and the cassette {}", baseline, outset.cassette_path())
+                 : baseline));
+  say(format("replays are alike; check it with `retake test {}`", shell_quote(outset.path)));
+  return Status::kPassed;
+}
+
+Result<Status> run_record(const Arguments& arguments) {
+  if (arguments.program.empty() || arguments.program[0].empty()) {
+    return fail(Status::kBadInput,
+                "name the program after --, as in `retake record -- vim notes.txt`");
+  }
+  RETAKE_ASSIGN(TargetOptions target, read_target_flags(arguments));
+  const Outset outset{.path = arguments.has("--output")
+                                  ? arguments.value("--output")
+                                  : default_scenario_path(arguments.program[0]),
+                      .words = arguments.program,
+                      .inputs = arguments.values("--from"),
+                      .size = console_size(),
+                      .record_network = target.run.record_network};
+  if (outset.path == "-")
+    return fail(Status::kBadInput, "-o needs a file, for the baseline to go beside");
+  RETAKE_TRY(refuse_to_overwrite(outset, arguments.has("--force")));
+  RETAKE_TRY(make_folders(parent_path(outset.path)));
+
+  defer_interrupts();
+  target.run.evidence = false;
+  RETAKE_ASSIGN(Recording recording, record_live(outset, target.run));
+  for (const std::string& notice : recording.run.host_notices) say("note: " + notice);
+  if (!recording.run.problems.empty() || !recording.run.capture) {
+    const Status status = say_problems(recording.run.problems);
+    say("nothing was written");
+    return status;
+  }
+
+  RETAKE_TRY(note_tokens(outset, recording.script));
+  for (const Script::Secret& secret : recording.script.secrets) {
+    setenv(secret.variable.c_str(), secret.value.c_str(), 1);
+  }
+  target.run.record_network = false;
+  target.run.resolve.clear();
+  target.run.upstream_ca.clear();
+  RETAKE_ASSIGN(Json document, recorded_document(outset, recording, target.run));
+  if (isatty(STDERR_FILENO) != 0) say("replaying");
+  spell_out_if_needed(outset.path, recording, target.run, document);
+  const Steadied steadied = steady_scenario(outset.path, std::move(document), target.run);
+  return write_recording(outset, recording, steadied);
+}
+
+Command describe_record() {
+  Command command{
+      .usage = "-- CMD...",
+      .description =
+          "Runs a program in your terminal, in a fresh workspace, and writes what you did as a "
+          "scenario with its baseline. Ctrl+] ends the recording before the program ends. Without "
+          "a "
+          "terminal, standard input is typed.\n"
+          "The scenario is replayed at once. Where replays differ it gains a clock, a seed or a "
+          "pattern. Passwords become references to secret variables.",
+      .takes_program = true,
+      .flags = {{"--output", "FILE", "The scenario to write; by default CMD.retake.yaml", 'o'},
+                {"--from", "PATH", "Put this file, or this folder's content, in the workspace", 0,
+                 true},
+                {"--force", "", "Replace the scenario, its baseline and its cassette"}},
+      .run = run_record};
+  add_recording_flags(command);
+  add_target_flags(command);
+  return command;
+}
+
+const CommandEntry kRecordEntry("record", "Turn a real run into a scenario and its baseline",
+                                describe_record);
+
+}  // namespace
+}  // namespace retake::cli

@@ -1,0 +1,152 @@
+#include <unistd.h>
+
+#include "base/os/files.h"
+#include "base/sha256.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/one_scenario.h"
+#include "cli/output.h"
+#include "cli/suite/baseline.h"
+#include "cli/suite/last_run.h"
+#include "compare/compare.h"
+#include "report/console.h"
+#include "report/diff_text.h"
+#include "schemas/capture_file.h"
+
+namespace retake::cli {
+namespace {
+
+enum class ReviewChoice { kAccept, kReject, kSkip, kQuit };
+
+struct PendingChange {
+  Scenario scenario;
+  std::optional<Baseline> baseline;
+  Capture capture;
+};
+
+/// Fails where the run no longer speaks for the files as they are.
+Result<PendingChange> load_pending_change(const LastFailure& failure) {
+  PendingChange change;
+  RETAKE_ASSIGN(change.scenario, load_one_scenario(failure.path, failure.case_name));
+  RETAKE_ASSIGN(change.baseline, read_baseline(change.scenario));
+  const std::string path = last_capture_path(failure.id());
+  RETAKE_ASSIGN(const std::string text, read_file(path));
+  const std::string baseline_sha256 = change.baseline ? sha256_hex(change.baseline->text) : "";
+  const char* changed = change.scenario.origin.sha256 != failure.scenario_sha256 ? "scenario"
+                        : baseline_sha256 != failure.baseline_sha256             ? "baseline"
+                        : sha256_hex(text) != failure.capture_sha256             ? "kept capture"
+                                                                                 : nullptr;
+  if (changed != nullptr) return fail(Status::kFailed, "its {} has changed since the run", changed);
+  RETAKE_ASSIGN(change.capture, parse_capture(text, path));
+  return change;
+}
+
+std::string pending_change_text(const PendingChange& change, std::string_view title) {
+  const bool color = use_color(STDOUT_FILENO);
+  const Capture nothing{.normalization = change.capture.normalization};
+  const auto comparison = compare::compare(change.baseline ? change.baseline->capture : nothing,
+                                           change.capture, change.scenario.ignore);
+  const std::string heading =
+      format("{}: {}", title, change.baseline ? report::diff_summary(comparison) : "new baseline");
+  return report::problem_text({.summary = heading}, "", color) +
+         report::diff_text(comparison, {.color = color, .indent = "  ", .max_lines = 5000});
+}
+
+/// Byte by byte, so that what follows the line stays unread. Nothing at the end of input.
+std::optional<std::string> read_answer_line() {
+  constexpr size_t kLongestAnswer = 4096;
+  std::string line;
+  char byte = 0;
+  while (line.size() < kLongestAnswer && read(STDIN_FILENO, &byte, 1) == 1) {
+    if (byte == '\n') return line;
+    line += byte;
+  }
+  if (line.empty() || line.size() == kLongestAnswer) return std::nullopt;
+  return line;
+}
+
+ReviewChoice ask_for_choice() {
+  using enum ReviewChoice;
+  constexpr std::pair<std::string_view, ReviewChoice> kWords[] = {
+      {"accept", kAccept}, {"reject", kReject}, {"skip", kSkip}, {"quit", kQuit}};
+  for (;;) {
+    print_to_stderr("[a]ccept, [r]eject, [s]kip or [q]uit? ");
+    const auto line = read_answer_line();
+    if (!line || isatty(STDIN_FILENO) == 0) print_to_stderr("\n");
+    if (!line) return kQuit;
+    const std::string answer = to_lower(trim(*line));
+    for (const auto& [word, choice] : kWords) {
+      if (!answer.empty() && word.starts_with(answer)) return choice;
+    }
+  }
+}
+
+Result<> accept_change(const LastFailure& failure) {
+  // Another retake, or an editor, may have been at work while the question stood.
+  RETAKE_ASSIGN(const PendingChange change, load_pending_change(failure));
+  RETAKE_TRY(
+      write_file_atomically(baseline_name(change.scenario), write_capture(change.capture, false)));
+  forget_failure(failure.path, failure.case_name);
+  return {};
+}
+
+/// The scenario still counts for --failed.
+Result<> reject_change(const LastFailure& failure) {
+  return remember_failure({failure.path, failure.case_name}, "");
+}
+
+Result<Status> review_changes(const std::vector<LastFailure>& pending) {
+  Status status = Status::kPassed;
+  size_t accepted = 0;
+  size_t rejected = 0;
+  size_t number = 0;
+  for (const auto& failure : pending) {
+    const std::string title = format("[{}/{}] {}", ++number, pending.size(), failure.id());
+    const auto change = load_pending_change(failure);
+    if (!change) {
+      say(format("{}: {}; run retake test again", title, change.error().message));
+      continue;
+    }
+    RETAKE_TRY(print((number > 1 ? "\n" : "") + pending_change_text(*change, title)));
+    const ReviewChoice choice = ask_for_choice();
+    if (choice == ReviewChoice::kQuit) break;
+    if (choice == ReviewChoice::kSkip) continue;
+    const bool accepts = choice == ReviewChoice::kAccept;
+    if (const auto done = accepts ? accept_change(failure) : reject_change(failure)) {
+      ++(accepts ? accepted : rejected);
+    } else {
+      say(format("{}: {}", failure.id(), done.error().message));
+      status = combine(status, done.error().status);
+    }
+  }
+  RETAKE_TRY(print(format("{} accepted, {} rejected, {} skipped\n", accepted, rejected,
+                          pending.size() - accepted - rejected)));
+  return status;
+}
+
+Result<Status> review_command(const Arguments& /*arguments*/) {
+  std::vector<LastFailure> pending = last_failures();
+  const size_t others =
+      std::erase_if(pending, [](const auto& failure) { return failure.capture_sha256.empty(); });
+  if (others > 0) {
+    say(format("note: {} did not pass and left nothing to accept; see retake test --failed",
+               count_of(others, "scenario")));
+  }
+  if (!pending.empty()) return review_changes(pending);
+  RETAKE_TRY(print("nothing to review from retake test in this folder\n"));
+  return Status::kPassed;
+}
+
+Command describe_review() {
+  return {.description =
+              "Shows each difference that retake test last found from this folder, and reads an "
+              "answer for it from standard input. Accept writes that run as the baseline, without "
+              "running anything. Reject discards the run, and skip keeps it for later.",
+          .run = review_command};
+}
+
+const CommandEntry kReviewEntry("review", "Accept or reject the last run's differences",
+                                describe_review);
+
+}  // namespace
+}  // namespace retake::cli

@@ -1,0 +1,240 @@
+#include <sched.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/os/clock.h"
+#include "base/os/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/interrupts.h"
+#include "cli/output.h"
+#include "cli/suite/last_run.h"
+#include "cli/suite/pool.h"
+#include "cli/suite/scoreboard.h"
+#include "cli/suite/shard.h"
+#include "cli/target_flags.h"
+#include "report/console.h"
+#include "schemas/policy.h"
+
+namespace retake::cli {
+namespace {
+
+struct TestSettings {
+  Criteria criteria;
+  TargetOptions target;
+  TrialOptions trial;
+  ReportFiles reports;
+  size_t jobs = 1;
+  bool fail_fast = false;
+  bool quiet = false;
+};
+
+Result<Criteria> read_criteria(const Arguments& arguments) {
+  Criteria criteria{.operands = arguments.operands,
+                    .tags = arguments.values("--tag"),
+                    .skip_tags = arguments.values("--skip-tag"),
+                    .only_failed = arguments.has("--failed"),
+                    .records_network = arguments.has("--record-network")};
+  if (arguments.has("--filter")) {
+    auto filter = Regex::compile(arguments.value("--filter"));
+    if (!filter) return fail(Status::kBadInput, "--filter: {}", filter.error().message);
+    criteria.filter = std::move(*filter);
+  }
+  if (arguments.has("--shard")) {
+    RETAKE_ASSIGN(criteria.shard, read_shard(arguments.value("--shard")));
+  }
+  return criteria;
+}
+
+Result<size_t> read_jobs(const Arguments& arguments, const std::vector<Policy>& policies) {
+  RETAKE_ASSIGN(const auto given, arguments.integer("--jobs", 1, 4096));
+  cpu_set_t cpus;
+  std::int64_t jobs =
+      given.value_or(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1);
+  for (const Policy& policy : policies)
+    jobs = std::min(jobs, policy.max_concurrent_runs.value_or(jobs));
+  return std::max<size_t>(jobs, 1);
+}
+
+/// Recording is left out: a rerun should not reach real hosts unasked.
+std::string flags_for_rerun(const Arguments& arguments) {
+  std::string text = arguments.has("--allow-host-network") ? "--allow-host-network " : "";
+  for (const char* flag : {"--executable", "--program", "--policy", "--sandbox", "--pass-env",
+                           "--allow-write", "--repeat"}) {
+    for (const auto& value : arguments.values(flag)) {
+      text += format("{} {} ", flag, shell_quote(value));
+    }
+  }
+  return text;
+}
+
+Result<TestSettings> read_test_settings(const Arguments& arguments) {
+  TestSettings settings{.fail_fast = arguments.has("--fail-fast"),
+                        .quiet = arguments.has("--quiet")};
+  RETAKE_ASSIGN(settings.criteria, read_criteria(arguments));
+  RETAKE_ASSIGN(settings.reports, ReportFiles::read(arguments));
+  RETAKE_ASSIGN(const auto repeat, arguments.integer("--repeat", 1, 1'000'000));
+  RETAKE_ASSIGN(settings.target, read_target_flags(arguments));
+  RETAKE_ASSIGN(settings.jobs, read_jobs(arguments, *settings.target.policies));
+  const bool html = settings.reports.has("html");
+  settings.trial = {.run = settings.target.run,
+                    .update = arguments.has("--update"),
+                    .repeat = repeat.value_or(1),
+                    .captures_of_failures = html || settings.reports.has("json"),
+                    .captures_of_passes = html,
+                    .rerun_flags = flags_for_rerun(arguments)};
+  settings.trial.run.evidence = false;
+  settings.trial.run.frames = settings.trial.captures_of_failures;
+  return settings;
+}
+
+Result<Status> list_entries(const std::vector<SuiteEntry>& entries, EntryLoader& loader) {
+  Status status = Status::kPassed;
+  std::string ids;
+  for (const auto& entry : entries) {
+    if (entry.readable) {
+      ids += report::safe_line(entry.id()) + '\n';
+    } else if (const auto scenario = loader.scenario(entry); !scenario) {
+      status = combine(status, say_problems(scenario.error()));
+    }
+  }
+  RETAKE_TRY(print(ids));
+  return status;
+}
+
+/// Says whether a signal stopped the run.
+Result<bool> try_entries(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
+                         const TestSettings& settings, Scoreboard& board) {
+  // A worker is there to save the rest of the suite and the reports from a crash.
+  if (entries.size() == 1 && settings.reports.empty()) {
+    board.show_running(entries[0].id());
+    TrialAnswer answer = try_scenario(entries[0], loader, settings.trial);
+    const bool cancelled = answer.result.outcome == report::Outcome::kNotRun;
+    if (!cancelled) board.add(0, std::move(answer));
+    return cancelled;
+  }
+  std::vector<size_t> running;
+  const auto on_start = [&](size_t index) {
+    running.push_back(index);
+    board.show_running(entries[running.front()].id());
+  };
+  const auto on_answer = [&](size_t index, TrialAnswer answer) {
+    const bool passed = status_of(answer.result.outcome) == Status::kPassed;
+    board.add(index, std::move(answer));
+    std::erase(running, index);
+    if (!running.empty()) board.show_running(entries[running.front()].id());
+    return board.can_print() && (passed || !settings.fail_fast);
+  };
+  return run_in_workers(entries, loader, settings.trial, settings.jobs, {on_start, on_answer});
+}
+
+/// Removes what a retake that was killed in the middle of a write has left.
+void sweep_written_folders(const Selection& selection, const TrialOptions& options) {
+  std::set<std::string> folders = selection.littered_folders;
+  folders.insert(kLastRunFolder);
+  for (const auto& entry : selection.entries) {
+    if (options.update) folders.insert(parent_path(entry.path));
+    if (!options.run.record_network) continue;
+    for (const auto& place : entry.real_folders) {
+      if (!is_folder(place)) folders.insert(parent_path(place));
+    }
+  }
+  for (const auto& folder : folders) remove_abandoned_writes(folder);
+}
+
+Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
+                             TestSettings& settings) {
+  const auto& entries = selection.entries;
+  const Nanos started = monotonic_now();
+  Scoreboard board(entries.size(),
+                   {.started_at = std::time(nullptr),
+                    .shard = selection.shard,
+                    .orphaned_baselines = selection.orphaned_baselines},
+                   settings.reports, settings.quiet);
+  settings.trial.color = board.color();
+  defer_interrupts();
+  // A read-only checkout is no reason to fail; a run that has something to keep will say so.
+  (void)make_last_run_folder();
+  sweep_written_folders(selection, settings.trial);
+  RETAKE_ASSIGN(board.suite().interrupted, try_entries(entries, loader, settings, board));
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (board.has(i)) continue;
+    board.add(i, {{.path = entries[i].path,
+                   .case_name = entries[i].case_name,
+                   .outcome = report::Outcome::kNotRun,
+                   .summary = "the suite was stopped first"}});
+  }
+  if (!board.can_print()) board.suite().interrupted = true;
+  board.suite().duration_us = (monotonic_now() - started) / kMicrosecond;
+  return board.finish();
+}
+
+Result<Status> test_command(const Arguments& arguments) {
+  if (arguments.has("--list") && arguments.has("--report")) {
+    return fail(Status::kBadInput, "--list runs nothing, so there is nothing for --report");
+  }
+  RETAKE_ASSIGN(TestSettings settings, read_test_settings(arguments));
+  EntryLoader loader;
+  RETAKE_ASSIGN(const Selection selection, select_scenarios(settings.criteria, loader));
+  if (selection.matched == 0) {
+    say_orphans(selection.orphaned_baselines);
+    return empty_selection_error(settings.criteria, selection);
+  }
+  if (arguments.has("--list")) return list_entries(selection.entries, loader);
+  return run_selection(selection, loader, settings);
+}
+
+Command describe_test() {
+  Command command{
+      .usage = "[PATH...]",
+      .description =
+          "Runs scenarios and compares each with its baseline. A folder, by default the current "
+          "one, is searched for NAME.retake.yaml, .yml and .json. A file is a scenario whatever it "
+          "is called, and FILE#CASE is one of its cases.",
+      .most_operands = kAnyNumber,
+      .flags =
+          {{.name = "--update",
+            .help = "Write the baselines that are missing or differ, but never for a run that "
+                    "failed otherwise or was inconclusive",
+            .letter = 'u'},
+           {.name = "--jobs",
+            .value = "N",
+            .help = "Run N scenarios at once; by default one for each core",
+            .letter = 'j'},
+           {.name = "--filter",
+            .value = "REGEX",
+            .help = "Run the scenarios whose path, case or name has a match"},
+           {.name = "--tag",
+            .value = "TAG",
+            .help = "Run the scenarios that have one of these tags",
+            .repeatable = true},
+           {.name = "--skip-tag",
+            .value = "TAG",
+            .help = "Leave out the scenarios that have this tag",
+            .repeatable = true},
+           {.name = "--failed", .help = "Run the scenarios that did not pass when last run"},
+           {.name = "--shard",
+            .value = "I/N",
+            .help =
+                "Run part I of N, counted from 1; auto asks Slurm, Kubernetes, GitLab or Bazel"},
+           {.name = "--list", .help = "Print the selected scenarios, and run nothing"},
+           {.name = "--fail-fast", .help = "Stop at the first scenario that does not pass"},
+           {.name = "--repeat",
+            .value = "N",
+            .help = "Run each scenario N times, and explain what varies"},
+           {.name = "--quiet", .help = "Print no line for a scenario that passes", .letter = 'q'},
+           ReportFiles::flag()},
+      .run = test_command};
+  add_program_flags(command);
+  add_recording_flags(command);
+  add_target_flags(command);
+  return command;
+}
+
+const CommandEntry kTestEntry("test", "Run scenarios and compare each with its baseline",
+                              describe_test);
+
+}  // namespace
+}  // namespace retake::cli

@@ -1,0 +1,185 @@
+#include "pty/sequences/terminal.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "schemas/scenario.h"
+
+namespace retake::pty {
+namespace {
+
+constexpr int kMaxTerminalSide = 10'000;
+/// What DEC's special graphics set has in place of '_' to '~'.
+constexpr std::u32string_view kLineDrawing = U" ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
+
+TerminalSize usable_size(TerminalSize size) {
+  return {std::clamp(size.columns, 1, kMaxTerminalSide),
+          std::clamp(size.rows, 1, kMaxTerminalSide)};
+}
+
+char32_t in_charset(char charset, char byte) {
+  if (charset == '0' && byte >= '_') return kLineDrawing[byte - '_'];
+  if (charset == 'A' && byte == '#') return U'£';
+  return byte;
+}
+
+/// Splits off what stands before the first semicolon.
+std::string_view take_osc_field(std::string_view& body) {
+  const std::string_view field = body.substr(0, body.find(';'));
+  body.remove_prefix(std::min(field.size() + 1, body.size()));
+  return field;
+}
+
+/// -1 where it is not a number below 1000.
+int take_osc_number(std::string_view& body) {
+  const std::int64_t number = parse_integer(take_osc_field(body)).value_or(-1);
+  return number >= 0 && number < 1000 ? static_cast<int>(number) : -1;
+}
+
+}  // namespace
+
+Terminal::Terminal(const TerminalSettings& settings)
+    : canvas_(usable_size(settings.size)),
+      term_(settings.term),
+      foreground_(settings.foreground),
+      background_(settings.background) {}
+
+void Terminal::write(std::string_view bytes, bool echo) {
+  canvas_.set_echo(echo);
+  tokenizer_.feed(bytes, *this);
+}
+
+void Terminal::resize(TerminalSize size) {
+  size = usable_size(size);
+  const int main_row = canvas_.cursor_of(canvas_.main()).row;
+  canvas_.resize(size);
+  // The saved cursor follows its row where rows left by the top.
+  int& saved_row = settings_.saved[0].position.row;
+  saved_row = std::max(saved_row - (main_row - canvas_.cursor_of(canvas_.main()).row), 0);
+  if (vterm_) vterm_->resize(size);
+}
+
+void Terminal::on_ascii(std::string_view text) {
+  Charsets& charsets = settings_.charsets;
+  if (charsets.designated[charsets.shifted] == 'B' && charsets.single_shift == 0) {
+    canvas_.print_ascii(text);
+    last_printed_ = text.back();
+    return;
+  }
+  for (const char byte : text) {
+    const int set = charsets.single_shift != 0 ? charsets.single_shift : charsets.shifted;
+    on_character(in_charset(charsets.designated[set], byte));
+  }
+}
+
+void Terminal::on_character(char32_t code) {
+  settings_.charsets.single_shift = 0;
+  canvas_.print(code);
+  last_printed_ = code;
+}
+
+void Terminal::begin_command() {
+  canvas_.count_token();
+  last_printed_ = 0;
+}
+
+void Terminal::on_control(char control) {
+  begin_command();
+  switch (control) {
+    case '\r': return canvas_.carriage_return();
+    case '\n':
+    case '\v':
+    case '\f':
+      canvas_.index();
+      if (modes().newline) canvas_.carriage_return();
+      return;
+    case '\b': return move_back(1);
+    case '\t': return tab(command_id("I"), 1);
+    case '\x0e':
+    case '\x0f': settings_.charsets.shifted = control == '\x0e' ? 1 : 0; return;
+    default: return;
+  }
+}
+
+void Terminal::on_escape(std::uint32_t command) {
+  begin_command();
+  Charsets& charsets = settings_.charsets;
+  const char last = static_cast<char>(command);
+  if (const std::uint32_t set = (command >> 8) - '('; set < charsets.designated.size()) {
+    charsets.designated[set] = last;
+    return;
+  }
+  switch (command) {
+    case command_id("D"): return canvas_.index();
+    case command_id("E"): canvas_.index(); return canvas_.carriage_return();
+    case command_id("M"): return canvas_.reverse_index();
+    case command_id("H"): return vterm(canvas_.whole(), canvas_.cursor()).set_tab_stop();
+    case command_id("6"): return step_sideways(-1);
+    case command_id("9"): return step_sideways(1);
+    case command_id("7"): return save_cursor();
+    case command_id("8"): return restore_cursor();
+    case command_id("c"): return full_reset();
+    case command_id("Z"): return run_query({.command = command_id("c")});
+    case command_id("#8"):
+      canvas_.margins = canvas_.whole();
+      canvas_.fill_with('E');
+      return home();
+    case command_id("="):
+    case command_id(">"): settings_.modes.application_keypad = last == '='; return;
+    case command_id("N"):
+    case command_id("O"): charsets.single_shift = last == 'N' ? 2 : 3; return;
+    case command_id("n"):
+    case command_id("o"): charsets.shifted = last == 'n' ? 2 : 3; return;
+    default: return;
+  }
+}
+
+void Terminal::on_csi(const Csi& csi) {
+  const char32_t last_printed = last_printed_;
+  begin_command();
+  if (csi.command == command_id("m")) {
+    Style pen = canvas_.pen();
+    apply_sgr(csi, pen);
+    canvas_.set_pen(pen);
+  } else if (csi.command == command_id("b")) {
+    if (last_printed != 0) canvas_.repeat(last_printed, csi.count());
+  } else if (!run_motion(csi) && !run_edit(csi) && !run_setting(csi)) {
+    run_query(csi);
+  }
+}
+
+void Terminal::on_string(char kind, std::string_view body, bool ended_by_bell) {
+  begin_command();
+  if (kind == ']') run_osc(body, ended_by_bell ? "\a" : "\x1b\\");
+  if (kind == 'P' && body.starts_with("$q")) report_setting(body.substr(2));
+  if (kind == 'P' && body.starts_with("+q")) report_capabilities(body.substr(2));
+}
+
+void Terminal::run_osc(std::string_view body, std::string_view terminator) {
+  auto& colors = settings_.colors;
+  int code = take_osc_number(body);
+  if (code == 0 || code == 2) {
+    title_ = body;
+  } else if (code == 8) {
+    take_osc_field(body);  // Parameters, such as an id that differs from run to run.
+    canvas_.set_link(body);
+  } else if (code == 4) {
+    while (!body.empty()) {
+      const int index = take_osc_number(body);
+      const std::string_view value = take_osc_field(body);
+      if (index >= 0 && index < 256) set_or_report_color(index, value, terminator);
+    }
+  } else if (code >= 10 && code <= 12) {
+    for (; code <= 12 && !body.empty(); ++code) {
+      set_or_report_color(kDynamicColor + code, take_osc_field(body), terminator);
+    }
+  } else if (code == 104) {
+    if (body.empty()) colors.erase(colors.begin(), colors.lower_bound(kDynamicColor));
+    while (!body.empty()) colors.erase(take_osc_number(body));
+  } else if (code >= 110 && code <= 112) {
+    colors.erase(kDynamicColor + code - 100);
+  }
+}
+
+}  // namespace retake::pty

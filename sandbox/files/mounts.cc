@@ -1,0 +1,249 @@
+#include "sandbox/files/mounts.h"
+
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/os/fd.h"
+#include "base/os/files.h"
+#include "base/path.h"
+
+namespace retake::sandbox {
+namespace {
+
+constexpr std::uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+constexpr int kDetachLazily = 2;  // MNT_DETACH, whose header clashes with <linux/mount.h>.
+/// Where the run's tmpfs is mounted while the view is built. A part of it then covers this path.
+constexpr const char* kStage = "/tmp";
+
+bool set_mount_flags(int folder, const char* path, std::uint64_t set, std::uint64_t clear = 0) {
+  mount_attr change{};
+  change.attr_set = set;
+  change.attr_clr = clear;
+  // Otherwise what the host mounts later would appear here, and be writable.
+  change.propagation = MS_PRIVATE;
+  return ::syscall(SYS_mount_setattr, folder, path, AT_EMPTY_PATH | AT_RECURSIVE, &change,
+                   sizeof change) == 0;
+}
+
+/// A copy of the mounts at `path` that is attached nowhere yet.
+Fd copy_mounts(int folder, const std::string& path, std::uint64_t set, std::uint64_t clear = 0) {
+  Fd tree(static_cast<int>(::syscall(SYS_open_tree, folder, path.c_str(),
+                                     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE)));
+  if (tree && (set | clear) != 0 && !set_mount_flags(tree.get(), "", set, clear)) tree.reset();
+  return tree;
+}
+
+/// A link at `path` is covered, not followed.
+bool attach_mounts(const Fd& tree, const std::string& path) {
+  return tree && ::syscall(SYS_move_mount, tree.get(), "", AT_FDCWD, path.c_str(),
+                           MOVE_MOUNT_F_EMPTY_PATH) == 0;
+}
+
+bool mount_new(const char* type, const std::string& path, unsigned long flags,
+               const std::string& options) {
+  return ::syscall(SYS_mount, type, path.c_str(), type, flags, options.c_str()) == 0;
+}
+
+Result<> mount_kernel_files(const std::string& type, const std::string& path) {
+  constexpr unsigned long kFlags = MS_NOSUID | MS_NOEXEC;
+  bool mounted = true;
+  if (type == "devpts") {
+    mounted = mount_new("devpts", path, kFlags, "newinstance,ptmxmode=0666,mode=0620");
+  } else if (type == "proc") {
+    // The keeper has capabilities that its children lack, so this hides it from them.
+    mounted = mount_new("proc", path, kFlags | MS_NODEV, "hidepid=ptraceable");
+  } else {
+    // Where a container forbids this, the host's read-only one stays.
+    mount_new("sysfs", path, kFlags | MS_NODEV | MS_RDONLY, "");
+  }
+  if (!mounted) return fail_errno("mount", format("a new {}", type));
+  return {};
+}
+
+Result<> try_overlay(const std::string& lower, const std::string& layers) {
+  struct stat info {};
+  if (::stat(lower.c_str(), &info) != 0) return fail_errno("read", lower);
+  RETAKE_TRY(make_folders(layers + "/upper"));
+  RETAKE_TRY(make_folders(layers + "/work"));
+  ::chmod((layers + "/upper").c_str(), info.st_mode & ALLPERMS);
+  // By descriptor, because a comma or a colon in the name would split the options. `volatile`
+  // spares the whole disk a sync at the end.
+  const Fd folder(::open(lower.c_str(), O_PATH | O_CLOEXEC));
+  const std::string options =
+      format("lowerdir=/proc/self/fd/{},upperdir={}/upper,workdir={}/work,userxattr,volatile",
+             folder.get(), layers, layers);
+  if (mount_new("overlay", layers + "/work", MS_NOSUID | MS_NODEV, options)) return {};
+  return fail_errno("mount a throw-away view of", lower);
+}
+
+Result<Fd> make_overlay(const View& view) {
+  const std::string layers = parent_path(view.host_root + std::string(kUpperLayer));
+  if (auto on_disk = try_overlay(view.throwaway, layers); !on_disk) {
+    // The upper layer cannot lie on another overlay, as it would in a container.
+    if (!mount_new("tmpfs", layers, MS_NOSUID | MS_NODEV, "")) return fail(on_disk.error());
+    RETAKE_TRY(try_overlay(view.throwaway, layers));
+  }
+  Fd tree = copy_mounts(AT_FDCWD, layers + "/work", 0);
+  // Left there, it would show the folder a second time, without what is hidden in it.
+  if (!tree || ::syscall(SYS_umount2, (layers + "/work").c_str(), kDetachLazily) != 0) {
+    return fail_errno("move the throw-away view of", view.throwaway);
+  }
+  return tree;
+}
+
+class ViewBuilder {
+ public:
+  ViewBuilder(const View& view, const MountPlan& plan) : view_(view), plan_(plan) {}
+
+  Result<> build() {
+    RETAKE_TRY(take_from_host());
+    const std::string options =
+        format("size={},nr_inodes={},mode=0755", view_.tmp_bytes, view_.tmp_bytes / 1024 + 1024);
+    if (!mount_new("tmpfs", kStage, MS_NOSUID | MS_NODEV, options)) {
+      return fail_errno("mount", "a private /tmp");
+    }
+    stage_.reset(::open(kStage, O_PATH | O_CLOEXEC));
+    ::umask(0);
+    for (const auto& [path, mount] : plan_) RETAKE_TRY(place(path, mount));
+    ::umask(022);
+    return enter();
+  }
+
+ private:
+  /// Copies are made first, since the private /tmp and the hidden folders will cover their sources.
+  Result<> take_from_host() {
+    if (!view_.throwaway.empty()) {
+      RETAKE_ASSIGN(trees_[view_.throwaway], make_overlay(view_));
+    }
+    RETAKE_TRY(copy_all(Mount::Kind::kWritable, kInert, 0));
+    const bool all_writable = plan_.at("/").kind == Mount::Kind::kWritable;
+    if (!set_mount_flags(AT_FDCWD, "/", kInert | (all_writable ? 0 : MOUNT_ATTR_RDONLY))) {
+      return fail_errno("make read-only", "the host's files");
+    }
+    // A device can be written on a read-only mount, but its mode and owner cannot.
+    RETAKE_TRY(copy_all(Mount::Kind::kDevice, MOUNT_ATTR_RDONLY, MOUNT_ATTR_NODEV));
+    RETAKE_TRY(copy_all(Mount::Kind::kReadable, all_writable ? MOUNT_ATTR_RDONLY : 0, 0));
+    for (const auto& [path, mount] : plan_) {
+      if (mount.kind == Mount::Kind::kHidden && !is_folder(path)) hidden_files_.insert(path);
+    }
+    return {};
+  }
+
+  Result<> copy_all(Mount::Kind kind, std::uint64_t set, std::uint64_t clear) {
+    for (const auto& [path, mount] : plan_) {
+      if (mount.kind != kind || path == "/") continue;
+      Fd tree = copy_mounts(AT_FDCWD, mount.source, set, clear);
+      // What has gone meanwhile, or is closed to this user, is out of the run's reach anyway.
+      if (!tree && errno != ENOENT && errno != EACCES) return fail_errno("show", mount.source);
+      trees_[path] = std::move(tree);
+    }
+    return {};
+  }
+
+  Result<> place(const std::string& path, const Mount& mount) {
+    if (mount.is_on_tmpfs()) RETAKE_TRY(make_on_tmpfs(path, mount));
+    if (path == "/") {
+      if (!mount.is_on_tmpfs()) return {};
+      base_ = join_path(kStage, "root");
+      ::mkdir(base_.c_str(), 0755);
+    }
+    const Fd& tree = trees_[path];
+    const bool has_tree = mount.kind != Mount::Kind::kKernel && mount.kind != Mount::Kind::kLink;
+    if (has_tree && !tree) return {};
+    if (path != "/") make_mount_point(path, mount, tree);
+    if (mount.kind == Mount::Kind::kLink) return {};
+    if (mount.kind == Mount::Kind::kKernel) return mount_kernel_files(mount.source, base_ + path);
+    if (attach_mounts(tree, base_ + path)) return {};
+    const bool may_be_missing = mount.kind == Mount::Kind::kHidden ||
+                                mount.kind == Mount::Kind::kText || view_.guarded.contains(path);
+    if (may_be_missing && (errno == ENOENT || errno == EACCES)) return {};
+    return fail_errno("mount", path);
+  }
+
+  Result<> make_on_tmpfs(const std::string& path, const Mount& mount) {
+    const std::string& name = names_[path] = std::to_string(names_.size());
+    const bool is_scratch = mount.kind == Mount::Kind::kScratch;
+    if (mount.kind == Mount::Kind::kText) {
+      const Fd file(::openat(stage_.get(), name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+      RETAKE_TRY(write_all(file.get(), mount.source, path));
+    } else if (hidden_files_.contains(path)) {
+      ::mknodat(stage_.get(), name.c_str(), S_IFREG, 0);
+    } else if (mount.kind == Mount::Kind::kHidden) {
+      ::mkdirat(stage_.get(), name.c_str(), 0);
+    } else {
+      const bool is_shared_tmp = is_scratch && !is_within(path, view_.seen_root);
+      ::mkdirat(stage_.get(), name.c_str(), is_shared_tmp ? 01777 : 0755);
+    }
+    Fd& tree = trees_[path] = copy_mounts(stage_.get(), name, is_scratch ? 0 : MOUNT_ATTR_RDONLY);
+    if (!tree) return fail_errno("prepare", path);
+    return {};
+  }
+
+  /// A failure shows when the mount is attached.
+  void make_mount_point(const std::string& path, const Mount& mount, const Fd& tree) {
+    const Mount& above = plan_.at(mount.parent);
+    if (!above.is_on_tmpfs()) {
+      // The scenario has made the host's own /tmp writable.
+      if (path == view_.seen_root) (void)make_folders(base_ + path, 0755);
+      return;
+    }
+    const std::string& top = names_.at(mount.parent);
+    if (above.kind == Mount::Kind::kHidden) ::fchmodat(stage_.get(), top.c_str(), 0111, 0);
+    const std::string name = join_path(top, relative_path(path, mount.parent));
+    // The folders on the way stand for the host's, which cannot be written.
+    for (size_t end = name.find('/', top.size() + 1); end != std::string::npos;
+         end = name.find('/', end + 1)) {
+      ::mkdirat(stage_.get(), name.substr(0, end).c_str(), 0555);
+    }
+    struct stat info {};
+    if (mount.kind == Mount::Kind::kLink) {
+      [[maybe_unused]] const int made =
+          ::symlinkat(mount.source.c_str(), stage_.get(), name.c_str());
+    } else if (tree && ::fstat(tree.get(), &info) == 0 && !S_ISDIR(info.st_mode)) {
+      ::mknodat(stage_.get(), name.c_str(), S_IFREG, 0);
+    } else {
+      ::mkdirat(stage_.get(), name.c_str(), 0555);
+    }
+  }
+
+  Result<> enter() const {
+    if (!base_.empty() &&
+        (::chdir(base_.c_str()) != 0 || ::syscall(SYS_pivot_root, ".", ".") != 0 ||
+         ::syscall(SYS_umount2, ".", kDetachLazily) != 0)) {
+      return fail_errno("enter", "the narrowed view");
+    }
+    if (::chdir("/") != 0) return fail_errno("enter", "the sandbox");
+    return {};
+  }
+
+  const View& view_;
+  const MountPlan& plan_;
+  Fd stage_;
+  std::string base_;  ///< Where the future root is; empty where the host's stays.
+  std::map<std::string, Fd> trees_;
+  std::map<std::string, std::string> names_;  ///< On the tmpfs, by path in the view.
+  std::set<std::string> hidden_files_;
+};
+
+}  // namespace
+
+Result<> mount_in_keeper(const View& view, const MountPlan& plan) {
+  return ViewBuilder(view, plan).build();
+}
+
+Result<> seal_proc_in_keeper() {
+  for (const char* path : {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs",
+                           "/proc/acpi", "/proc/scsi", "/proc/asound", "/proc/dynamic_debug"}) {
+    if (!attach_mounts(copy_mounts(AT_FDCWD, path, MOUNT_ATTR_RDONLY), path) && errno != ENOENT) {
+      return fail_errno("make read-only", path);
+    }
+    // The others are root's alone, who needs no capability to write them.
+    if (::geteuid() != 0) break;
+  }
+  return {};
+}
+
+}  // namespace retake::sandbox

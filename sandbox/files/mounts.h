@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/error.h"
+#include "sandbox/files/mount_plan.h"
+
+namespace retake::sandbox {
+
+/// Under the run's root, the upper layer of the throw-away view.
+inline constexpr std::string_view kUpperLayer = "/overlay/upper";
+
+/// Rebuilds this process's mount namespace, which must be new, as `plan` says.
+Result<> mount_in_keeper(const View& view, const MountPlan& plan);
+/// Makes read-only the parts of the new /proc through which a user can change the kernel.
+Result<> seal_proc_in_keeper();
+
+}  // namespace retake::sandbox
