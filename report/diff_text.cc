@@ -64,7 +64,7 @@ std::string clipped(std::string_view text, size_t focus) {
                 end < text.size() ? format("…[{} bytes]", text.size() - end) : "");
 }
 
-std::string safe_line(std::string_view text) {
+std::string safe_diff_line(std::string_view text) {
   std::string line = safe_lines(replace_all(text, "\n", "\\n"), "");
   line.pop_back();
   return line;
@@ -124,7 +124,8 @@ class DiffPrinter {
   void add(std::string_view color, std::string_view text) {
     const bool paint = options_.color && !color.empty();
     out_ += options_.indent;
-    out_ += paint ? format("\x1b[{}m{}\x1b[0m\n", color, safe_line(text)) : safe_line(text) + "\n";
+    out_ +=
+        paint ? format("\x1b[{}m{}\x1b[0m\n", color, safe_diff_line(text)) : safe_line(text) + "\n";
     ++printed_;
   }
 
