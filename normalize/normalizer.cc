@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/memory.h"
 #include "normalize/characters.h"
 #include "normalize/rules.h"
 #include "normalize/styled_text.h"
@@ -66,6 +67,9 @@ std::string Normalizer::binary(std::string_view bytes) const {
 
 std::vector<Line> Normalizer::lines(std::vector<Line> lines, Ending ending) const {
   Line joined;
+  size_t size = lines.size();
+  for (const Line& line : lines) size += line.text.size();
+  reserve_for_filling(joined.text, size);
   for (const Line& line : lines) {
     append_line(joined, line);
     if (&line != &lines.back()) joined.text += '\n';

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/memory.h"
 #include "pty/sequences/terminal.h"
 #include "schemas/scenario.h"
 
@@ -111,7 +112,7 @@ std::vector<Line> Emulator::transcript() const {
     if (row.wrap_at == 0 || index == last) rest.text += '\n';
   }
   std::vector<Line> lines;
-  lines.reserve(page.history.line_count() + last + 1);
+  reserve_for_filling(lines, page.history.line_count() + last + 1);
   page.history.lines().append_lines(page.history.start(), canvas.tables().styles, lines);
   rest.append_lines(0, canvas.tables().styles, lines);
   for (Line& line : lines) trim_line(line);

@@ -11,6 +11,7 @@
 
 #include "base/encoding.h"
 #include "base/os/fd.h"
+#include "base/os/memory.h"
 #include "base/path.h"
 #include "base/utf8.h"
 
@@ -84,7 +85,9 @@ Result<std::string> read_all(int fd, std::string_view name, size_t limit) {
   struct stat info {};
   const size_t expected = ::fstat(fd, &info) == 0 ? static_cast<size_t>(info.st_size) : 0;
   if (expected > limit) return too_large();
-  std::string bytes(std::max<size_t>(expected + 1, 1024), '\0');
+  std::string bytes;
+  reserve_for_filling(bytes, expected + 1);
+  bytes.resize(std::max<size_t>(expected + 1, 1024));
   size_t used = 0;
   for (;;) {
     if (used == bytes.size()) bytes.resize(used * 2);

@@ -13,7 +13,7 @@ std::string baseline_name(const Scenario& scenario) {
   return baseline_path_of(scenario.origin.path, scenario.origin.case_name);
 }
 
-Result<std::optional<Baseline>> read_baseline(const Scenario& scenario) {
+Result<std::optional<std::string>> read_baseline_text(const Scenario& scenario) {
   if (!scenario.expect.baseline) return std::nullopt;
   const std::string name = baseline_name(scenario);
   struct stat info {};
@@ -22,10 +22,20 @@ Result<std::optional<Baseline>> read_baseline(const Scenario& scenario) {
   if (found && !S_ISREG(info.st_mode)) {
     return fail(Error{format("{} is not a regular file", name), Status::kBadInput, EINVAL});
   }
-  RETAKE_ASSIGN(std::string text, read_text_file(name));
-  RETAKE_ASSIGN(Capture capture, parse_capture(text, name));
+  return read_text_file(name);
+}
+
+Result<Capture> parse_baseline(const Scenario& scenario, const std::string& text) {
+  RETAKE_ASSIGN(Capture capture, parse_capture(text, baseline_name(scenario)));
   pty::draw_missing_terminal(capture);
-  return Baseline{std::move(text), std::move(capture)};
+  return capture;
+}
+
+Result<std::optional<Baseline>> read_baseline(const Scenario& scenario) {
+  RETAKE_ASSIGN(auto text, read_baseline_text(scenario));
+  if (!text) return std::nullopt;
+  RETAKE_ASSIGN(Capture capture, parse_baseline(scenario, *text));
+  return Baseline{std::move(*text), std::move(capture)};
 }
 
 }  // namespace retake::cli

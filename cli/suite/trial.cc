@@ -77,18 +77,36 @@ class Trial {
     status_ = combine(status_, status);
   }
 
-  /// An update replaces a broken baseline, such as one with conflict markers, but not a newer one.
+  /// A broken baseline should stop the run before it starts. A large one takes so long to parse
+  /// that this is left until it proves to differ from the run's text.
   bool load_baseline(const Scenario& scenario) {
-    auto baseline = read_baseline(scenario);
-    if (baseline) {
-      baseline_ = std::move(*baseline);
-    } else if (const Error& error = baseline.error(); error.error_number != 0) {
-      add_problem({Status::kBadInput, error.message});
-    } else if (!options_.update) {
-      add_problem({Status::kBadInput, error.message});
+    constexpr size_t kLargeBaseline = 1 << 20;
+    auto text = read_baseline_text(scenario);
+    if (!text) return may_replace_baseline(text.error());
+    baseline_text_ = std::move(*text);
+    return (baseline_text_ && baseline_text_->size() > kLargeBaseline) || parse_loaded(scenario);
+  }
+
+  /// Says whether the trial can go on.
+  bool parse_loaded(const Scenario& scenario) {
+    if (!baseline_text_ || baseline_) return true;
+    auto parsed = parse_baseline(scenario, *baseline_text_);
+    if (parsed) {
+      baseline_ = std::move(*parsed);
+      return true;
+    }
+    baseline_text_.reset();
+    return may_replace_baseline(parsed.error());
+  }
+
+  /// An update replaces a broken baseline, such as one with conflict markers, but not a newer one.
+  bool may_replace_baseline(const Error& error) {
+    if (error.error_number == 0 && options_.update) return true;
+    add_problem({Status::kBadInput, error.message});
+    if (error.error_number == 0) {
       result_.notes.push_back("to replace the baseline: " + test_command("-u "));
     }
-    return status_ == Status::kPassed;
+    return false;
   }
 
   std::optional<Capture> run_once(const Scenario& scenario, const capture::RunOptions& options,
@@ -166,9 +184,9 @@ class Trial {
 
   void hold_against_baseline(const Scenario& scenario) {
     const bool run_passed = status_ == Status::kPassed;
-    if (baseline_ && baseline_->text == text_) return;
+    if (baseline_text_ == text_ || !parse_loaded(scenario)) return;
     std::optional<compare::Comparison> comparison;
-    if (baseline_) comparison = compare::compare(baseline_->capture, *capture_, scenario.ignore);
+    if (baseline_) comparison = compare::compare(*baseline_, *capture_, scenario.ignore);
     if (comparison && comparison->status() == Status::kPassed) return;
 
     if (run_passed && options_.update) return write_baseline(scenario);
@@ -215,14 +233,14 @@ class Trial {
     record_.path = result_.path;
     record_.case_name = result_.case_name;
     if (!result_.accept_command.empty()) record_.capture_sha256 = sha256_hex(actual);
-    if (baseline_) record_.baseline_sha256 = sha256_hex(baseline_->text);
+    if (baseline_text_) record_.baseline_sha256 = sha256_hex(*baseline_text_);
     if (!remember_failure(record_, actual)) {
       host_notices_.push_back(format(
           "{}/ cannot be written, so review and --failed will miss this run", kLastRunFolder));
     }
     if (!options_.captures_of_failures) return;
     result_.actual = actual;
-    if (baseline_) result_.expected = std::move(baseline_->text);
+    if (baseline_text_) result_.expected = std::move(*baseline_text_);
   }
 
   std::string test_command(std::string_view flag) const {
@@ -234,7 +252,8 @@ class Trial {
   const Nanos started_ = monotonic_now();
   report::ScenarioResult result_;
   Status status_ = Status::kPassed;
-  std::optional<Baseline> baseline_;
+  std::optional<std::string> baseline_text_;
+  std::optional<Capture> baseline_;  ///< That text, once it is parsed.
   std::optional<Capture> capture_;
   std::string text_;  ///< `capture_` as a baseline.
   LastFailure record_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/json.h"
+#include "base/os/memory.h"
 #include "base/utf8.h"
 
 namespace retake {
@@ -16,6 +17,8 @@ bool stands_as_it_is(std::string_view bytes) {
 }
 
 }  // namespace
+
+void JsonLayout::reserve(size_t bytes) { reserve_for_filling(out_, bytes); }
 
 void JsonLayout::begin_value() {
   if (std::exchange(after_key_, false) || levels_.empty()) return;

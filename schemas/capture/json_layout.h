@@ -36,7 +36,7 @@ class JsonLayout {
     return close();
   }
 
-  void reserve(size_t bytes) { out_.reserve(bytes); }
+  void reserve(size_t bytes);
   /// With a final newline.
   std::string finish() { return std::move(out_ += '\n'); }
 
