@@ -65,10 +65,6 @@ Result<std::unique_ptr<Keeper>> Keeper::start(Loop& loop, const KeeperPlan& plan
   theirs.reset();
   std::unique_ptr<Keeper> keeper(new Keeper(pid, std::move(ours)));
   keeper->hold_children_ = plan.hold_children;
-  if (plan.in_parent_after_clone) {
-    RETAKE_TRY(plan.in_parent_after_clone(pid));
-    send_packet(keeper->channel_.get(), {KeeperMessage::kGo});
-  }
   RETAKE_ASSIGN(KeeperPacket reply, keeper->await_reply());
   if (reply.message.first != 0) {
     return fail(Error{reply.text, static_cast<Status>(reply.message.first), reply.message.error});
@@ -201,11 +197,10 @@ bool Keeper::poll() {
 
 void Keeper::take_news(const KeeperPacket& packet) {
   const KeeperMessage& news = packet.message;
-  if (news.kind == KeeperMessage::kChildless) {
-    childless_ = news.first == spawns_;  // Otherwise it crossed a request to spawn.
-    last_inner_pid_ = news.second;
-    usage_ = {news.cpu_us, news.peak_memory_kb};
-    return;
+  if (const auto& tally = news.childless) {
+    childless_ = tally->spawns == spawns_;  // Otherwise it crossed a request to spawn.
+    last_inner_pid_ = tally->last_pid;
+    usage_ = {tally->cpu_us, tally->peak_memory_kb};
   }
   const auto found = running_.find(news.first);
   if (found == running_.end()) return;

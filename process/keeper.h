@@ -23,8 +23,6 @@ struct KeeperPacket;
 struct KeeperPlan {
   /// CLONE_NEW* flags. With CLONE_NEWPID the keeper is pid 1.
   std::uint64_t namespaces = 0;
-  /// Runs in retake with the keeper's pid, while the keeper waits. Leave it empty where possible.
-  std::function<Result<>(pid_t)> in_parent_after_clone;
   /// Runs in the keeper before it serves; its text becomes Keeper::set_up_report. Of retake's
   /// descriptors the keeper has only `kept_descriptors`.
   std::function<Result<std::string>()> in_keeper;

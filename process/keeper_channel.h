@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,7 +18,6 @@ namespace retake::process {
 struct KeeperMessage {
   enum Kind : int {
     // To the keeper.
-    kGo,
     kOpenSocket,  ///< first: domain; second: type
     kOpenPath,    ///< first: flags; text: path
     kSpawn,       ///< first: arguments; second: controlling terminal; text: words ended by NULs
@@ -29,15 +29,20 @@ struct KeeperMessage {
     kForked,  ///< first: inner pid. The child sends it, so the credentials give its outer pid.
     // News.
     kNotStarted,  ///< first: inner pid; text: what could not be done
-    kEnded,       ///< first: inner pid; second: wait status
-    kChildless,   ///< first: spawns so far; second: last pid
+    kEnded,       ///< first: inner pid, or 0 where only `childless` is new; second: wait status
   };
-  Kind kind = kGo;
+  /// What the keeper can say once it has no child.
+  struct Tally {
+    int spawns = 0;
+    pid_t last_pid = 0;
+    std::int64_t cpu_us = 0;
+    std::int64_t peak_memory_kb = 0;
+  };
+  Kind kind = kQuit;
   int first = 0;
   int second = 0;
   int error = 0;
-  std::int64_t cpu_us = 0;
-  std::int64_t peak_memory_kb = 0;
+  std::optional<Tally> childless;
   bool text_in_file = false;  ///< Too long for a packet, so it is in a last descriptor.
 };
 

@@ -193,23 +193,26 @@ class KeeperServer {
     signalfd_siginfo taken{};
     while (::read(child_signals_.get(), &taken, sizeof taken) > 0) {
     }
+    // The last ending carries the news that no child is left, which spares retake a scan.
+    KeeperMessage news{KeeperMessage::kEnded};
     int status = 0;
     pid_t pid = 0;
     while ((pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-      if (spawned_.erase(pid) != 0) send_packet(channel_, {KeeperMessage::kEnded, pid, status});
+      if (spawned_.erase(pid) == 0) continue;
+      if (news.first != 0) send_packet(channel_, news);
+      news = {KeeperMessage::kEnded, pid, status};
     }
     has_children_ = pid == 0;
-    if (!has_children_) report_childless();
+    if (!has_children_) news.childless = tally();
+    if (news.first != 0 || news.childless) send_packet(channel_, news);
   }
 
-  void report_childless() const {
+  KeeperMessage::Tally tally() const {
     rusage used{};
     ::getrusage(RUSAGE_CHILDREN, &used);
-    KeeperMessage news{KeeperMessage::kChildless, spawns_, last_pid_given_out()};
-    news.cpu_us = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1'000'000 +
-                  used.ru_utime.tv_usec + used.ru_stime.tv_usec;
-    news.peak_memory_kb = used.ru_maxrss;
-    send_packet(channel_, news);
+    const std::int64_t cpu_us = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1'000'000 +
+                                used.ru_utime.tv_usec + used.ru_stime.tv_usec;
+    return {spawns_, last_pid_given_out(), cpu_us, used.ru_maxrss};
   }
 
   void kill_tree() const {
@@ -230,14 +233,6 @@ class KeeperServer {
   bool dismissed_ = false;
 };
 
-bool wait_for_go(int channel) {
-  pollfd readable{channel, POLLIN, 0};
-  ::poll(&readable, 1, -1);
-  KeeperPacket packet;
-  return receive_packet(channel, packet) == Receipt::kPacket &&
-         packet.message.kind == KeeperMessage::kGo;
-}
-
 Result<std::string> set_up_keeper(const KeeperPlan& plan, Fd& child_signals) {
   sigset_t children;
   sigemptyset(&children);
@@ -256,7 +251,6 @@ void run_keeper(const KeeperPlan& plan, int channel) {
   std::vector<int> kept = plan.kept_descriptors;
   kept.push_back(channel);
   shed_inheritance(std::move(kept));
-  if (plan.in_parent_after_clone && !wait_for_go(channel)) ::_exit(0);
 
   Fd child_signals;
   const auto report = set_up_keeper(plan, child_signals);
