@@ -1,10 +1,12 @@
 """seeds.py TARGET FOLDER: writes a fuzzer's first inputs and its dictionary."""
 
+import base64
 import gzip
 import json
 import re
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 TOP = Path(__file__).resolve().parents[2]
 
@@ -21,6 +23,8 @@ SOURCES = {
     "policy": ["schemas/policy*.cc"],
     "capture": ["schemas/capture/table.cc", "schemas/capture/parts.h"],
     "har": ["replay/cassette/har_reader.cc"],
+    "connection": ["replay/http/connection*.cc", "replay/tools.cc", "tests/fuzz/connection.cc"],
+    "normalize": ["normalize/finders/*.cc", "tests/fuzz/normalize.cc"],
     "mcp": ["cli/mcp/protocol.cc", "cli/mcp/tools.cc", "schemas/scenario/table.cc"],
 }
 
@@ -38,6 +42,47 @@ SEQUENCES = (
 
 def call(method: str, **params: object) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+
+
+def request(line: str, *headers: str, body: bytes = b"") -> bytes:
+    length = [f"Content-Length: {len(body)}"] if body else []
+    return "\r\n".join([f"{line} HTTP/1.1", *headers, *length, "", ""]).encode() + body
+
+
+def conversations() -> list[bytes]:
+    """What clients say to the script in connection.cc."""
+    upgrade = request("GET /ws", "Upgrade: websocket", "Sec-WebSocket-Key: a")
+    tools = [
+        call("initialize", protocolVersion="2025-11-25"),
+        b"[%s,%s]" % (call("tools/list"), call("tools/call", name="forbidden")),
+        call("tools/call", name="read", arguments={"n": [1]}),
+    ]
+    zipped = gzip.compress(b'{"n":[1]}', mtime=0)
+    return [
+        *(request(f"GET /{path}") * 3 for path in "a b late stream reset half stall".split()),
+        request("HEAD /a", "Cookie: a=b; c=d", "Connection: close"),
+        request("POST /j?q=%31", "Content-Encoding: gzip", "Expect: 100-continue", body=zipped),
+        request("POST /j", "Transfer-Encoding: chunked") + b"2\r\n{}\r\n0\r\n\r\n",
+        request("PUT /j", "Content-Type: multipart/form-data; boundary=x", body=b"--x--"),
+        request("CONNECT a.test:80") + request("GET /a", "X: y") + request("GET http://b.test/"),
+        upgrade + b"\x81\x84\0\0\0\0ping\x89\x80abcd\x82\x81abcdx",
+        upgrade + b"\x81\x81abcdx\x88\x82\0\0\0\0\x03\xe9",
+        b"".join(request("POST /mcp", "Authorization: Bearer token", body=one) for one in tools),
+    ]
+
+
+def outputs() -> list[bytes]:
+    """One for each kind of thing that normalize.cc has replaced."""
+    secret = "\u00e9key/Zq+7-made-up".encode()
+    return [
+        b"a \xfe\nb" + secret[:6] + b"\x1b[1m\r\n" + secret[6:] + b"\x1b]0;\xfe\x07" + secret[:9],
+        b" ".join([quote(secret).encode(), base64.b64encode(secret), secret.hex().encode()]),
+        json.dumps({"key": secret.decode(), "in": "/tmp/r/work\n/tmp/r", "pid": 12345}).encode(),
+        b"127.0.0.1:40123 11999 12000 12001 12.12345 0123abcd id=42 <pid> -I/tmp/r",
+        b"2024-01-02T03:04:05Z 1m2.5s 0x7ffd1234 123e4567-e89b-12d3-a456-426614174000",
+        b"Authorization: Bearer made-up-1 sk-" + b"A1" * 12,
+        b"-----BEGIN %s-----\n%s\n-----END " % (b"PRIVATE KEY", b"A" * 20),
+    ]
 
 
 def made_up_inputs(target: str) -> list[bytes]:
@@ -59,6 +104,8 @@ def made_up_inputs(target: str) -> list[bytes]:
             b"\x08\x01\x81abcdx\x89\x80abcd\x80\x81abcdy\x88\x82\0\0\0\0\x03\xe8",
             b"\x09\x81\x02hi\x82\x7e\x00\x80" + bytes(128),
         ],
+        "connection": [b"\x06" + each for each in conversations()],
+        "normalize": [b"\x09" + each for each in outputs()],
         "dns": [b"\x12\x34\x01\x00\x00\x01" + bytes(6) + b"\x03api\x04test\x00\x00\x01\x00\x01"],
         "mcp": [
             call("initialize", protocolVersion="2025-11-25"),
