@@ -4,6 +4,7 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -52,6 +53,7 @@ bool Channel::pump() {
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return false;
   const std::uint64_t before = ++context_.activity;
   if (count > 0) {
+    has_received_ = true;
     accept_bytes({buffer, static_cast<size_t>(count)});
     offer_input();
     // A client may hold its next bytes back until these are acknowledged, and look idle meanwhile.
@@ -117,6 +119,7 @@ void Channel::finish(bool tell_tls) {
 void Channel::flush() {
   if (!is_open()) return;
   if (tls_) tls_->take_output(output_);
+  if (before_sending_ && (finishing_ || !output_.empty())) before_sending_();
   while (sent_ < output_.size() && !write_closed_) {
     const ssize_t count = ::send(socket_.get(), output_.data() + sent_, output_.size() - sent_,
                                  MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -166,9 +169,22 @@ void Channel::close() {
 }
 
 void Channel::reset() {
+  if (before_sending_) before_sending_();
   const linger at_once{1, 0};
   if (is_open()) ::setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
   close();
+}
+
+bool Channel::peer_has_sent() const {
+  int unread = 0;
+  return has_received_ ||
+         (is_open() && ::ioctl(socket_.get(), SIOCINQ, &unread) == 0 && unread > 0);
+}
+
+bool Channel::peer_has_ended() {
+  pollfd end{socket_.get(), POLLRDHUP, 0};
+  end_has_come_ = end_has_come_ || peer_ended_ || !is_open() || ::poll(&end, 1, 0) > 0;
+  return end_has_come_;
 }
 
 bool Channel::awaits_acknowledgement() const {

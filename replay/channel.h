@@ -10,7 +10,8 @@
 
 namespace retake::replay {
 
-/// A TCP connection with its buffers, and TLS where that was started. No call on it calls back.
+/// A TCP connection with its buffers, and TLS where that was started. No call on it reaches the
+/// reader, but for those that say so.
 class Channel {
  public:
   class Reader {
@@ -34,6 +35,8 @@ class Channel {
   void start_tls(std::unique_ptr<TlsSession> session);
   const TlsSession* tls() const { return tls_.get(); }
 
+  /// `notice` is called before anything goes out that the peer could be waiting for.
+  void before_sending(std::function<void()> notice) { before_sending_ = std::move(notice); }
   /// Bytes for a peer that has gone are dropped.
   void write(std::string_view bytes);
   /// Sends what was written and then the end of the stream. It reads on until the peer ends too,
@@ -51,6 +54,9 @@ class Channel {
   void end();
 
   bool is_open() const { return static_cast<bool>(socket_); }
+  /// The peer has sent a byte, and has ended its stream. Neither need have been read yet.
+  bool peer_has_sent() const;
+  bool peer_has_ended();
   /// So much waits to be sent that the reader should make no more.
   bool is_backed_up() const;
   /// The kernel holds bytes back until an acknowledgement comes, which it will by itself.
@@ -68,6 +74,7 @@ class Channel {
 
   Context& context_;
   Reader* reader_;
+  std::function<void()> before_sending_;
   Fd socket_;
   Watch watch_;
   std::unique_ptr<TlsSession> tls_;
@@ -78,6 +85,8 @@ class Channel {
   bool offering_ = false;
   bool offer_again_ = false;
   bool input_is_encrypted_ = false;
+  bool has_received_ = false;
+  bool end_has_come_ = false;
   bool peer_ended_ = false;
   bool ending_ = false;
   bool reader_ended_ = false;

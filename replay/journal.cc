@@ -101,12 +101,18 @@ void Journal::truncate(std::string_view limit, Dimension dimension) {
   }
 }
 
+bool Journal::has_passed(std::string_view limit) const {
+  return std::any_of(truncations.begin(), truncations.end(),
+                     [&](const Truncation& one) { return one.limit == limit; });
+}
+
 void Journal::clear() {
   exchanges.clear();
   unscripted.clear();
   shim_calls.clear();
   lookups.clear();
   truncations.clear();
+  silent_connections = 0;
   request_counts_.clear();
   events_ = 0;
   bytes_ = 0;

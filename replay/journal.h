@@ -48,6 +48,7 @@ class Journal {
   void truncate(std::string_view limit, Dimension dimension = Dimension::kProtocol);
   void clear();
 
+  bool has_passed(std::string_view limit) const;
   size_t requests_for(std::string_view path) const;
 
   std::vector<std::shared_ptr<Exchange>> exchanges;
@@ -55,6 +56,7 @@ class Journal {
   std::vector<ShimCall> shim_calls;
   std::set<std::string> lookups;  ///< The names that the resolver was asked for.
   std::vector<Truncation> truncations;
+  std::int64_t silent_connections = 0;  ///< Those that were closed with nothing sent on them.
 
  private:
   bool has_room_for(size_t bytes, Dimension dimension = Dimension::kProtocol);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -30,6 +31,18 @@ int random_high_port() {
   return kLowest | static_cast<unsigned char>(bytes[0]) << 8 | static_cast<unsigned char>(bytes[1]);
 }
 
+Fd accept_from(const Fd& listener) {
+  return Fd(::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
+/// The connections that wait to be accepted.
+std::int64_t backlog_of(const Fd& listener) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(listener.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_unacked;
+}
+
 }  // namespace
 
 Result<int> bind_loopback(const Fd& socket, int port, bool any_address) {
@@ -50,32 +63,71 @@ Result<> Listeners::add(Fd socket, Greeter greet) {
   return {};
 }
 
-bool Listeners::is_full() {
-  std::erase_if(connections_, [](const auto& one) { return !one->channel().is_open(); });
-  return std::ssize(connections_) >= context_.limits.connections;
+bool Listeners::has_room() const {
+  return std::ssize(connections_) < context_.limits.connections + kConnectionsServedPastTheLimit;
+}
+
+void Listeners::admit(Listener& listener, Fd socket) {
+  ++context_.activity;
+  connections_.push_back(listener.greet(std::move(socket)));
+  connections_.back()->channel().before_sending([this] { check_limit(); });
+}
+
+void Listeners::forget_closed() {
+  std::erase_if(connections_, [this](const auto& one) {
+    if (one->channel().is_open()) return false;
+    if (!one->channel().peer_has_sent()) ++context_.journal.silent_connections;
+    return true;
+  });
+}
+
+// How far retake lags behind a client must not change the count. So it is taken before each reply,
+// on which the client might close, and takes in the backlog. When a silent connection was closed
+// cannot be known, so those count for the rest of the run.
+void Listeners::check_limit() {
+  Journal& journal = context_.journal;
+  const std::int64_t allowed = context_.limits.connections - journal.silent_connections;
+  std::int64_t at_most = std::ssize(connections_);
+  for (const Listener& listener : listeners_) at_most += backlog_of(listener.socket);
+  if (at_most <= allowed || journal.has_passed("connections")) return;
+  for (Listener& listener : listeners_) {
+    while (has_room()) {
+      Fd socket = accept_from(listener.socket);
+      if (!socket) break;
+      admit(listener, std::move(socket));
+    }
+  }
+  const auto counts = [](const auto& one) {
+    return !one->channel().peer_has_ended() || !one->channel().peer_has_sent();
+  };
+  if (std::count_if(connections_.begin(), connections_.end(), counts) > allowed) {
+    journal.truncate("connections");
+  }
 }
 
 bool Listeners::accept_one(Listener& listener) {
   // What came on older connections was sent before this one was made: it goes first in the record,
-  // and those that have closed do not count against the limit.
+  // and those that have closed make room. Their last bytes and their end take a read each.
   pump_all();
-  if (is_full()) pump_all();
-  const bool full = is_full();
+  if (!has_room()) pump_all();
+  forget_closed();
   if (!spare_) spare_.reset(::fcntl(listener.socket.get(), F_DUPFD_CLOEXEC, 0));
-  Fd socket(::accept4(listener.socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  Fd socket = accept_from(listener.socket);
   const bool out_of_descriptors = !socket && (errno == EMFILE || errno == ENFILE);
   if (out_of_descriptors) {
     spare_.reset();  // Left in the queue, the connection would keep the loop spinning.
-    socket.reset(::accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    socket = accept_from(listener.socket);
   }
   if (!socket) return false;
-  ++context_.activity;
-  if (full || out_of_descriptors) context_.journal.truncate("connections");
-  if (!out_of_descriptors &&
-      std::ssize(connections_) < context_.limits.connections + kConnectionsServedPastTheLimit) {
-    connections_.push_back(listener.greet(std::move(socket)));
-    connections_.back()->channel().pump();
+  if (out_of_descriptors || !has_room()) {
+    ++context_.activity;
+    context_.journal.truncate("connections");
+    return true;
   }
+  admit(listener, std::move(socket));
+  Channel& channel = connections_.back()->channel();
+  check_limit();
+  channel.pump();
   return true;
 }
 
@@ -86,7 +138,8 @@ bool Listeners::in_flight() const {
 
 bool Listeners::pump_all() {
   bool any = false;
-  for (const auto& connection : connections_) any |= connection->channel().pump();
+  // NOLINTNEXTLINE(modernize-loop-convert): a reply may add connections, through check_limit.
+  for (size_t i = 0; i < connections_.size(); ++i) any |= connections_[i]->channel().pump();
   return any;
 }
 
@@ -100,9 +153,9 @@ void Listeners::read_pending() {
 
 void Listeners::drain() {
   read_pending();
+  listeners_.clear();
   for (const auto& connection : connections_) connection->channel().end();
   connections_.clear();
-  listeners_.clear();
 }
 
 }  // namespace retake::replay

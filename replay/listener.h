@@ -43,8 +43,11 @@ class Listeners {
     Watch watch;
   };
   bool accept_one(Listener& listener);
+  bool has_room() const;
+  void admit(Listener& listener, Fd socket);
+  void forget_closed();
+  void check_limit();
   bool pump_all();
-  bool is_full();
 
   Context& context_;
   std::list<Listener> listeners_;

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 
 import pytest
 from harness import screen
@@ -227,6 +228,24 @@ def test_a_limit_that_is_passed_makes_the_run_inconclusive(project, limit, sourc
     assert not project.capture(raw(source, {}))["truncated"]
     outcome = project.run(raw(source, {}, limits={limit: 50}), status=4)
     assert outcome.json()["truncated"] and limit in outcome.output
+
+
+@pytest.mark.parametrize(
+    "use, status",
+    [
+        ("for s in [connect() for _ in range(51)]: s.close()", 4),
+        ("for s in [connect() for _ in range(51)]: s.send(GET); s.recv(99); s.close()", 4),
+        ("for s in [connect() for _ in range(50)]: s.send(GET); s.recv(99); s.close()", 0),
+        ("for _ in range(700): s = connect(); s.send(GET); s.close()", 0),
+    ],
+)
+def test_the_count_of_connections_does_not_depend_on_who_runs_first(project, use, status):
+    source = r'GET = b"GET / HTTP/1.1\r\n\r\n"' + "\n" + use
+    routes = [{"path": "/", "max_calls": 700}]
+    scenario = raw(source, {"http": routes}, limits={"connections": 50})
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    for prefix in [one_core, [], one_core, []]:
+        project.run(scenario, status=status, prefix=prefix)
 
 
 def test_credentials_are_named_or_hidden(project):
