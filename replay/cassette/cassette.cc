@@ -58,7 +58,7 @@ Cassette::Cassette(const std::vector<HarEntry>& entries, Credentials& credential
 }
 
 Cassette::Key Cassette::key_as_written(const Request& request) {
-  return {request.url.scheme.starts_with("ws") ? "WebSocket" : request.method,
+  return {request.url.scheme.starts_with("ws") ? "WebSocket" : to_lower(request.method),
           host_of(request.url.authority), url_decode(request.url.path),
           canonical_form(request.url.query), canonical_body(request.headers, request.body)};
 }
@@ -73,7 +73,7 @@ Cassette::Choice Cassette::take(const Request& request) {
   const auto found = index_.find(key);
   if (found == index_.end()) {
     if (request.method != "HEAD") return {};
-    key.front() = "GET";  // Its headers are those of the GET, which stays unplayed.
+    key.front() = "get";  // Its headers are those of the GET, which stays unplayed.
     const auto get = index_.find(key);
     return {get != index_.end() ? &entries_[get->second.front()] : nullptr};
   }

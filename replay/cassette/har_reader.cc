@@ -88,6 +88,7 @@ class HarEntryReader {
     Request& request = entry_.request;
     if (!json["method"].is_string()) return wrong(json["method"], "request.method", "must be text");
     request.method = json["method"].text();
+    for (char& c : request.method) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
     const std::string& text = json["url"].text();
     if (text.starts_with("data:") || text.starts_with("about:") || text.starts_with("file:"))
       return {};
@@ -199,7 +200,8 @@ class HarEntryReader {
 
 Result<std::vector<HarEntry>> read_har(std::string_view text, const std::string& path) {
   // Browsers nest a request's initiator once for each asynchronous call that led to it.
-  const Result<Json> document = parse_json(text, {.max_depth = 256, .keep_duplicate_keys = true});
+  const Result<Json> document =
+      parse_json(text, {.max_depth = 256, .allow_comments = true, .keep_duplicate_keys = true});
   if (!document) return fail(Status::kBadInput, "{}:{}", path, document.error().message);
   const Json& list = (*document)["log"]["entries"];
   if (!list.is_array()) {

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import websockets
-from network_support import need_own_network, printed, python, shell
+from network_support import events, need_own_network, printed, python, shell, without_evidence
 
 SAMPLES = Path(__file__).parent / "har"
 CASSETTE = {"cassette": "api.har"}
@@ -242,6 +242,21 @@ def test_the_har_of_another_tool_replays(project, tool):
         "data: one|data: two| 200|",
         "welcome 200",
     ]
+
+
+def test_a_har_may_have_comments_and_methods_in_lower_case(project):
+    def entry(method):
+        response = {"status": 200, "headers": [{"name": "Content-Length", "value": "7"}]}
+        return {"request": {"method": method, "url": "http://a.test/"}, "response": response}
+
+    source = "for how in -i -I -iXpurge; do curl -s $how http://a.test/; done"
+    results = []
+    for methods, comment in [("GET HEAD PURGE", ""), ("get Head purge", "// by hand\n/* too */")]:
+        entries = [entry(method) for method in methods.split()]
+        project.write("api.har", comment + json.dumps({"log": {"entries": entries}}))
+        results.append(without_evidence(project.capture(shell(source, replay=CASSETTE))))
+    assert results[0] == results[1]
+    assert events(results[0], "outcome") == [("matched",)] * 6
 
 
 def test_a_websocket_that_chromium_recorded_replays(project):
