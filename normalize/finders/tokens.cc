@@ -1,6 +1,7 @@
 #include "normalize/finders/tokens.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "normalize/characters.h"
@@ -51,23 +52,35 @@ size_t without_final_dots(std::string_view text, size_t end) {
   return skip_back_while(text, end, [](char c) { return c == '.'; });
 }
 
-/// The size of the token that `text` starts with, else 0.
-size_t shaped_token_size(std::string_view text) {
-  for (const TokenShape& shape : kTokenShapes) {
-    if (text[0] != shape.prefix[0] || !text.starts_with(shape.prefix)) continue;
+bool is_token_body(const TokenShape& shape, std::string_view body) {
+  if (body.size() < shape.shortest_body) return false;
+  if (shape.ambiguous) return std::any_of(body.begin(), body.end(), is_capital_or_digit);
+  // Any JSON in base64 starts as a web token does, but has no three parts.
+  return shape.prefix != "eyJ" || std::count(body.begin(), body.end(), '.') >= 2;
+}
+
+/// For each shape, where it is next worth trying.
+using ShapeStarts = std::array<size_t, std::size(kTokenShapes)>;
+
+/// The size of the token at `at`, else 0.
+size_t shaped_token_size(std::string_view text, size_t at, ShapeStarts& starts) {
+  const std::string_view word = text.substr(at, kLongestToken);
+  for (size_t i = 0; i < starts.size(); ++i) {
+    const TokenShape& shape = kTokenShapes[i];
+    if (word[0] != shape.prefix[0] || !word.starts_with(shape.prefix)) continue;
+    if (at < starts[i] || !starts_word(text, at)) continue;
     const size_t start = shape.prefix.size();
-    const size_t end = without_final_dots(text, skip_while(text, start, shape.is_body));
-    if (end < start + shape.shortest_body) continue;
-    const std::string_view body = text.substr(start, end - start);
-    if (shape.ambiguous && std::none_of(body.begin(), body.end(), is_capital_or_digit)) continue;
-    // Any JSON in base64 starts as a web token does, but has no three parts.
-    if (shape.prefix == "eyJ" && std::count(body.begin(), body.end(), '.') < 2) continue;
-    return end;
+    const size_t end = without_final_dots(word, skip_while(word, start, shape.is_body));
+    if (end > start && is_token_body(shape, word.substr(start, end - start))) return end;
+    // The tail of a body that fails would fail too, and "sk-sk-sk-..." must not be read anew from
+    // each prefix. Only half is passed over, since the word may go on past kLongestToken.
+    starts[i] = at + end / 2;
   }
   return 0;
 }
 
 void find_shaped_tokens(std::string_view text, Edits& edits) {
+  ShapeStarts starts{};
   // Looking back from where the shortest token would end passes over most bytes unread.
   for (size_t start = 0; start + kShortestToken <= text.size();) {
     size_t at = start + kShortestToken;
@@ -78,8 +91,8 @@ void find_shaped_tokens(std::string_view text, Edits& edits) {
     }
     const size_t end = skip_while(text, start + kShortestToken, is_dotted_key_character);
     for (; at + kShortestToken <= end; ++at) {
-      const size_t size = shaped_token_size(text.substr(at, std::min(end - at, kLongestToken)));
-      if (size == 0 || !starts_word(text, at)) continue;
+      const size_t size = shaped_token_size(text, at, starts);
+      if (size == 0) continue;
       edits.push_back({at, at + size, std::string(kRedacted)});
       at += size;
     }
@@ -120,7 +133,7 @@ void find_cloud_secrets(std::string_view text, Edits& edits) {
       const size_t begin = skip_while(text, at + name.size(), [](char c) {
         return std::string_view(" \"':=").find(c) != kNowhere;
       });
-      if (skip_while(text, begin, is_base64) == begin + kSize) {
+      if (skip_while(text.substr(begin, kSize + 1), 0, is_base64) == kSize) {
         edits.push_back({begin, begin + kSize, std::string(kRedacted)});
       }
     }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <ctime>
 #include <random>
 
 #include "base/encoding.h"
@@ -197,6 +198,16 @@ TEST(Tokens, AreRemovedByTheirShape) {
       "the bearer of news, task-" + body + " sk-learn-is-a-long-package-name";
   EXPECT_EQ(normalizer.text(others), others);
   EXPECT_EQ(with_secret("ghp_" + body).text("Bearer ghp_" + body), "Bearer <secret:KEY>");
+}
+
+TEST(Tokens, AreLookedForInLinearTime) {
+  for (const std::string piece : {"sk-", "eyJ", "eyJ-", "secret_access_key"}) {
+    std::string text;
+    while (text.size() < 300'000) text += piece;
+    const std::clock_t start = std::clock();
+    EXPECT_TRUE(make({}).text(text + " sk-" + std::string(20, 'A')) == text + " <redacted>");
+    EXPECT_LT(std::clock() - start, 5 * CLOCKS_PER_SEC) << piece;
+  }
 }
 
 TEST(Lines, KeepTheirStylesOnTheSameText) {
