@@ -16,7 +16,8 @@ constexpr char32_t kFirstCombiningMark = 0x300;
 }  // namespace
 
 int character_width(char32_t code) {
-  if (code < kFirstCombiningMark) return 1;
+  const bool is_c1_control = code >= 0x80 && code < 0xA0;
+  if (code < kFirstCombiningMark) return is_c1_control ? 0 : 1;
   if (code >= 0x4E00 && code <= 0x9FFF) return 2;  // The common ideographs need no search.
   const auto* next =
       std::upper_bound(std::begin(kWidthRanges), std::end(kWidthRanges), code << 4 | 0xF);

@@ -68,8 +68,9 @@ void Tokenizer::take_non_ascii(unsigned char byte, TokenSink& sink) {
   const Utf8Char decoded = decode_utf8(partial_);
   if (!decoded.valid) return flush(sink);
   partial_.clear();
-  // C1 controls are left out: in binary output one would open a string that swallows the rest.
-  if (decoded.code >= 0xA0) sink.on_character(decoded.code);
+  // C1 controls too are only characters: in binary output one would open a string that swallows
+  // the rest.
+  sink.on_character(decoded.code);
 }
 
 void Tokenizer::begin(State state) {

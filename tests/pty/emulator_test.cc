@@ -116,6 +116,7 @@ TEST(Characters, TakeTheirWidthFromOurTable) {
   EXPECT_EQ(rows_after("日本語\033[2Gx\033[5Gy"), " x本y|||");
   EXPECT_EQ(rows_after("日本\033[2G\033[P"), " 本|||");
   EXPECT_EQ(rows_after("123456789e\u0301日\u0301"), "123456789e\u0301|日\u0301||");
+  EXPECT_EQ(rows_after("a\u0090b\u009b1m\033[6Gx"), "a\u0090b\u009b1m x|||");
   EXPECT_EQ(rows_after("\033(0lqk\033(Bq\033)0\016x\017x"), "┌─┐q│x|||");
 }
 
