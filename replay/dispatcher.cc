@@ -12,7 +12,7 @@ void Dispatcher::serve(const Request& request, HttpConnection& connection) {
     tools->serve(request, connection);
     return;
   }
-  const bool is_websocket = request.url.scheme.starts_with("ws");
+  const bool is_websocket = request.url.is_websocket();
   if (is_websocket && !admit_websocket(connection)) return;
   auto script = is_websocket ? websockets_.take(request) : WebSocketScripts::Choice();
   if (script.script) {

@@ -120,7 +120,7 @@ void Journal::clear() {
 
 ProtocolEvent event_about(const Request& request, std::string_view direction) {
   ProtocolEvent event;
-  const bool is_websocket = request.url.scheme.starts_with("ws");
+  const bool is_websocket = request.url.is_websocket();
   event.protocol = is_websocket ? "websocket" : "http";
   event.direction = direction;
   if (!is_websocket) event.method = request.method;

@@ -26,6 +26,16 @@ constexpr std::string_view kVolatileHeaders[] = {
     "x-amz-cf-*", "x-amz-id-2", "x-cache*", "x-envoy-*", "x-ratelimit-*", "x-response-time",
     "x-runtime", "x-served-by", "x-timer"};
 
+/// Whether a header, named in lower case, differs from client to client or from run to run.
+bool is_volatile_header(std::string_view name) {
+  return std::any_of(std::begin(kVolatileHeaders), std::end(kVolatileHeaders),
+                     [name](std::string_view pattern) {
+                       if (pattern.front() == '*') return name.ends_with(pattern.substr(1));
+                       if (pattern.back() != '*') return name == pattern;
+                       return name.starts_with(pattern.substr(0, pattern.size() - 1));
+                     });
+}
+
 /// Some clients send these unasked, and they mean the same as leaving them out.
 bool is_default_header(std::string_view name, std::string_view value) {
   return (name == "accept" && value == "*/*") || (name == "accept-language" && value == "*") ||
@@ -53,15 +63,6 @@ std::string without_cookie_expiry(std::string_view value) {
 }
 
 }  // namespace
-
-bool is_volatile_header(std::string_view name) {
-  return std::any_of(std::begin(kVolatileHeaders), std::end(kVolatileHeaders),
-                     [name](std::string_view pattern) {
-                       if (pattern.front() == '*') return name.ends_with(pattern.substr(1));
-                       if (pattern.back() != '*') return name == pattern;
-                       return name.starts_with(pattern.substr(0, pattern.size() - 1));
-                     });
-}
 
 Scrubber::Scrubber(const Normalization& settings, const Credentials& credentials, TextMap normalize,
                    TextMap remove_secrets)

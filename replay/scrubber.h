@@ -9,9 +9,6 @@
 
 namespace retake::replay {
 
-/// Whether a header, named in lower case, differs from client to client or from run to run.
-bool is_volatile_header(std::string_view name);
-
 /// Gives HTTP messages a form that repeats and holds no secret, for captures and cassettes alike.
 class Scrubber {
  public:

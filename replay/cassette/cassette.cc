@@ -41,11 +41,7 @@ Cassette::Cassette(const std::vector<HarEntry>& entries, Credentials& credential
       scrubber_(scrubber),
       restore_(std::move(restore)),
       played_(entries.size()) {
-  for (const HarEntry& entry : entries) {
-    credentials.learn(entry.request);
-    credentials.learn(entry.reply.headers, entry.reply.body);
-    for (const auto& message : entry.messages) credentials.learn({}, message.frame.data);
-  }
+  for (const HarEntry& entry : entries) entry.show_to(credentials);
   for (size_t i = 0; i < entries.size(); ++i) {
     Request request = entries[i].request;
     if (entries[i].is_websocket()) request.url.scheme = "ws";
@@ -58,7 +54,7 @@ Cassette::Cassette(const std::vector<HarEntry>& entries, Credentials& credential
 }
 
 Cassette::Key Cassette::key_as_written(const Request& request) {
-  return {request.url.scheme.starts_with("ws") ? "WebSocket" : to_lower(request.method),
+  return {request.url.is_websocket() ? "WebSocket" : to_lower(request.method),
           host_of(request.url.authority), url_decode(request.url.path),
           canonical_form(request.url.query), canonical_body(request.headers, request.body)};
 }

@@ -1,6 +1,7 @@
 #include "replay/cassette/forwarding.h"
 
 #include "base/text.h"
+#include "replay/http/stream.h"
 
 namespace retake::replay {
 
@@ -30,7 +31,7 @@ Forwarding::Forwarding(Recording& recording, const Request& request, HttpConnect
       upstream_(recording.context, recording.upstream, *this) {}
 
 void Forwarding::start() {
-  if (!request().url.scheme.starts_with("ws")) exchange_ = record_request("matched");
+  if (!request().url.is_websocket()) exchange_ = record_request("matched");
   client_->watch_client([this] { on_client_left(); });
   if (const Result<> opened = upstream_.open(request()); !opened) give_up(opened.error());
 }
@@ -76,7 +77,7 @@ void Forwarding::on_input(std::string_view& input) {
 
 void Forwarding::take_head() {
   const Head& head = parser_->head;
-  const bool switches = head.status == 101 && request().url.scheme.starts_with("ws");
+  const bool switches = head.status == 101 && request().url.is_websocket();
   if (head.status < 200 && !switches) {
     parser_.reset();
     return;

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "replay/credentials.h"
 #include "replay/http/message.h"
 #include "replay/http/reply.h"
 #include "replay/websocket/codec.h"
@@ -25,6 +26,12 @@ struct HarEntry {
   Place place;
 
   bool is_websocket() const { return reply.status == 101; }
+  /// Shows `credentials` every part of it that may hold one.
+  void show_to(Credentials& credentials) const {
+    credentials.learn(request);
+    credentials.learn(reply.headers, reply.body);
+    for (const Message& message : messages) credentials.learn({}, message.frame.data);
+  }
 };
 
 /// Reads HAR as retake, browsers and proxies write it. Entries that never got a response, or that
@@ -32,8 +39,5 @@ struct HarEntry {
 Result<std::vector<HarEntry>> read_har(std::string_view text, const std::string& path);
 /// HAR 1.2 with nothing in it that depends on time.
 std::string write_har(const std::vector<HarEntry>& entries);
-
-/// Cuts a streamed body into parts by its content alone: at events, at lines, or not at all.
-std::vector<Reply::Part> split_stream(const NameValues& headers, std::string_view body);
 
 }  // namespace retake::replay

@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "replay/cassette/har.h"
 #include "replay/http/inflater.h"
-#include "replay/http/routes.h"
+#include "replay/http/stream.h"
 
 namespace retake::replay {
 

@@ -1,5 +1,4 @@
 #include "base/encoding.h"
-#include "base/text.h"
 #include "base/utf8.h"
 #include "replay/cassette/har.h"
 
@@ -105,23 +104,6 @@ std::string write_har(const std::vector<HarEntry>& entries) {
   Json document;
   document.set("log", std::move(log));
   return to_pretty_json(document);
-}
-
-std::vector<Reply::Part> split_stream(const NameValues& headers, std::string_view body) {
-  const std::string type = media_type(headers);
-  const bool by_events = type == "text/event-stream";
-  const bool by_lines = contains(type, "json") || type == "text/plain";
-  std::vector<Reply::Part> parts;
-  size_t start = 0;
-  for (size_t line = 0, end = 0; (end = body.find('\n', line)) != std::string_view::npos;
-       line = end + 1) {
-    const bool is_blank = end == line || body.substr(line, end - line) == "\r";
-    if (!by_lines && !(by_events && is_blank)) continue;
-    parts.push_back({std::string(body.substr(start, end + 1 - start))});
-    start = end + 1;
-  }
-  if (start < body.size()) parts.push_back({std::string(body.substr(start))});
-  return parts;
 }
 
 }  // namespace retake::replay

@@ -5,6 +5,7 @@
 
 #include "base/os/files.h"
 #include "base/path.h"
+#include "replay/http/stream.h"
 
 namespace retake::replay {
 
@@ -65,10 +66,7 @@ HarEntry Recorder::scrubbed(const HarEntry& raw) const {
 
 std::vector<HarEntry> Recorder::entries() {
   for (const Forwarding& forwarding : forwardings_) {
-    const HarEntry* const entry = forwarding.entry();
-    if (entry == nullptr) continue;
-    credentials_.learn(entry->reply.headers, entry->reply.body);
-    for (const auto& message : entry->messages) credentials_.learn({}, message.frame.data);
+    if (forwarding.entry() != nullptr) forwarding.entry()->show_to(credentials_);
   }
   std::vector<HarEntry> entries;
   for (const Forwarding& forwarding : forwardings_) {

@@ -50,7 +50,7 @@ std::string encode_upstream_request(const Request& request) {
   // The cassette holds plain bodies, so only a coding that can be undone is asked for.
   const bool takes_gzip = contains(header_value(request.headers, "accept-encoding"), "gzip");
   append_header(out, "Accept-Encoding", takes_gzip ? "gzip" : "identity");
-  if (request.url.scheme.starts_with("ws")) {
+  if (request.url.is_websocket()) {
     out += "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n";
     append_header(out, "Sec-WebSocket-Key", to_base64(random_bytes(16)));
   } else {
@@ -99,7 +99,7 @@ Result<> Upstream::open(const Request& request) {
   RETAKE_TRY(settings_.permit(host.name, addresses_));
   if (request.url.secure()) {
     if (!settings_.tls) {
-      RETAKE_ASSIGN(settings_.tls, TlsSession::client_context(settings_.ca_file));
+      RETAKE_ASSIGN(settings_.tls, TlsSession::client_context(""));
     }
     RETAKE_ASSIGN(tls_, TlsSession::connect(*settings_.tls, host.name));
   }

@@ -24,11 +24,11 @@ Result<Resolution> parse_resolution(std::string_view text);
 /// network.
 struct UpstreamSettings {
   std::vector<Resolution> resolutions;
-  std::string ca_file;
   /// Asked before a name is looked up, with no addresses, and again with those that it has.
   std::function<Result<>(const std::string& name, const std::vector<std::string>& addresses)>
       permit;
-  TlsContext tls;  ///< Made when first needed, since reading the host's authorities takes 50 ms.
+  /// Unless given, it is made when first needed, since reading the host's authorities takes 50 ms.
+  TlsContext tls;
 };
 
 /// A connection to the real server of one request.

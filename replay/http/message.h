@@ -27,6 +27,7 @@ struct Url {
   std::string path;
   std::string query;
 
+  bool is_websocket() const { return scheme.starts_with("ws"); }
   bool secure() const { return scheme == "https" || scheme == "wss"; }
   std::string target() const { return query.empty() ? path : path + "?" + query; }
   std::string text() const { return scheme + "://" + authority + target(); }

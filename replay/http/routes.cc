@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "replay/http/stream.h"
 #include "replay/json_subset.h"
 #include "schemas/names.h"
 
@@ -132,15 +133,6 @@ class DetailCheck {
 
 bool fits_host(std::string_view host, const Request& request) {
   return host.empty() ? request.direct : host == host_of(request.url.authority);
-}
-
-std::string encode_event(std::string_view name, std::string_view id, std::string_view data) {
-  std::string out;
-  if (!name.empty()) out += format("event: {}\n", name);
-  if (!id.empty()) out += format("id: {}\n", id);
-  const std::string lines = replace_all(replace_all(data, "\r\n", "\n"), "\r", "\n");
-  for (const std::string_view line : split(lines, '\n')) out += format("data: {}\n", line);
-  return out + "\n";
 }
 
 Routes::Routes(const std::vector<HttpRoute>& routes, const TextMap& fill) {

@@ -46,7 +46,5 @@ class Routes {
 
 /// Whether a script's `host`, which may be empty, is for this request.
 bool fits_host(std::string_view host, const Request& request);
-/// A server-sent event as it goes over the wire.
-std::string encode_event(std::string_view name, std::string_view id, std::string_view data);
 
 }  // namespace retake::replay

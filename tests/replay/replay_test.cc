@@ -8,6 +8,7 @@
 #include "replay/cassette/upstream.h"
 #include "replay/http/inflater.h"
 #include "replay/http/parser.h"
+#include "replay/http/stream.h"
 #include "replay/json_subset.h"
 #include "replay/playback.h"
 #include "replay/redirect/names.h"
