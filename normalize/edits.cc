@@ -4,6 +4,10 @@
 
 namespace retake::normalize {
 
+void append_edits(Edits& to, Edits more) {
+  std::move(more.begin(), more.end(), std::back_inserter(to));
+}
+
 void merge_overlaps(Edits& edits) {
   std::stable_sort(edits.begin(), edits.end(), [](const Edit& a, const Edit& b) {
     return a.begin != b.begin ? a.begin < b.begin : a.end > b.end;

@@ -13,6 +13,7 @@ struct Edit {
 };
 using Edits = std::vector<Edit>;
 
+void append_edits(Edits& to, Edits more);
 /// Puts edits in order. Where two overlap, the earlier or longer one grows to cover both.
 void merge_overlaps(Edits& edits);
 

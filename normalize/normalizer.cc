@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "normalize/characters.h"
+#include "normalize/joined_lines.h"
 #include "normalize/rules.h"
-#include "normalize/styled_text.h"
 
 namespace retake::normalize {
 namespace {

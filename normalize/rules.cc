@@ -63,7 +63,7 @@ Edits Rules::find_declared(std::string_view text, Extent extent) const {
 
 Edits Rules::find_secrets(std::string_view text, Extent extent) const {
   Edits edits = find_declared(text, extent);
-  for (Edit& edit : find_shapes(text, extent)) edits.push_back(std::move(edit));
+  append_edits(edits, find_shapes(text, extent));
   merge_overlaps(edits);
   return edits;
 }

@@ -2,9 +2,9 @@
 #include <map>
 
 #include "base/utf8.h"
+#include "normalize/joined_lines.h"
 #include "normalize/normalizer.h"
 #include "normalize/rules.h"
-#include "normalize/styled_text.h"
 
 namespace retake::normalize {
 namespace {

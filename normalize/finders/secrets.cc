@@ -45,10 +45,6 @@ void unsqueeze(Edits& edits, std::string_view text) {
   }
 }
 
-void append_edits(Edits& to, Edits more) {
-  std::move(more.begin(), more.end(), std::back_inserter(to));
-}
-
 Edits search_decoded(std::string_view text, const Search& search, int depth) {
   Edits edits = search(text);
   if (depth == 0) return edits;

@@ -233,7 +233,7 @@ Edits find_tokens(std::string_view text) {
   Edits edits = find_plain_tokens(text);
   if (plain.shifts.empty()) return edits;
   Edits styled = through_escapes(find_plain_tokens(plain.text), plain.shifts, text);
-  std::move(edits.begin(), edits.end(), std::back_inserter(styled));
+  append_edits(styled, std::move(edits));
   return styled;
 }
 

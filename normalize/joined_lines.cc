@@ -1,4 +1,4 @@
-#include "normalize/styled_text.h"
+#include "normalize/joined_lines.h"
 
 #include <algorithm>
 
