@@ -9,6 +9,7 @@
 #include "base/encoding.h"
 #include "base/os/files.h"
 #include "base/path.h"
+#include "sandbox/policy/refusal.h"
 
 namespace retake::sandbox {
 namespace {
@@ -34,7 +35,7 @@ Result<AuditLog> AuditLog::open(const std::vector<const Policy*>& policies, std:
     // Without O_NONBLOCK, a FIFO that nobody reads would hang the run.
     Fd file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0600));
     if (!file) {
-      return fail(policy_refusal(*policy, "audit_log", fail_errno("open", path).value().message));
+      return refuse(*policy, "audit_log", fail_errno("open", path).value().message);
     }
     log.files_.push_back({policy, std::move(file)});
   }
@@ -55,7 +56,7 @@ Result<> AuditLog::write(std::string_view event, const Json& details) const {
   const std::string line = to_json(record) + "\n";
   for (const File& file : files_) {
     const auto written = write_all(file.descriptor.get(), line, file.policy->audit_log);
-    if (!written) return fail(policy_refusal(*file.policy, "audit_log", written.error().message));
+    if (!written) return refuse(*file.policy, "audit_log", written.error().message);
   }
   return {};
 }

@@ -14,6 +14,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "sandbox/files/view.h"
+#include "sandbox/policy/refusal.h"
 
 namespace retake::sandbox {
 namespace {
@@ -126,10 +127,6 @@ class Program {
 Program program_named(const std::string& word) {
   const std::string found = contains(word, "/") ? "" : find_executable(word, kProgramFolders);
   return Program(found.empty() ? word : found);
-}
-
-Failure refuse(const Policy& policy, std::string_view key, const std::string& why) {
-  return fail(policy_refusal(policy, key, why));
 }
 
 /// The rules that hold for every program that a command is seen to lead to.

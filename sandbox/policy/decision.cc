@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/files/view.h"
+#include "sandbox/policy/refusal.h"
 #include "schemas/names.h"
 
 namespace retake::sandbox {
@@ -18,14 +19,10 @@ constexpr std::pair<const char*, std::optional<std::int64_t> Resources::*> kReso
     {"cpu_percent", &Resources::cpu_percent}, {"open_files", &Resources::open_files},
     {"processes", &Resources::processes},     {"tmp_mb", &Resources::tmp_mb}};
 
-Failure deny(const Policy& policy, std::string_view key, const std::string& why) {
-  return fail(policy_refusal(policy, key, why));
-}
-
 Result<> check_switches(const Policy& policy, const Scenario& scenario) {
-  if (!policy.enabled) return deny(policy, "enabled", "running is switched off");
+  if (!policy.enabled) return refuse(policy, "enabled", "running is switched off");
   if (policy.require_approval && !scenario.approved) {
-    return deny(policy, "require_approval", "the scenario lacks `approved: true`");
+    return refuse(policy, "require_approval", "the scenario lacks `approved: true`");
   }
   return {};
 }
@@ -33,9 +30,9 @@ Result<> check_switches(const Policy& policy, const Scenario& scenario) {
 Result<> check_environment(const Policy& policy, const Request& request) {
   for (const std::string& name : request.variables) RETAKE_TRY(check_variable(policy, name));
   if (policy.max_environment && std::ssize(request.variables) > *policy.max_environment) {
-    return deny(policy, "max_environment",
-                format("the run sets {}, and {} are allowed",
-                       count_of(request.variables.size(), "variable"), *policy.max_environment));
+    return refuse(policy, "max_environment",
+                  format("the run sets {}, and {} are allowed",
+                         count_of(request.variables.size(), "variable"), *policy.max_environment));
   }
   return {};
 }
@@ -47,14 +44,14 @@ Result<> check_blocked_roots(const Policy& policy, const Request& request) {
   for (const auto* paths : {&std::as_const(observed), &request.written, &request.read}) {
     for (const std::string& path : *paths) {
       if (!is_within_any(path, blocked)) continue;
-      return deny(policy, "blocked_roots", format("{} is under one of them", printable(path)));
+      return refuse(policy, "blocked_roots", format("{} is under one of them", printable(path)));
     }
   }
   // retake's own snapshots and copies would read what the sandbox hides from the target.
   observed.insert(request.copied.begin(), request.copied.end());
   for (const std::string& path : observed) {
     if (!holds_any(path, blocked)) continue;
-    return deny(policy, "blocked_roots", format("{} holds one of them", printable(path)));
+    return refuse(policy, "blocked_roots", format("{} holds one of them", printable(path)));
   }
   return {};
 }
@@ -65,7 +62,7 @@ Result<> check_places(const Policy& policy, const Request& request) {
     return list && is_within_any(path, resolve_roots(*list));
   };
   const auto outside = [&](const char* key, const char* what, const std::string& path) {
-    return deny(policy, key, format("{} {} is under none of them", what, printable(path)));
+    return refuse(policy, key, format("{} {} is under none of them", what, printable(path)));
   };
   for (const std::string& path : request.written) {
     if (!policy.allowed_write_paths || listed(path, policy.allowed_write_paths)) continue;
@@ -97,13 +94,13 @@ Result<> check_network(const PolicyList& policies, const Scenario& scenario,
   bool allowed = request.host_network_flag;
   for (const Policy* policy : policies) {
     if (policy->allow_external_network == false) {
-      return deny(*policy, "allow_external_network", format("{} needs the host's network", what));
+      return refuse(*policy, "allow_external_network", format("{} needs the host's network", what));
     }
     allowed = allowed || policy->allow_external_network == true;
     if (scenario.host_network && (policy->allowed_hosts || !policy->blocked_hosts.empty())) {
-      return deny(*policy, policy->allowed_hosts ? "allowed_hosts" : "blocked_hosts",
-                  "a target on the host's network cannot be kept to certain hosts; use "
-                  "--record-network with `network_access: loopback`");
+      return refuse(*policy, policy->allowed_hosts ? "allowed_hosts" : "blocked_hosts",
+                    "a target on the host's network cannot be kept to certain hosts; use "
+                    "--record-network with `network_access: loopback`");
     }
   }
   if (allowed) return {};
@@ -145,8 +142,8 @@ Result<> settle_limits(const Policy& policy, const Scenario& scenario, Decision&
     const auto& asked = scenario.resources.*member;
     const auto& most = policy.maximum_resources.*member;
     if (asked && most && *asked > *most) {
-      return deny(policy, "maximum_resources",
-                  format("resources.{} is {}, and {} is allowed", key, *asked, *most));
+      return refuse(policy, "maximum_resources",
+                    format("resources.{} is {}, and {} is allowed", key, *asked, *most));
     }
     auto& value = decision.resources.*member;
     for (const auto& bound : {policy.default_resources.*member, most}) {
@@ -156,8 +153,8 @@ Result<> settle_limits(const Policy& policy, const Scenario& scenario, Decision&
   const auto& most = policy.max_timeout_ms;
   if (!most || decision.timeout_ms <= *most) return {};
   if (!scenario.document["timeout_ms"].is_null() && scenario.timeout_ms > *most) {
-    return deny(policy, "max_timeout_ms",
-                format("timeout_ms is {}, and {} is allowed", scenario.timeout_ms, *most));
+    return refuse(policy, "max_timeout_ms",
+                  format("timeout_ms is {}, and {} is allowed", scenario.timeout_ms, *most));
   }
   decision.timeout_ms = *most;
   return {};
