@@ -4,8 +4,8 @@
 
 #include "base/os/memory.h"
 #include "normalize/characters.h"
+#include "normalize/joined_lines.h"
 #include "normalize/rules.h"
-#include "normalize/styled_text.h"
 
 namespace retake::normalize {
 namespace {

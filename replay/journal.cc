@@ -101,12 +101,18 @@ void Journal::truncate(std::string_view limit, Dimension dimension) {
   }
 }
 
+bool Journal::has_passed(std::string_view limit) const {
+  return std::any_of(truncations.begin(), truncations.end(),
+                     [&](const Truncation& one) { return one.limit == limit; });
+}
+
 void Journal::clear() {
   exchanges.clear();
   unscripted.clear();
   shim_calls.clear();
   lookups.clear();
   truncations.clear();
+  silent_connections = 0;
   request_counts_.clear();
   events_ = 0;
   bytes_ = 0;
@@ -114,7 +120,7 @@ void Journal::clear() {
 
 ProtocolEvent event_about(const Request& request, std::string_view direction) {
   ProtocolEvent event;
-  const bool is_websocket = request.url.scheme.starts_with("ws");
+  const bool is_websocket = request.url.is_websocket();
   event.protocol = is_websocket ? "websocket" : "http";
   event.direction = direction;
   if (!is_websocket) event.method = request.method;
