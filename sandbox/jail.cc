@@ -84,6 +84,11 @@ Result<std::string> Jail::enter_in_keeper() {
   if (strength() == Strength::kFull) RETAKE_TRY(enter_namespaces());
   if (strength() == Strength::kFallback) RETAKE_TRY(enter_fallback());
   filter_ = compose_filter(plan_.filter);
+  // The kernel compiles a filter at each loading, so children inherit it where they can. One that
+  // stops calls for a tracer would fail them in the keeper, which has none.
+  if (!plan_.filter.traced && !std::exchange(filter_, {}).load()) {
+    return fail_errno("load", "the seccomp filter");
+  }
   return std::string(has_gate_ ? kGateReport : has_high_pids_ ? kHighPidsReport : "");
 }
 
