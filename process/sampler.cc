@@ -28,12 +28,14 @@ std::int64_t resident_kb(const ProcessScan& process) {
 }
 
 void Sampler::take(const TreeScan& tree, std::int64_t at_ms) {
+  static const std::string own_command = join(command_line_of(::getpid()), " ");
   std::int64_t memory_kb = 0;
   std::int64_t alive = 0;
   for (const ProcessScan& process : tree.processes) {
     if (process.helper || process.ended()) continue;
     const std::string command = join(command_line_of(process.pid), " ");
-    if (command.empty()) continue;
+    // Between its fork and its exec, a child of the keeper is still retake.
+    if (command.empty() || (!process.stat.has_run_exec && command == own_command)) continue;
     ++alive;
     memory_kb += resident_kb(process);
     const auto known = latest_.find(process.pid);
