@@ -22,12 +22,6 @@ struct Unwrapped {
   std::map<std::string, Breaks> breaks;  ///< By a line's text.
 };
 
-/// A row that wraps comes with its blanks, which are not part of what a screen shows.
-void trim_row(Line& row) {
-  const size_t styled = row.styles.empty() ? 0 : row.styles.back().end;
-  while (row.text.size() > styled && row.text.back() == ' ') row.text.pop_back();
-}
-
 /// Lays the lines of a screen out again after their lengths changed.
 class ScreenLayout {
  public:
@@ -165,7 +159,8 @@ class ScreenLayout {
 Screen Normalizer::screen(const RawScreen& raw, Ending ending) const {
   if (raw.screen.lines.empty()) return raw.screen;
   Screen result = ScreenLayout(raw, *rules_).normalize(ending);
-  for (Line& row : result.lines) trim_row(row);
+  // A row that wraps comes with its blanks, which are not part of what a screen shows.
+  for (Line& row : result.lines) trim_line(row);
   normalize_links(result.lines, *rules_);
   return result;
 }

@@ -26,16 +26,21 @@ void append_pids(std::string_view text, std::vector<pid_t>& pids) {
   }
 }
 
-void kill_descendants() {
-  std::vector<pid_t> tree{::getpid()};
-  for (size_t next = 0; next < tree.size(); ++next) {
+std::vector<pid_t> descendants_of(pid_t ancestor, size_t most) {
+  std::vector<pid_t> tree{ancestor};
+  for (size_t next = 0; next < tree.size() && tree.size() - 1 <= most; ++next) {
     const std::string tasks = format("/proc/{}/task", tree[next]);
     for (const std::string& task : list_folder(tasks).value_or(std::vector<std::string>{})) {
       append_pids(read_file(format("{}/{}/children", tasks, task)).value_or(""), tree);
     }
   }
+  tree.erase(tree.begin());
+  return tree;
+}
+
+void kill_descendants() {
   // Parents first, so that none of them reaps a child, and frees its pid, before the child's turn.
-  for (size_t i = 1; i < tree.size(); ++i) ::kill(tree[i], SIGKILL);
+  for (const pid_t pid : descendants_of(::getpid(), SIZE_MAX)) ::kill(pid, SIGKILL);
 }
 
 pid_t last_pid_given_out() {

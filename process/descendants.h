@@ -9,6 +9,9 @@ namespace retake::process {
 
 /// The pids in the text of a /proc/PID/task/TID/children file.
 void append_pids(std::string_view text, std::vector<pid_t>& pids);
+/// Parents come first. It stops once it has more than `most`, since a tree can grow faster than it
+/// is read.
+std::vector<pid_t> descendants_of(pid_t ancestor, size_t most);
 /// Sends SIGKILL to every descendant of this process. One forked meanwhile is missed, so a
 /// subreaper repeats this whenever a child ends.
 void kill_descendants();

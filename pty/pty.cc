@@ -53,12 +53,6 @@ Result<Pty> Pty::adopt(Fd master, TerminalSize size) {
   return pty;
 }
 
-Result<Pty> Pty::open(TerminalSize size) {
-  Fd master(::open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC));
-  if (!master) return fail_errno("open", "/dev/ptmx");
-  return adopt(std::move(master), size);
-}
-
 Result<> Pty::resize(TerminalSize size) {
   winsize window{};
   window.ws_col = size.columns;

@@ -28,15 +28,11 @@ class Pty {
  public:
   /// Takes a freshly opened /dev/ptmx, and gives it the same settings on every host.
   static Result<Pty> adopt(Fd master, TerminalSize size);
-  /// From this process's own /dev/ptmx.
-  static Result<Pty> open(TerminalSize size);
 
   int master() const { return master_.get(); }
   int slave() const { return slave_.get(); }
   /// As the target sees it.
   const std::string& slave_path() const { return slave_path_; }
-  /// A master reads EIO only once every slave descriptor is closed.
-  void close_slave() { slave_.reset(); }
 
   /// The kernel sends SIGWINCH to the foreground group.
   Result<> resize(TerminalSize size);

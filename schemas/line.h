@@ -25,6 +25,12 @@ struct Line {
   bool operator==(const Line&) const = default;
 };
 
+/// Drops the blanks at the end that have no style.
+inline void trim_line(Line& line) {
+  const size_t styled = line.styles.empty() ? 0 : line.styles.back().end;
+  while (line.text.size() > styled && line.text.back() == ' ') line.text.pop_back();
+}
+
 struct Screen {
   std::string name;
   TerminalSize size;

@@ -16,20 +16,8 @@ namespace {
 
 using sandbox::Strength;
 
-std::vector<pid_t> processes_under(pid_t keeper, size_t most) {
-  std::vector<pid_t> pids{keeper};
-  for (size_t i = 0; i < pids.size() && pids.size() <= most + 1; ++i) {
-    const std::string tasks = format("/proc/{}/task", pids[i]);
-    for (const std::string& task : list_folder(tasks).value_or(std::vector<std::string>{})) {
-      process::append_pids(read_file(format("{}/{}/children", tasks, task)).value_or(""), pids);
-    }
-  }
-  pids.erase(pids.begin());
-  return pids;
-}
-
 sandbox::TreeLister tree_lister(const process::Keeper& keeper) {
-  return [pid = keeper.pid()](size_t most) { return processes_under(pid, most); };
+  return [pid = keeper.pid()](size_t most) { return process::descendants_of(pid, most); };
 }
 
 }  // namespace

@@ -132,9 +132,4 @@ void StyledText::append_lines(size_t begin, const StyleTable& styles,
   }
 }
 
-void trim_line(Line& line) {
-  const size_t styled = line.styles.empty() ? 0 : line.styles.back().end;
-  while (line.text.size() > styled && line.text.back() == ' ') line.text.pop_back();
-}
-
 }  // namespace retake::pty

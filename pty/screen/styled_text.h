@@ -40,7 +40,4 @@ struct StyledText {
   void append_lines(size_t begin, const StyleTable& styles, std::vector<Line>& lines) const;
 };
 
-/// Drops the blanks at the end that show nothing.
-void trim_line(Line& line);
-
 }  // namespace retake::pty

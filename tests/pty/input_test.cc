@@ -1,5 +1,6 @@
 #include "pty/input.h"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -66,7 +67,7 @@ TEST(Mouse, UsesTheProtocolThatWasTurnedOn) {
 }
 
 TEST(RealPty, HasItsSizeAndReportsWhatWasChanged) {
-  Result<Pty> pty = Pty::open({100, 30});
+  Result<Pty> pty = Pty::adopt(Fd(open("/dev/ptmx", O_RDWR | O_NOCTTY)), {100, 30});
   ASSERT_TRUE(pty) << pty.error().message;
   EXPECT_EQ(pty->slave_path(), ttyname(pty->slave()));
   winsize window{};
@@ -78,7 +79,6 @@ TEST(RealPty, HasItsSizeAndReportsWhatWasChanged) {
   ASSERT_EQ(tcgetattr(pty->slave(), &settings), 0);
   settings.c_lflag &= ~(ICANON | ECHO);
   ASSERT_EQ(tcsetattr(pty->slave(), TCSANOW, &settings), 0);
-  pty->close_slave();
   EXPECT_EQ(pty->line_state().changes(), (std::vector<std::string>{"raw mode", "echo off"}));
 }
 
