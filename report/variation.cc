@@ -13,8 +13,8 @@
 #include "normalize/placeholders.h"
 #include "report/console.h"
 #include "report/variation_pattern.h"
+#include "schemas/document/yaml.h"
 #include "schemas/names.h"
-#include "schemas/yaml.h"
 
 namespace retake::report {
 namespace {

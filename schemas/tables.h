@@ -1,6 +1,6 @@
 #pragma once
 
-#include "schemas/shape.h"
+#include "schemas/document/shape.h"
 
 // The tables of the formats. The files *.schema.json and the key tables of the manual are made from
 // them by `./dev schemas`.

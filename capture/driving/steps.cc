@@ -10,7 +10,7 @@
 #include "capture/impasse.h"
 #include "capture/outside/network.h"
 #include "pty/input.h"
-#include "schemas/step_text.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::capture {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/suite/scoreboard.h"
+#include "cli/reporting/scoreboard.h"
 #include "report/results_json.h"
 
 namespace retake::cli {

@@ -15,7 +15,7 @@
 #include "report/diff_text.h"
 #include "schemas/capture_file.h"
 #include "schemas/capture_words.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
 

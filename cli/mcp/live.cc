@@ -7,9 +7,9 @@
 #include "cli/mcp/replay_scenario.h"
 #include "cli/mcp/results.h"
 #include "schemas/capture_file.h"
+#include "schemas/document/yaml.h"
 #include "schemas/policy.h"
 #include "schemas/scenario_reader.h"
-#include "schemas/yaml.h"
 
 namespace retake::cli::mcp {
 namespace {

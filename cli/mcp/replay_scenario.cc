@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 
 namespace retake::cli::mcp {
 namespace {

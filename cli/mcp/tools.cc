@@ -1,6 +1,6 @@
 #include "cli/mcp/tools.h"
 
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 
 namespace retake::cli::mcp {
 namespace tool_table {

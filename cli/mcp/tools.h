@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "base/json.h"
+#include "schemas/document/shape.h"
 #include "schemas/problem.h"
-#include "schemas/shape.h"
 
 namespace retake::cli::mcp {
 

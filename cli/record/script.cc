@@ -5,7 +5,7 @@
 #include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/step_text.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::cli {
 namespace {

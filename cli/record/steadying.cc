@@ -6,8 +6,8 @@
 #include "cli/interrupts.h"
 #include "compare/compare.h"
 #include "report/variation.h"
+#include "schemas/document/yaml.h"
 #include "schemas/scenario_reader.h"
-#include "schemas/yaml.h"
 
 namespace retake::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "schemas/capture/line_runs.h"
 #include "schemas/capture/parts.h"
 #include "schemas/capture_file.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 #include "schemas/names.h"
 #include "schemas/scenario/normalization_keys.h"
 #include "schemas/scenario/scalars.h"

@@ -1,4 +1,4 @@
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 
 #include <algorithm>
 #include <cctype>
@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/yaml.h"
+#include "schemas/document/yaml.h"
 
 namespace retake {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/os/signals.h"
 #include "base/regex.h"
 #include "base/text.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 
 namespace retake {
 namespace {

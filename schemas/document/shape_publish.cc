@@ -1,6 +1,6 @@
 // A Shape as a JSON Schema and as a table of the manual.
 #include "base/text.h"
-#include "schemas/shape.h"
+#include "schemas/document/shape.h"
 
 namespace retake {
 namespace {

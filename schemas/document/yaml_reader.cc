@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "schemas/yaml.h"
+#include "schemas/document/yaml.h"
 
 namespace retake {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/yaml.h"
+#include "schemas/document/yaml.h"
 
 namespace retake {
 namespace {

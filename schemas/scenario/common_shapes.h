@@ -1,7 +1,7 @@
 #pragma once
 
+#include "schemas/document/shape.h"
 #include "schemas/scenario/rules.h"
-#include "schemas/shape.h"
 
 namespace retake::shape {
 

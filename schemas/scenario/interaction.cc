@@ -3,7 +3,7 @@
 
 #include "base/os/signals.h"
 #include "schemas/scenario/parts.h"
-#include "schemas/step_text.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake {
 namespace {

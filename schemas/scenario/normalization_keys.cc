@@ -1,7 +1,7 @@
 #include "schemas/scenario/normalization_keys.h"
 
 #include "base/text.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 #include "schemas/names.h"
 
 namespace retake {

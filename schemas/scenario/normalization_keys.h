@@ -1,8 +1,8 @@
 #pragma once
 
+#include "schemas/document/shape.h"
 #include "schemas/scenario/rules.h"
 #include "schemas/settings.h"
-#include "schemas/shape.h"
 
 // `normalization`, which a scenario sets and its capture repeats.
 

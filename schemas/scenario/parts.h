@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 #include "schemas/scenario.h"
 
 // Each of these takes values from a document that has been checked against its table, and reports

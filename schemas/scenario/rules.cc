@@ -6,9 +6,9 @@
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "schemas/document/shape.h"
 #include "schemas/scenario/scalars.h"
-#include "schemas/shape.h"
-#include "schemas/step_text.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::shape {
 namespace {

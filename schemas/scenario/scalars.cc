@@ -3,7 +3,7 @@
 #include <ctime>
 
 #include "base/text.h"
-#include "schemas/shape.h"
+#include "schemas/document/shape.h"
 
 namespace retake {
 namespace {

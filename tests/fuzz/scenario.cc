@@ -1,6 +1,6 @@
+#include "schemas/document/yaml.h"
+#include "schemas/scenario/step_text.h"
 #include "schemas/scenario_reader.h"
-#include "schemas/step_text.h"
-#include "schemas/yaml.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace retake::fuzz {

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "schemas/scenario/scalars.h"
+#include "schemas/scenario/step_text.h"
 #include "schemas/scenario_reader.h"
-#include "schemas/step_text.h"
 #include "schemas/tables.h"
 #include "tests/scratch_folder.h"
 

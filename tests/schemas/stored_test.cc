@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/capture_file.h"
+#include "schemas/document/yaml.h"
 #include "schemas/policy.h"
 #include "schemas/tables.h"
-#include "schemas/yaml.h"
 
 namespace retake {
 namespace {

@@ -1,5 +1,3 @@
-#include "schemas/policy.h"
-
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -9,8 +7,9 @@
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 #include "schemas/names.h"
+#include "schemas/policy.h"
 
 namespace retake {
 namespace {

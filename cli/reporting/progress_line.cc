@@ -1,4 +1,4 @@
-#include "cli/suite/progress_line.h"
+#include "cli/reporting/progress_line.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

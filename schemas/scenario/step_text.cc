@@ -1,9 +1,9 @@
-#include "schemas/step_text.h"
+#include "schemas/scenario/step_text.h"
 
 #include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 
 namespace retake {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "schemas/document/shape.h"
 #include "schemas/problem.h"
-#include "schemas/shape.h"
 
 namespace retake {
 

@@ -1,4 +1,4 @@
-#include "cli/suite/spool.h"
+#include "cli/reporting/spool.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "cli/suite/progress_line.h"
-#include "cli/suite/report_files.h"
-#include "cli/suite/spool.h"
+#include "cli/reporting/progress_line.h"
+#include "cli/reporting/report_files.h"
+#include "cli/reporting/spool.h"
 #include "cli/suite/trial.h"
 
 namespace retake::cli {

@@ -1,4 +1,4 @@
-#include "cli/suite/scoreboard.h"
+#include "cli/reporting/scoreboard.h"
 
 #include <poll.h>
 #include <unistd.h>

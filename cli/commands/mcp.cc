@@ -1,10 +1,9 @@
 #include "cli/command.h"
-
 #include "cli/mcp/server.h"
 #include "cli/target_flags.h"
 #include "schemas/policy.h"
 
-namespace retake::cli::mcp {
+namespace retake::cli {
 namespace {
 
 Result<Status> mcp_command(const Arguments& arguments) {
@@ -14,7 +13,7 @@ Result<Status> mcp_command(const Arguments& arguments) {
                 "mcp lets an agent start programs, so it needs a policy: give --policy FILE or set "
                 "RETAKE_POLICY");
   }
-  RETAKE_TRY(serve_stdio(target.run));
+  RETAKE_TRY(mcp::serve_stdio(target.run));
   return Status::kPassed;
 }
 
@@ -22,8 +21,8 @@ Command describe_mcp() {
   Command command{
       .description =
           "Serves run, test, compare, audit and live runs to a coding agent, over the Model "
-          "Context "
-          "Protocol on standard input and output. It needs a policy, and every call that starts "
+          "Context Protocol on standard input and output. It needs a policy, and every call that "
+          "starts "
           "something needs approved: true. When the client goes, its runs are ended.",
       .run = mcp_command};
   add_target_flags(command);
@@ -33,4 +32,4 @@ Command describe_mcp() {
 const CommandEntry kMcpEntry("mcp", "Serve coding agents over MCP", describe_mcp);
 
 }  // namespace
-}  // namespace retake::cli::mcp
+}  // namespace retake::cli

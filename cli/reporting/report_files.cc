@@ -1,4 +1,4 @@
-#include "cli/suite/report_files.h"
+#include "cli/reporting/report_files.h"
 
 #include <algorithm>
 #include <cstdlib>
