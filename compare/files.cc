@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/path.h"
+#include "schemas/capture/unread_paths.h"
 #include "schemas/capture_words.h"
 
 namespace retake::compare {
@@ -74,17 +75,15 @@ void compare_effect(Differ differ, const std::string& place, const FileEffect* e
 }  // namespace
 
 BlindSpots::BlindSpots(const Capture& capture) {
-  constexpr std::string_view kUnread = "cannot read ";
   for (const Truncation& cut : capture.truncations) {
     if (cut.dimension != Dimension::kFilesystem) continue;
     (cut.limit == "file_bytes" ? over_budget_ : everywhere_) = true;
   }
-  // fsdiff words each as "cannot read PATH: CAUSE", or counts those that it does not name.
   for (const ResidualUnknown& unknown : capture.residual_unknowns) {
-    if (unknown.scope != "filesystem" || !unknown.reason.starts_with(kUnread)) continue;
-    const size_t end = unknown.reason.rfind(": ");
-    everywhere_ = everywhere_ || end == std::string::npos || end < kUnread.size();
-    unread_.push_back(unknown.reason.substr(kUnread.size(), end - kUnread.size()));
+    std::optional<std::string> path = unread_path_in(unknown);
+    if (!path) continue;
+    everywhere_ = everywhere_ || path->empty();
+    unread_.push_back(std::move(*path));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "fsdiff/parallel.h"
 #include "fsdiff/tree.h"
+#include "schemas/capture/unread_paths.h"
 
 namespace retake::fsdiff {
 namespace {
@@ -186,12 +187,11 @@ std::vector<std::string> unobserved(const Snapshot& before, const Snapshot& afte
     pair_entries(*before.trees[i], *after.trees[i], [&](EntryPair pair) {
       const int error = blind_spot(pair);
       if (error == 0 || ++count > kMostNamed) return;
-      reasons.push_back(format("cannot read {}: {}",
-                               shown_path(*after.trees[i], pair.path(), filter),
-                               std::strerror(error)));
+      reasons.push_back(
+          unread_path_reason(shown_path(*after.trees[i], pair.path(), filter), error));
     });
   }
-  if (count > kMostNamed) reasons.push_back(format("cannot read {} more", count - kMostNamed));
+  if (count > kMostNamed) reasons.push_back(more_unread_reason(count - kMostNamed));
   return reasons;
 }
 
