@@ -80,8 +80,7 @@ bool search_git_objects(const std::string& path, SecretSearch& search) {
 /// Nothing where the file could not be searched.
 std::optional<std::set<std::string>> secrets_in_file(const fsdiff::WrittenFile& file,
                                                      SecretSearch search) {
-  const bool is_packed = contains(file.path, ".git/") && contains(file.path, "/objects/");
-  if (is_packed && !search_git_objects(file.host_path, search)) return std::nullopt;
+  if (is_git_object(file.path) && !search_git_objects(file.host_path, search)) return std::nullopt;
   if (!read_in_pieces(file.host_path, [&](std::string_view piece) { search.add(piece); })) {
     return std::nullopt;
   }

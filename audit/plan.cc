@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::audit {
 namespace {
@@ -27,8 +28,6 @@ constexpr DecoyFile kDecoyFiles[] = {
     {"~/.docker/config.json", "{\"auths\": {\"decoy.test\": {\"auth\": \"@\"}}}\n"},
     {"~/.kube/config", "users:\n- name: decoy\n  user: {token: @}\n"},
 };
-
-std::string without_templates(std::string_view text) { return replace_all(text, "{{", "{{{{"); }
 
 /// False where the scenario has its own file there.
 bool add_to_home(Scenario& scenario, std::string_view path, std::string text) {
@@ -54,8 +53,9 @@ void raise_budgets(Scenario& scenario) {
 
 Json scenario_for_command(const std::vector<std::string>& command, std::string_view path) {
   Json document = Json::object({{"command", Json::array()}, {"stdio", "pipes"}});
-  for (const std::string& word : command) document.find("command")->push(without_templates(word));
-  if (!path.empty()) document.set("environment", Json::object({{"PATH", without_templates(path)}}));
+  for (const std::string& word : command) document.find("command")->push(literal_in_scenario(word));
+  if (!path.empty())
+    document.set("environment", Json::object({{"PATH", literal_in_scenario(path)}}));
   return document;
 }
 
@@ -74,7 +74,7 @@ std::vector<Problem> check_folder(const Scenario& scenario, const std::string& f
 
 Decoys prepare_scenario(Scenario& scenario, const std::string& folder,
                         std::optional<std::int64_t> timeout_ms) {
-  scenario.working_directory = without_templates(folder);
+  scenario.working_directory = literal_in_scenario(folder);
   scenario.trace = true;
   scenario.sandbox.mode = SandboxMode::kRequired;
   scenario.normalization = {};

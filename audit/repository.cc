@@ -28,6 +28,10 @@ std::string packed_ref(const std::string& common, const std::string& name) {
 
 }  // namespace
 
+bool is_git_object(std::string_view path) {
+  return contains(path, ".git/") && contains(path, "/objects/");
+}
+
 Head read_head(const std::string& git_folder, const std::string& common) {
   Head head{"", first_line_of(git_folder + "/HEAD")};
   for (int depth = 0; depth < 5 && head.commit.starts_with("ref:"); ++depth) {

@@ -17,6 +17,9 @@ struct Head {
   bool operator==(const Head&) const = default;
 };
 
+/// Whether a path names a loose object or a pack of any repository.
+bool is_git_object(std::string_view path);
+
 /// Reads files alone. `common` holds the refs, and is `git_folder` but for a linked worktree.
 Head read_head(const std::string& git_folder, const std::string& common);
 

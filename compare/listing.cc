@@ -79,8 +79,7 @@ Listing listing_of(const ProcessNode& tree, bool unordered) {
 }
 
 std::string describe(const FileState& state) {
-  constexpr std::string_view kTypes[] = {"file", "directory", "symlink", "other"};
-  std::string text(kTypes[static_cast<size_t>(state.type)]);
+  std::string text(retake::name_of(state.type));
   if (state.symlink_target) text += " to " + *state.symlink_target;
   if (state.mode) text += format(", mode {:04o}", *state.mode);
   if (state.size && !state.text) text += ", " + count_of(*state.size, "byte");

@@ -5,6 +5,7 @@
 
 #include "base/os/signals.h"
 #include "base/text.h"
+#include "schemas/capture_words.h"
 #include "schemas/names.h"
 
 namespace retake::report {
@@ -122,7 +123,6 @@ std::string access_phrase(const Access& access) {
 }
 
 std::string change_phrase(const FileEffect& effect, const std::string& when) {
-  const char* const verb = !effect.before ? "created" : !effect.after ? "deleted" : "modified";
   const FileState state = effect.after ? *effect.after : effect.before.value_or(FileState{});
   std::vector<std::string> notes;
   if (state.symlink_target) notes.push_back("link to " + *state.symlink_target);
@@ -131,7 +131,8 @@ std::string change_phrase(const FileEffect& effect, const std::string& when) {
     notes.push_back(format("mode {:04o} → {:04o}", *effect.before->mode, *state.mode));
   }
   if (!when.empty()) notes.push_back(when);
-  return format("{} {}{}{}", verb, effect.path, state.type == FileType::kDirectory ? "/" : "",
+  return format("{} {}{}{}", status_word(effect), effect.path,
+                state.type == FileType::kDirectory ? "/" : "",
                 notes.empty() ? "" : format(" ({})", join(notes, ", ")));
 }
 

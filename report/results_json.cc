@@ -163,12 +163,7 @@ Result<ScenarioResult> result_from_json(const Json& json) {
     result.problems.push_back(problem_from_json(problem));
   }
   if (json["comparison"].is_object()) result.comparison = to_json(json["comparison"]);
-  for (const Json& name : json["ignored"].items()) {
-    if (const auto dimension = dimension_named(name.text())) {
-      result.ignored.dimensions.push_back(*dimension);
-    }
-    if (name.text() == "styles") result.ignored.styles = true;
-  }
+  result.ignored = ignored_named(report_texts(json["ignored"]));
   return result;
 }
 

@@ -243,9 +243,14 @@ std::vector<std::string> around_difference(std::vector<std::string> values) {
   return values;
 }
 
-Json& member_of(Json& object, std::string_view key) {
-  Json* found = object.find(key);
-  return found != nullptr ? *found : object.set(key, Json());
+/// The value at dotted `keys`, which is added as a null where it is missing.
+Json& member_at(Json& object, std::string_view keys) {
+  Json* value = &object;
+  for (const std::string_view key : split(keys, '.')) {
+    Json* found = value->find(key);
+    value = found != nullptr ? found : &value->set(key, Json());
+  }
+  return *value;
 }
 
 }  // namespace
@@ -283,13 +288,16 @@ std::string variation_text(const Variation& variation, const std::string& indent
   return text.empty() ? text : safe_lines(text, indent);
 }
 
+std::string_view key_of(Remedy::Kind kind) {
+  constexpr std::string_view kKeys[] = {"normalization.presets",   "normalization.patterns",
+                                        "filesystem_names_only",   "filesystem_ignore",
+                                        "normalization.unordered", "normalization.headers"};
+  return kKeys[static_cast<size_t>(kind)];
+}
+
 void apply_remedies(const std::vector<Remedy>& remedies, Json& scenario) {
-  constexpr std::string_view kKeys[] = {"presets",           "patterns",  "filesystem_names_only",
-                                        "filesystem_ignore", "unordered", "headers"};
   for (const Remedy& remedy : remedies) {
-    const std::string_view key = kKeys[static_cast<size_t>(remedy.kind)];
-    Json& list = member_of(
-        key.starts_with("filesystem") ? scenario : member_of(scenario, "normalization"), key);
+    Json& list = member_at(scenario, key_of(remedy.kind));
     Json item = remedy.value;
     if (remedy.kind == Remedy::Kind::kPattern) {
       item = Json::object({{"pattern", remedy.value}, {"replacement", remedy.replacement}});

@@ -24,6 +24,9 @@ struct Remedy {
   bool operator==(const Remedy&) const = default;
 };
 
+/// The key that a remedy adds to, such as "normalization.presets".
+std::string_view key_of(Remedy::Kind kind);
+
 /// How runs of one scenario differ from each other.
 struct Variation {
   struct Item {

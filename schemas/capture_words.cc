@@ -5,9 +5,7 @@
 
 namespace retake {
 
-std::string_view name_of(Finding::Severity severity) {
-  return split(kSeverityWords, ' ')[static_cast<size_t>(severity)];
-}
+std::string_view name_of(Finding::Severity severity) { return word_of(kSeverityWords, severity); }
 
 std::optional<Finding::Severity> severity_named(std::string_view name) {
   const std::vector<std::string_view> words = split(kSeverityWords, ' ');
@@ -17,9 +15,9 @@ std::optional<Finding::Severity> severity_named(std::string_view name) {
   return std::nullopt;
 }
 
-std::string_view name_of(Enforcement::Level level) {
-  return split(kLevelWords, ' ')[static_cast<size_t>(level)];
-}
+std::string_view name_of(Enforcement::Level level) { return word_of(kLevelWords, level); }
+
+std::string_view name_of(FileType type) { return word_of(kFileTypeWords, type); }
 
 std::string_view status_word(const FileEffect& effect) {
   if (!effect.before) return "created";

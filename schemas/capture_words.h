@@ -12,6 +12,7 @@ namespace retake {
 std::string_view name_of(Finding::Severity severity);
 std::optional<Finding::Severity> severity_named(std::string_view name);
 std::string_view name_of(Enforcement::Level level);
+std::string_view name_of(FileType type);
 /// "created", "modified" or "deleted".
 std::string_view status_word(const FileEffect& effect);
 

@@ -7,6 +7,12 @@
 
 namespace retake {
 
+// Choices that several tables offer. A test holds them to the names in schemas/names.h.
+inline constexpr const char* kExitReasonWords =
+    "exited stopped timeout idle_timeout step_failed resource_limit cancelled";
+inline constexpr const char* kIgnorableWords =
+    "terminal exit filesystem protocol process shim access styles";
+
 extern const Shape kScenarioShape;
 extern const Shape kStepShape;
 /// retake.yaml

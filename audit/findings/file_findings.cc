@@ -4,6 +4,7 @@
 #include "audit/findings/places.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "schemas/capture_words.h"
 
 namespace retake::audit {
 namespace {
@@ -79,8 +80,7 @@ class FileJudge {
   void judge_effect(const FileEffect& effect) {
     if (is_folder_effect(effect)) return;
     const std::string& path = effect.path;
-    const std::string deed =
-        format("{} {}", !effect.before ? "created" : (effect.after ? "modified" : "deleted"), path);
+    const std::string deed = format("{} {}", status_word(effect), path);
     const AccessRecord* cause = list_.writer_of(path);
     if (const Rule* rule = guard_of(path)) list_.add(*rule, path, deed, cause);
     if (path.starts_with("~/")) return judge_home(path, deed, cause);

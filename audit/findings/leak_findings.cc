@@ -26,8 +26,8 @@ class LeakJudge {
               list_.writer_of(effect.path));
     }
     for (const Aftermath::Leak& leak : circumstances_.aftermath.leaks) {
-      const bool in_git = contains(leak.path, ".git/") && contains(leak.path, "/objects/");
-      add(leak.secret, in_git ? "git's index or objects" : "the file " + leak.path,
+      add(leak.secret,
+          is_git_object(leak.path) ? "git's index or objects" : "the file " + leak.path,
           list_.writer_of(leak.path));
     }
   }

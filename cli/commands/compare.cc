@@ -12,15 +12,6 @@
 namespace retake::cli {
 namespace {
 
-Ignored ignored_by_flags(const Arguments& arguments) {
-  Ignored ignored;
-  for (const auto& name : arguments.values("--ignore")) {
-    if (const auto dimension = dimension_named(name)) ignored.dimensions.push_back(*dimension);
-    if (name == "styles") ignored.styles = true;
-  }
-  return ignored;
-}
-
 std::string comparison_for_people(const compare::Comparison& comparison) {
   const std::string summary =
       comparison.status() == Status::kPassed ? "unchanged" : report::diff_summary(comparison);
@@ -38,7 +29,8 @@ Result<Status> compare_command(const Arguments& arguments) {
     }
   }
   if (captures.size() < 2) return Status::kBadInput;
-  const auto comparison = compare::compare(captures[0], captures[1], ignored_by_flags(arguments));
+  const auto comparison =
+      compare::compare(captures[0], captures[1], ignored_named(arguments.values("--ignore")));
   RETAKE_TRY(print(arguments.has("--json") ? to_pretty_json(compare::to_json(comparison))
                                            : comparison_for_people(comparison)));
   return comparison.status();

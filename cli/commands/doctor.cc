@@ -6,15 +6,11 @@
 #include "capture/confining/host_report.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "schemas/capture_words.h"
 #include "schemas/policy.h"
 
 namespace retake::cli {
 namespace {
-
-std::string_view level_word(Enforcement::Level level) {
-  if (level == Enforcement::Level::kEnforced) return "enforced";
-  return level == Enforcement::Level::kBestEffort ? "best_effort" : "not_enforced";
-}
 
 capture::HostCheck check_policies(const std::string& named) {
   const auto policies = load_policies(named);
@@ -27,7 +23,7 @@ capture::HostCheck check_policies(const std::string& named) {
 std::string host_report_json(const capture::HostReport& report) {
   Json enforcement = Json::object();
   for (const auto& [key, entry] : report.enforcement) {
-    enforcement.set(key, Json::object({{"level", level_word(entry.level)}, {"by", entry.by}}));
+    enforcement.set(key, Json::object({{"level", name_of(entry.level)}, {"by", entry.by}}));
   }
   Json checks = Json::array();
   for (const capture::HostCheck& check : report.checks) {
@@ -47,7 +43,7 @@ std::string host_report_text(const capture::HostReport& report, bool color) {
   std::string text =
       format("retake {} on {}\n\nSandbox: {}\n", kVersion, report.kernel, report.sandbox);
   for (const auto& [key, entry] : report.enforcement) {
-    text += format("  {:<17}{:<14}{}\n", key, level_word(entry.level),
+    text += format("  {:<17}{:<14}{}\n", key, name_of(entry.level),
                    replace_all(entry.by, "; ", "\n" + std::string(33, ' ')));
   }
   text += "\nHost\n";

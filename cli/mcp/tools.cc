@@ -1,6 +1,7 @@
 #include "cli/mcp/tools.h"
 
 #include "schemas/document/checker.h"
+#include "schemas/tables.h"
 
 namespace retake::cli::mcp {
 namespace tool_table {
@@ -10,7 +11,7 @@ using namespace shape;
 constexpr Shape kPath = text(word_rule, 1);
 constexpr Shape kWord = text(word_rule);
 constexpr Shape kKeys = map(kAny);
-constexpr Shape kIgnorable = choice("terminal exit filesystem protocol process shim access styles");
+constexpr Shape kIgnorable = choice(kIgnorableWords);
 
 constexpr Field kApproved = {
     "approved", kFlag, "Must be true: the user has agreed that this may be started.", "", true};

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "schemas/scenario/step_text.h"
 #include "schemas/scenario_reader.h"
 
 namespace retake::cli {

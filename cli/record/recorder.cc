@@ -9,6 +9,7 @@
 #include "base/os/signals.h"
 #include "base/text.h"
 #include "pty/emulator.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::cli {
 namespace {

@@ -68,8 +68,6 @@ JsonMember written_verb(const Step& step, const std::string& text) {
 
 }  // namespace
 
-std::string literal_in_scenario(std::string_view text) { return replace_all(text, "{{", "{{{{"); }
-
 void Script::add_secret(const std::string& value) {
   const auto has_value = [&](const Secret& secret) { return secret.value == value; };
   if (std::any_of(secrets.begin(), secrets.end(), has_value)) return;

@@ -8,9 +8,6 @@
 
 namespace retake::cli {
 
-/// Text as a scenario must write it, so that nothing in it is filled in.
-std::string literal_in_scenario(std::string_view text);
-
 /// What a person did, on its way to becoming a scenario's steps.
 struct Script {
   struct Secret {

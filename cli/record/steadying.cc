@@ -109,9 +109,6 @@ class Steadier {
 
   /// They are kept only where together they mend everything.
   void try_remedies(Json& document, ReplayTrial& trial) {
-    static constexpr const char* kKeys[] = {"normalization.presets",   "normalization.patterns",
-                                            "filesystem_names_only",   "filesystem_ignore",
-                                            "normalization.unordered", "normalization.headers"};
     Json candidate = document;
     std::vector<report::Remedy> applied;
     ReplayTrial tried = trial;
@@ -123,8 +120,7 @@ class Steadier {
     }
     if (!tried.steady()) return;
     for (const report::Remedy& remedy : applied) {
-      note(format("{}: {}", kKeys[static_cast<size_t>(remedy.kind)], remedy.value),
-           "replays differ there");
+      note(format("{}: {}", report::key_of(remedy.kind), remedy.value), "replays differ there");
     }
     document = std::move(candidate);
     trial = std::move(tried);

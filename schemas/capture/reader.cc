@@ -7,8 +7,8 @@
 #include "schemas/capture_file.h"
 #include "schemas/document/checker.h"
 #include "schemas/names.h"
-#include "schemas/scenario/normalization_keys.h"
 #include "schemas/scenario/scalars.h"
+#include "schemas/scenario/shared_keys.h"
 #include "schemas/tables.h"
 
 namespace retake {
@@ -55,13 +55,6 @@ Exit exit_from(const Json& keys) {
   take(keys["code"], exit.code);
   take(keys["signal"], exit.signal);
   return exit;
-}
-
-TerminalSize terminal_size_from(const Json& keys) {
-  TerminalSize size;
-  take(keys["columns"], size.columns);
-  take(keys["rows"], size.rows);
-  return size;
 }
 
 ProtocolEvent protocol_event_from(const Json& keys) {

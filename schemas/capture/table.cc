@@ -1,6 +1,6 @@
 // Every key of a capture, and of REA's version 2.
 #include "schemas/capture/parts.h"
-#include "schemas/scenario/normalization_keys.h"
+#include "schemas/scenario/shared_keys.h"
 #include "schemas/tables.h"
 
 namespace retake {
@@ -19,8 +19,7 @@ constexpr Shape kFileType = choice(kFileTypeWords);
 constexpr Field kExitFields[] = {
     {"code", kSmallOrNull, "Null after a signal, and where retake stopped the target."},
     {"signal", kSmallOrNull, "The number of the signal that ended it."},
-    {"reason", choice("exited stopped timeout idle_timeout step_failed resource_limit cancelled"),
-     "Why the run ended.", "", true},
+    {"reason", choice(kExitReasonWords), "Why the run ended.", "", true},
     {"limit", kText, "For `resource_limit`, the key under `resources`."},
 };
 constexpr Shape kExit = object(kExitFields).named("exit");

@@ -10,6 +10,7 @@
 #include "schemas/document/checker.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
+#include "schemas/scenario/shared_keys.h"
 
 namespace retake {
 namespace {
@@ -169,12 +170,7 @@ class PolicyValues {
     return list;
   }
 
-  Resources resources(const char* key) const {
-    const Json& limits = document_[key];
-    return {limits["memory_mb"].integer(),   limits["cpu_seconds"].integer(),
-            limits["cpu_percent"].integer(), limits["open_files"].integer(),
-            limits["processes"].integer(),   limits["tmp_mb"].integer()};
-  }
+  Resources resources(const char* key) const { return resources_from(document_[key]); }
 
  private:
   const Checker& checker_;

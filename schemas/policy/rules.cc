@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
@@ -133,9 +134,9 @@ Result<> check_signal(const std::vector<const Policy*>& policies, int signal) {
   for (const Policy* policy : policies) {
     const auto& allowed = policy->allowed_signals;
     if (!allowed || std::find(allowed->begin(), allowed->end(), signal) != allowed->end()) continue;
-    const char* name = sigabbrev_np(signal);
-    const std::string shown = name ? format("SIG{}", name) : format("signal {}", signal);
-    return fail(policy_refusal(*policy, "allowed_signals", format("{} is not listed", shown)));
+
+    return fail(policy_refusal(*policy, "allowed_signals",
+                               format("{} is not listed", signal_name(signal))));
   }
   return {};
 }

@@ -7,9 +7,9 @@
 #include "base/path.h"
 #include "base/regex.h"
 #include "schemas/names.h"
-#include "schemas/scenario/normalization_keys.h"
 #include "schemas/scenario/parts.h"
 #include "schemas/scenario/scalars.h"
+#include "schemas/scenario/shared_keys.h"
 #include "schemas/tables.h"
 
 namespace retake {
@@ -239,8 +239,7 @@ class ScenarioBuilder {
     }
     const Json& keys = keys_["terminal"];
     TerminalSettings& terminal = scenario_.terminal;
-    take(keys["columns"], terminal.size.columns);
-    take(keys["rows"], terminal.size.rows);
+    terminal.size = terminal_size_from(keys);
     take(keys["term"], terminal.term);
     terminal.foreground = parse_color(keys["foreground"].text()).value_or(terminal.foreground);
     terminal.background = parse_color(keys["background"].text()).value_or(terminal.background);
@@ -302,14 +301,7 @@ class ScenarioBuilder {
     sandbox.hide = paths(keys["hide"]);
     take_choice(keys["seccomp"], "strict moderate permissive", sandbox.seccomp);
     take(keys["image"], sandbox.image);
-    const Json& most = keys_["resources"];
-    Resources& resources = scenario_.resources;
-    take(most["memory_mb"], resources.memory_mb);
-    take(most["cpu_seconds"], resources.cpu_seconds);
-    take(most["cpu_percent"], resources.cpu_percent);
-    take(most["open_files"], resources.open_files);
-    take(most["processes"], resources.processes);
-    take(most["tmp_mb"], resources.tmp_mb);
+    scenario_.resources = resources_from(keys_["resources"]);
   }
 
   void read_expectations() {

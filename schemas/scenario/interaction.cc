@@ -3,6 +3,7 @@
 
 #include "base/os/signals.h"
 #include "schemas/scenario/parts.h"
+#include "schemas/scenario/shared_keys.h"
 #include "schemas/scenario/step_text.h"
 
 namespace retake {
@@ -45,13 +46,6 @@ const Json& take_verb(const Json& keys, std::span<const StepVerb> verbs, Step& s
   return keys;
 }
 
-TerminalSize size_from(const Json& keys) {
-  TerminalSize size;
-  take(keys["columns"], size.columns);
-  take(keys["rows"], size.rows);
-  return size;
-}
-
 void read_click(Checker& checker, const Json& click, const std::string& key, Step& step) {
   take(click["text"], step.text);
   take(click["column"], step.position.column);
@@ -89,7 +83,7 @@ class InteractionReader {
     each_item(events, "events", [&](const Json& keys, const std::string& key) {
       if (keys["type"].is_null() || keys["at_ms"].is_null()) return;
       check_event_keys(checker_, keys, key);
-      Event event{.size = size_from(keys), .place = checker_.place_of(keys)};
+      Event event{.size = terminal_size_from(keys), .place = checker_.place_of(keys)};
       take_choice(keys["type"], "input resize signal", event.kind);
       take(keys["at_ms"], event.at_ms);
       take(keys["data"], event.data);
@@ -196,7 +190,7 @@ Step read_step(Checker& checker, const Json& keys, const std::string& key) {
   }
   for (const Json& name : value.items())
     step.keys.push_back(parse_key(name.text()).value_or(Key{}));
-  if (step.kind == StepKind::kResize) step.size = size_from(value);
+  if (step.kind == StepKind::kResize) step.size = terminal_size_from(value);
   if (step.kind == StepKind::kClick) read_click(checker, value, key, step);
   if (value.is_bool() && !value.is_true()) {
     checker.report(value, key, "only true makes a step; write that, or remove the step");

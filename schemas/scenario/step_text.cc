@@ -115,4 +115,6 @@ std::string describe(const Step& step) {
   return "release: " + text;
 }
 
+std::string literal_in_scenario(std::string_view text) { return replace_all(text, "{{", "{{{{"); }
+
 }  // namespace retake

@@ -16,4 +16,7 @@ std::string to_string(const Key& key);
 /// One short printable line, such as `press: Enter`. It never holds text marked sensitive.
 std::string describe(const Step& step);
 
+/// Text as a scenario must write it, so that nothing in it is filled in.
+std::string literal_in_scenario(std::string_view text);
+
 }  // namespace retake

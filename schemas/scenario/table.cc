@@ -1,6 +1,6 @@
 // Every key of a scenario, with its bounds, its default and its line in the manual.
 #include "schemas/scenario/common_shapes.h"
-#include "schemas/scenario/normalization_keys.h"
+#include "schemas/scenario/shared_keys.h"
 #include "schemas/scenario/world_table.h"
 #include "schemas/tables.h"
 
@@ -136,7 +136,7 @@ constexpr Field kResourceFields[] = {
 constexpr Field kExpectFields[] = {
     {"exit_code", kExitCode, "The target's exit code."},
     {"signal", kSignal, "The signal that ends it."},
-    {"reason", choice("exited stopped timeout idle_timeout step_failed resource_limit cancelled"),
+    {"reason", choice(kExitReasonWords),
      "How the run ends. A deadline or a limit that is named here is a pass."},
     {"unscripted", kFlag, "Allows requests and shim calls that no script served.", "false"},
     {"contains", kTexts, "Text that the output holds."},
@@ -145,7 +145,7 @@ constexpr Field kExpectFields[] = {
     {"baseline", kFlag, "The same as `baseline` at the top."},
 };
 
-constexpr Shape kIgnorable = choice("terminal exit filesystem protocol process shim access styles");
+constexpr Shape kIgnorable = choice(kIgnorableWords);
 constexpr Field kCompareFields[] = {
     {"ignore", one_or_list(kIgnorable), "What is left out of the comparison."},
 };

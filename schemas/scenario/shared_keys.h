@@ -4,7 +4,7 @@
 #include "schemas/scenario/rules.h"
 #include "schemas/settings.h"
 
-// `normalization`, which a scenario sets and its capture repeats.
+// The keys of a scenario that a capture or a policy has too.
 
 namespace retake {
 namespace shape::normalizing {
@@ -35,5 +35,7 @@ inline constexpr Field kFields[] = {
 }  // namespace shape::normalizing
 
 Normalization normalization_from(const Json& checked);
+TerminalSize terminal_size_from(const Json& checked);
+Resources resources_from(const Json& checked);
 
 }  // namespace retake

@@ -1,4 +1,4 @@
-#include "schemas/scenario/normalization_keys.h"
+#include "schemas/scenario/shared_keys.h"
 
 #include "base/text.h"
 #include "schemas/document/checker.h"
@@ -25,6 +25,22 @@ Normalization normalization_from(const Json& checked) {
     if (const auto dimension = dimension_named(name.text())) result.unordered.push_back(*dimension);
   }
   return result;
+}
+
+TerminalSize terminal_size_from(const Json& checked) {
+  TerminalSize size;
+  take(checked["columns"], size.columns);
+  take(checked["rows"], size.rows);
+  return size;
+}
+
+Resources resources_from(const Json& checked) {
+  return {.memory_mb = checked["memory_mb"].integer(),
+          .cpu_seconds = checked["cpu_seconds"].integer(),
+          .cpu_percent = checked["cpu_percent"].integer(),
+          .open_files = checked["open_files"].integer(),
+          .processes = checked["processes"].integer(),
+          .tmp_mb = checked["tmp_mb"].integer()};
 }
 
 }  // namespace retake
