@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "report/console.h"
+#include "report/escaping.h"
 
 namespace retake::cli {
 namespace {

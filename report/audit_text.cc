@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "schemas/capture_words.h"
 
 namespace retake::report {
@@ -18,8 +18,7 @@ constexpr size_t kOutputLinesShown = 5;
 
 /// One safe line of at most `width` characters.
 std::string fitted(std::string_view text, size_t width = kAuditWidth) {
-  std::string line = safe_lines(printable(text.substr(0, 4 * width)), "");
-  line.pop_back();
+  std::string line = safe_line(text.substr(0, 4 * width));
   size_t end = 0;
   for (size_t count = 1; count < width && end < line.size(); ++count) {
     end += decode_utf8(std::string_view(line).substr(end)).size;
@@ -45,10 +44,6 @@ std::string labelled(std::string_view label, const std::vector<std::string>& ite
   if (shown < items.size()) rows.back() += format(" and {} more", items.size() - shown);
   const std::string between = "\n" + std::string(kLabelWidth, ' ');
   return format("{:<{}}{}\n", label, kLabelWidth, items.empty() ? "none" : join(rows, between));
-}
-
-std::string in_color(std::string_view text, std::string_view code, bool color) {
-  return color ? format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
 }
 
 /// Each rule gets a line before any gets a second.
@@ -87,7 +82,7 @@ std::string findings_section(const audit::Summary& summary, bool color) {
         finding->process.empty() ? "" : "  [" + process_text(*finding, summary) + "]";
     text +=
         format("  {} {:<16} {}\n",
-               in_color(format("{:<8}", name_of(finding->severity)), is_grave ? "31" : "33", color),
+               styled(format("{:<8}", name_of(finding->severity)), is_grave ? "31" : "33", color),
                finding->rule, fitted(finding->message + by, kAuditWidth - 28));
   }
   if (shown.size() < findings.size()) {
@@ -114,7 +109,7 @@ std::vector<std::string> resource_items(const std::map<std::string, std::int64_t
 std::string audit_text(const audit::Summary& summary, bool color) {
   const bool passed = summary.verdict == audit::Verdict::kPass;
   std::string text =
-      format("{}  {}\n", in_color(audit::name_of(summary.verdict), passed ? "1;32" : "1;31", color),
+      format("{}  {}\n", styled(audit::name_of(summary.verdict), passed ? "1;32" : "1;31", color),
              fitted(summary.reason, kAuditWidth - 9));
   if (summary.resources.empty()) return text;
   text += findings_section(summary, color);

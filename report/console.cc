@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/escaping.h"
 #include "schemas/names.h"
 
 namespace retake::report {
@@ -20,10 +21,6 @@ OutcomeLook look_of(Outcome outcome) {
   return kLooks[static_cast<size_t>(outcome)];
 }
 
-std::string in_sgr(std::string_view text, std::string_view sgr, bool color) {
-  return color ? format("\x1b[{}m{}\x1b[0m", sgr, text) : std::string(text);
-}
-
 std::string details_of_result(const ScenarioResult& result, std::string_view indent, bool color,
                               std::string_view colored_diff) {
   std::string out;
@@ -39,37 +36,11 @@ std::string details_of_result(const ScenarioResult& result, std::string_view ind
 
 }  // namespace
 
-std::string safe_line(std::string_view text) {
-  std::string line = printable(text);
-  // GitHub obeys a line that starts with "::" after any white space, Unicode's included.
-  const size_t colons = line.find("::");
-  if (colons != std::string::npos &&
-      std::none_of(line.data(), line.data() + colons, [](char c) { return c > ' ' && c < 0x7F; })) {
-    line.replace(colons, 1, "\\x3a");
-  }
-  // It obeys "##[" anywhere in a line, as Azure Pipelines does "##vso[".
-  if (contains(line, "##")) {
-    line = replace_all(replace_all(line, "##[", "##\\x5b"), "##vso[", "##vso\\x5b");
-  }
-  if (!contains(line, "\xEF\xBF")) return line;
-  return replace_all(replace_all(line, "\xEF\xBF\xBE", "\\ufffe"), "\xEF\xBF\xBF", "\\uffff");
-}
-
-std::string safe_lines(std::string_view text, std::string_view indent) {
-  if (text.ends_with('\n')) text.remove_suffix(1);
-  std::string out;
-  for (const auto line : split(text, '\n')) {
-    if (!line.empty()) out.append(indent).append(safe_line(line));
-    out += '\n';
-  }
-  return out;
-}
-
 std::string problem_text(const Problem& problem, std::string_view indent, bool color) {
   const std::string place = problem.place.file.empty() ? "" : to_string(problem.place) + ": ";
   std::string out = safe_lines(place + problem.summary, indent);
   out.pop_back();
-  out = in_sgr(out, "1", color) + '\n';
+  out = styled(out, "1", color) + '\n';
   if (!problem.detail.empty()) out += safe_lines(problem.detail, format("{}  ", indent));
   return out;
 }
@@ -79,7 +50,7 @@ std::string result_line(const ScenarioResult& result, bool color) {
   const auto [label, sgr] = look_of(result.outcome);
   const std::string gap(1 + kOutcomeWidth - std::min(label.size(), kOutcomeWidth), ' ');
   const std::string reason = result.outcome == Outcome::kSkipped ? ": " + result.summary : "";
-  return in_sgr(label, sgr, color) + gap + safe_line(result.id() + reason) + '\n';
+  return styled(label, sgr, color) + gap + safe_line(result.id() + reason) + '\n';
 }
 
 std::string result_details(const ScenarioResult& result) {
@@ -95,8 +66,8 @@ std::string result_section(const ScenarioResult& result, bool color,
   const auto [label, sgr] = look_of(result.outcome);
   // A problem is its own summary.
   const std::string reason = result.problems.empty() ? ": " + result.summary : "";
-  return format("{} {}\n{}", in_sgr(label, sgr, color),
-                in_sgr(safe_line(result.id() + reason), "1", color),
+  return format("{} {}\n{}", styled(label, sgr, color),
+                styled(safe_line(result.id() + reason), "1", color),
                 details_of_result(result, "  ", color, colored_diff));
 }
 
@@ -108,7 +79,7 @@ std::string suite_summary(const SuiteResult& suite, bool color) {
     if (suite.count(outcome) == 0) continue;
     const auto text =
         format("{} {}", suite.count(outcome), replace_all(name_of(outcome), "_", " "));
-    parts.push_back(in_sgr(text, look_of(outcome).sgr, color));
+    parts.push_back(styled(text, look_of(outcome).sgr, color));
   }
   std::string out = parts.empty() ? "no scenarios" : join(parts, ", ");
   if (suite.shard) out += format(" in shard {}/{}", suite.shard->index, suite.shard->count);

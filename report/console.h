@@ -10,11 +10,6 @@
 
 namespace retake::report {
 
-/// One line with no control character, nothing that XML forbids, and nothing that a CI runner would
-/// take for a command.
-std::string safe_line(std::string_view text);
-/// Each line made safe, put after `indent` and ended by a newline.
-std::string safe_lines(std::string_view text, std::string_view indent);
 /// "PLACE: SUMMARY", and the detail under it.
 std::string problem_text(const Problem& problem, std::string_view indent, bool color);
 

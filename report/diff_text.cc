@@ -5,7 +5,7 @@
 #include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "schemas/capture_file.h"
 #include "schemas/names.h"
 
@@ -64,12 +64,6 @@ std::string clipped(std::string_view text, size_t focus) {
                 end < text.size() ? format("…[{} bytes]", text.size() - end) : "");
 }
 
-std::string safe_line(std::string_view text) {
-  std::string line = safe_lines(replace_all(text, "\n", "\\n"), "");
-  line.pop_back();
-  return line;
-}
-
 std::string value_text(const Difference& difference, const Json& value) {
   if (value.is_null()) return difference.dimension == Dimension::kFilesystem ? "no change" : "none";
   const bool is_signal =
@@ -122,9 +116,8 @@ class DiffPrinter {
   size_t left_until(size_t stop) const { return stop - std::min(stop, printed_); }
 
   void add(std::string_view color, std::string_view text) {
-    const bool paint = options_.color && !color.empty();
-    out_ += options_.indent;
-    out_ += paint ? format("\x1b[{}m{}\x1b[0m\n", color, safe_line(text)) : safe_line(text) + "\n";
+    out_ +=
+        options_.indent + styled(safe_line(text), color, options_.color && !color.empty()) + "\n";
     ++printed_;
   }
 

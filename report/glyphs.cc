@@ -3,15 +3,10 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "pty/width.h"
+#include "report/escaping.h"
 
 namespace retake::report {
 namespace {
-
-/// Without controls, direction overrides, stray bytes, and the two characters that XML forbids.
-std::string document_safe(std::string_view text) {
-  return replace_all(replace_all(printable(text), "\xEF\xBF\xBE", "\\ufffe"), "\xEF\xBF\xBF",
-                     "\\uffff");
-}
 
 /// No one shade reads well both on dark and as a background or on light, so there are two.
 enum class Shade { kLight, kDeep };
@@ -67,7 +62,7 @@ std::vector<GlyphRun> runs_of(const std::vector<Glyph>& glyphs, Unprintable unpr
   for (const Glyph& glyph : glyphs) {
     GlyphRun run{std::string(glyph.text), glyph.style,     column, glyph.width,
                  glyph.changed,           glyph.is_ascii()};
-    if (!run.ascii) run.text = document_safe(glyph.text);
+    if (!run.ascii) run.text = document_line(glyph.text);
     if (run.text != glyph.text && unprintable == Unprintable::kOneCell) {
       run.text = "\uFFFD";
     } else if (run.text != glyph.text) {
@@ -84,25 +79,6 @@ std::vector<GlyphRun> runs_of(const std::vector<Glyph>& glyphs, Unprintable unpr
     }
   }
   return runs;
-}
-
-std::string markup_text(std::string_view text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) {
-    std::string& out = lines.emplace_back();
-    for (const char byte : document_safe(line)) {
-      if (byte == '&') {
-        out += "&amp;";
-      } else if (byte == '<' || byte == '>') {
-        out += byte == '<' ? "&lt;" : "&gt;";
-      } else if (byte == '"') {
-        out += "&quot;";
-      } else {
-        out += byte;
-      }
-    }
-  }
-  return join(lines, "\n");
 }
 
 Paint paint_of(std::string_view style_words) {

@@ -39,9 +39,6 @@ struct GlyphRun {
 enum class Unprintable { kOneCell, kEscape };
 std::vector<GlyphRun> runs_of(const std::vector<Glyph>& glyphs, Unprintable unprintable);
 
-/// Valid UTF-8 with `&`, `<`, `>` and quotes escaped, for HTML and XML. Newlines stay.
-std::string markup_text(std::string_view text);
-
 /// The colours of pictures, as 0xRRGGBB. The sixteen named ones are easier to read than xterm's.
 inline constexpr std::uint32_t kPictureForeground = 0xD7DCE5;
 inline constexpr std::uint32_t kPictureBackground = 0x14171F;

@@ -11,7 +11,7 @@
 #include "fsdiff/globs.h"
 #include "normalize/characters.h"
 #include "normalize/placeholders.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "report/variation_pattern.h"
 #include "schemas/document/yaml.h"
 #include "schemas/names.h"

@@ -6,7 +6,7 @@
 #include "cli/suite/baseline.h"
 #include "cli/suite/selection.h"
 #include "cli/target_flags.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "schemas/policy.h"
 
 namespace retake::cli {

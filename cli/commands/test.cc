@@ -15,7 +15,7 @@
 #include "cli/suite/pool.h"
 #include "cli/suite/shard.h"
 #include "cli/target_flags.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "schemas/policy.h"
 
 namespace retake::cli {

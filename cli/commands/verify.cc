@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "report/console.h"
+#include "report/escaping.h"
 
 namespace retake::cli {
 namespace {
@@ -58,7 +58,7 @@ std::string claims_text(const OpenedAttestation& opened, bool capture_checked) {
       "Auto-merge    " +
           (claims.fit_for_merge ? "yes" : "no: " + join(claims.merge_blockers, "; "))};
   std::string text;
-  for (const std::string& line : lines) text += report::safe_lines(printable(line), "");
+  for (const std::string& line : lines) text += report::safe_line(line) + '\n';
   return text;
 }
 

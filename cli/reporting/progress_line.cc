@@ -5,7 +5,7 @@
 
 #include "base/utf8.h"
 #include "cli/output.h"
-#include "report/console.h"
+#include "report/escaping.h"
 
 namespace retake::cli {
 namespace {

@@ -4,26 +4,12 @@
 #include "base/text.h"
 #include "report/ci/ci_reports.h"
 #include "report/console.h"
+#include "report/escaping.h"
 
 namespace retake::report {
 namespace {
 
-/// `text` has no control character but newlines.
-std::string junit_escaped(std::string_view text) {
-  std::string out;
-  for (const char c : text) {
-    switch (c) {
-      case '&': out += "&amp;"; break;
-      case '<': out += "&lt;"; break;
-      case '>': out += "&gt;"; break;
-      case '"': out += "&quot;"; break;
-      default: out += c;
-    }
-  }
-  return out;
-}
-
-std::string junit_attribute(std::string_view text) { return junit_escaped(safe_line(text)); }
+std::string junit_attribute(std::string_view text) { return markup_text(safe_line(text)); }
 
 std::string junit_seconds(std::int64_t microseconds) {
   return format("{}.{:03}", microseconds / 1'000'000, microseconds / 1000 % 1000);
@@ -41,7 +27,7 @@ std::string junit_case_body(const ScenarioResult& result) {
   if (result.outcome == Outcome::kSkipped || result.outcome == Outcome::kNotRun) {
     return format("      <skipped message=\"{}\"/>\n", message);
   }
-  const std::string details = junit_escaped(result_details(result));
+  const std::string details = markup_text(result_details(result));
   if (status_of(result.outcome) == Status::kPassed) {
     return details.empty() ? "" : format("      <system-out>{}</system-out>\n", details);
   }

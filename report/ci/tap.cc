@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "report/ci/ci_reports.h"
 #include "report/console.h"
+#include "report/escaping.h"
 
 namespace retake::report {
 namespace {

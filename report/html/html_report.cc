@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "report/console.h"
+#include "report/escaping.h"
 #include "report/glyphs.h"
 #include "report/html/scenario_data.h"
 #include "report/show/pictures.h"

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "pty/style.h"
 #include "pty/width.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "report/show/pictures.h"
 
 namespace retake::report {
@@ -51,9 +51,7 @@ std::string panel_text(const Panel& panel, bool color) {
 std::string capture_text(const Capture& capture, bool color) {
   std::string out;
   const auto heading = [&](const std::string& title) {
-    const std::string text = "== " + safe_line(title);
-    out +=
-        format("{}{}\n", out.empty() ? "" : "\n", color ? format("\x1b[1m{}\x1b[0m", text) : text);
+    out += format("{}{}\n", out.empty() ? "" : "\n", styled("== " + safe_line(title), "1", color));
   };
   for (const Panel& panel : panels_of(capture)) {
     if (const Screen* screen = panel.screen) {

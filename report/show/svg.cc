@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "report/escaping.h"
 #include "report/glyphs.h"
 #include "report/show/pictures.h"
 
