@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,20 @@ struct Hunk {
   size_t actual_start = 0;
   std::vector<DiffLine> lines;
 };
+
+/// A stretch of a hunk: unchanged lines, then removed ones, then added ones. Any may be empty.
+struct HunkPart {
+  std::span<const DiffLine> same;
+  std::span<const DiffLine> removed;
+  std::span<const DiffLine> added;
+  size_t expected_start = 0;  ///< Of `removed`.
+  size_t actual_start = 0;    ///< Of `added`.
+
+  bool has_change() const { return !removed.empty() || !added.empty(); }
+};
+
+/// The whole of a hunk, in order. The parts point into it.
+std::vector<HunkPart> parts_of(const Hunk& hunk);
 
 /// One value or one text that differs. All of it is captured text, so escape it to show it.
 struct Difference {

@@ -24,27 +24,24 @@ Json difference_json(const Difference& difference, Json expected, Json actual) {
   return json;
 }
 
+Json lines_json(std::span<const DiffLine> lines) {
+  Json list = Json::array();
+  for (const DiffLine& line : lines) list.push(line_json(line.line));
+  return list;
+}
+
 /// One entry for each run of changed lines.
 void add_hunk_json(const Difference& difference, const Hunk& hunk, Json& out) {
-  using Kind = DiffLine::Kind;
-  size_t next_line[] = {hunk.expected_start + 1, hunk.actual_start + 1};
-  for (auto line = hunk.lines.begin(); line != hunk.lines.end();) {
-    if (line->kind == Kind::kSame) {
-      ++line, ++next_line[0], ++next_line[1];
-      continue;
+  for (const HunkPart& part : parts_of(hunk)) {
+    if (!part.has_change()) continue;
+    Json& entry =
+        out.push(difference_json(difference, lines_json(part.removed), lines_json(part.added)));
+    entry.set("expected_line", part.expected_start + 1);
+    entry.set("actual_line", part.actual_start + 1);
+    for (const auto& [side, lines] :
+         {std::pair("expected", part.removed), std::pair("actual", part.added)}) {
+      if (!lines.empty() && lines.back().lacks_newline) entry.set("lacks_final_newline", side);
     }
-    Json sides[] = {Json::array(), Json::array()};
-    Json lacks_newline;
-    for (; line != hunk.lines.end() && line->kind != Kind::kSame; ++line) {
-      sides[line->kind == Kind::kAdded].push(line_json(line->line));
-      if (line->lacks_newline) lacks_newline = line->kind == Kind::kAdded ? "actual" : "expected";
-    }
-    const size_t sizes[] = {sides[0].items().size(), sides[1].items().size()};
-    Json& entry = out.push(difference_json(difference, std::move(sides[0]), std::move(sides[1])));
-    entry.set("expected_line", next_line[0]);
-    entry.set("actual_line", next_line[1]);
-    if (!lacks_newline.is_null()) entry.set("lacks_final_newline", std::move(lacks_newline));
-    for (const int side : {0, 1}) next_line[side] += sizes[side];
   }
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 namespace retake::compare {
 namespace {
@@ -177,6 +178,27 @@ bool LineView::operator==(const LineView& other) const {
   if (text != other.text || lacks_newline != other.lacks_newline) return false;
   return styles == other.styles ||
          (styles != nullptr && other.styles != nullptr && *styles == *other.styles);
+}
+
+std::vector<HunkPart> parts_of(const Hunk& hunk) {
+  std::span<const DiffLine> rest = hunk.lines;
+  const auto take = [&](DiffLine::Kind kind) {
+    size_t size = 0;
+    while (size < rest.size() && rest[size].kind == kind) ++size;
+    return std::exchange(rest, rest.subspan(size)).first(size);
+  };
+  std::vector<HunkPart> parts;
+  for (size_t x = hunk.expected_start, y = hunk.actual_start; !rest.empty();) {
+    HunkPart& part = parts.emplace_back();
+    part.same = take(DiffLine::Kind::kSame);
+    part.removed = take(DiffLine::Kind::kRemoved);
+    part.added = take(DiffLine::Kind::kAdded);
+    part.expected_start = x + part.same.size();
+    part.actual_start = y + part.same.size();
+    x = part.expected_start + part.removed.size();
+    y = part.actual_start + part.added.size();
+  }
+  return parts;
 }
 
 std::vector<Hunk> diff_lines(const std::vector<LineView>& expected,

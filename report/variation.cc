@@ -171,29 +171,22 @@ class VariationFinder {
   }
 
   void add_text(const compare::Difference& difference) {
-    using Kind = compare::DiffLine::Kind;
     for (const compare::Hunk& hunk : difference.hunks) {
-      size_t number = hunk.expected_start + 1;
-      for (auto line = hunk.lines.begin(); line != hunk.lines.end();) {
-        std::vector<const Line*> sides[2];
-        for (; line != hunk.lines.end() && line->kind != Kind::kSame; ++line) {
-          sides[line->kind == Kind::kAdded].push_back(&line->line);
-        }
-        add_changed_lines(difference, number, sides[0], sides[1]);
-        number += sides[0].size();
-        for (; line != hunk.lines.end() && line->kind == Kind::kSame; ++line) ++number;
-      }
+      for (const compare::HunkPart& part : compare::parts_of(hunk))
+        add_changed_lines(difference, part);
     }
   }
 
-  void add_changed_lines(const compare::Difference& difference, size_t number,
-                         const std::vector<const Line*>& a, const std::vector<const Line*>& b) {
+  void add_changed_lines(const compare::Difference& difference, const compare::HunkPart& part) {
+    const std::span<const compare::DiffLine> a = part.removed;
+    const std::span<const compare::DiffLine> b = part.added;
     for (size_t i = 0; i < std::min(std::max(a.size(), b.size()), kMostVaryingLines + 1); ++i) {
-      const bool reconciled = a.size() == b.size() && reconcile(difference.dimension, *a[i], *b[i]);
+      const bool reconciled =
+          a.size() == b.size() && reconcile(difference.dimension, a[i].line, b[i].line);
       if (reconciled) reconciled_.insert(difference.place);
-      add_item(format("{}, line {}", place_of(difference), number + i),
-               {i < a.size() ? a[i]->text : "(no such line)",
-                i < b.size() ? b[i]->text : "(no such line)"},
+      add_item(format("{}, line {}", place_of(difference), part.expected_start + 1 + i),
+               {i < a.size() ? a[i].line.text : "(no such line)",
+                i < b.size() ? b[i].line.text : "(no such line)"},
                reconciled || skip_content(difference));
     }
   }

@@ -163,17 +163,12 @@ Json LineData::hunks(const std::vector<compare::Hunk>& hunks) {
       }
     };
     if (&hunk != &hunks.front() && left_out == 0) rows.push("⋯");
-    for (auto at = hunk.lines.begin(); at != hunk.lines.end();) {
-      std::vector<const Line*> removed;
-      std::vector<const Line*> added;
-      for (; at != hunk.lines.end() && at->kind != Kind::kSame; ++at) {
-        (at->kind == Kind::kRemoved ? removed : added).push_back(&at->line);
+    for (const compare::HunkPart& part : compare::parts_of(hunk)) {
+      for (const compare::DiffLine& same : part.same) add(&same.line, &same.line);
+      for (size_t i = 0; i < std::max(part.removed.size(), part.added.size()); ++i) {
+        add(i < part.removed.size() ? &part.removed[i].line : nullptr,
+            i < part.added.size() ? &part.added[i].line : nullptr);
       }
-      const size_t pairs = std::max(removed.size(), added.size());
-      removed.resize(pairs);
-      added.resize(pairs);
-      for (size_t pair = 0; pair < pairs; ++pair) add(removed[pair], added[pair]);
-      for (; at != hunk.lines.end() && at->kind == Kind::kSame; ++at) add(&at->line, &at->line);
     }
     for (const compare::DiffLine& line : hunk.lines) {
       if (!line.lacks_newline || line.kind == Kind::kSame) continue;
