@@ -36,7 +36,6 @@ class Repository {
   /// Whether the file is tracked, or no .gitignore leaves it out. Where the index cannot be read,
   /// a file that exists counts as tracked.
   bool cares_about(const std::string& path);
-  bool is_ignored(const std::string& path);
 
   Result<std::string> resolve_commit(const std::string& revision) const;
   /// Each path of a commit to its "MODE OBJECT".
@@ -44,6 +43,7 @@ class Repository {
 
  private:
   Result<std::string> ask_git(const std::vector<std::string>& arguments) const;
+  bool is_ignored(const std::string& path);
   const fsdiff::Globs& ignore_file_in(const std::string& folder);
 
   std::string folder_;

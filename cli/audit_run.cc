@@ -11,7 +11,6 @@
 #include "capture/run.h"
 #include "cli/one_scenario.h"
 #include "fsdiff/workspace.h"
-#include "report/audit_text.h"
 #include "schemas/policy.h"
 #include "schemas/scenario_reader.h"
 
@@ -80,13 +79,6 @@ std::vector<std::string> given_command(const AuditRequest& request, const Scenar
   return words;
 }
 
-AuditResult concluded(AuditResult result) {
-  result.status = result.outcome.status;
-  result.text = report::audit_text(result.outcome, false);
-  result.summary = audit::to_json(result.outcome);
-  return result;
-}
-
 }  // namespace
 
 AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) {
@@ -96,8 +88,8 @@ AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) 
       scenario ? audit::check_folder(*scenario, request.folder) : scenario.error();
   if (!refusals.empty()) {
     result.problems = refusals;
-    result.outcome = audit::summarize_problems(result.problems);
-    return concluded(std::move(result));
+    result.summary = audit::summarize_problems(result.problems);
+    return result;
   }
   const audit::Decoys decoys =
       audit::prepare_scenario(*scenario, request.folder, request.timeout_ms);
@@ -120,21 +112,21 @@ AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) 
   capture::RunResult run = capture::run_scenario(*scenario, options);
   result.capture = std::move(run.capture);
   result.problems = std::move(run.problems);
-  result.cancelled_by = run.cancelled_by;
+
   if (!result.capture) {
-    result.outcome = audit::summarize_problems(result.problems);
-    return concluded(std::move(result));
+    result.summary = audit::summarize_problems(result.problems);
+    return result;
   }
   audit::Repository repository(request.folder);
   audit::note_unsearched(circumstances.aftermath, *result.capture, result.problems);
   result.capture->findings = audit::find_findings(*result.capture, circumstances, repository);
-  result.outcome = audit::summarize(*scenario, *result.capture, result.problems, request.fail_on);
-  for (audit::Summary::Program& program : result.outcome.programs) {
+  result.summary = audit::summarize(*scenario, *result.capture, result.problems, request.fail_on);
+  for (audit::Summary::Program& program : result.summary.programs) {
     if (command.empty()) break;
     program.name = replace_all(program.name, "<executable>", base_name(command[0]));
   }
-  result.outcome.command = std::move(command);
-  return concluded(std::move(result));
+  result.summary.command = std::move(command);
+  return result;
 }
 
 }  // namespace retake::cli

@@ -5,8 +5,6 @@
 #include <vector>
 
 #include "audit/summary.h"
-#include "base/error.h"
-#include "base/json.h"
 #include "capture/run_options.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
@@ -24,15 +22,9 @@ struct AuditRequest {
 };
 
 struct AuditResult {
-  Status status = Status::kInconclusive;
   std::optional<Capture> capture;  ///< With its findings. Present whenever the target started.
   std::vector<Problem> problems;
-  audit::Summary outcome;
-  std::string text;  ///< The one-screen report, without colour.
-  /// The same for programs, bounded: status (PASS, FAIL, TIMEOUT, ERROR), reason, findings,
-  /// commands, files_changed, hosts, resources and not_observed.
-  Json summary;
-  int cancelled_by = 0;
+  audit::Summary summary;
 };
 
 /// Audits in the calling process, which must be fit for capture::run_scenario.

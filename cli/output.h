@@ -13,7 +13,7 @@ namespace retake::cli {
 
 /// Writes to standard output. A closed pipe or a full disk is an error.
 Result<> print(std::string_view data);
-/// True for "" and "-".
+/// True for "", "-" and "/dev/stdout".
 bool means_standard_output(const std::string& path);
 /// Replaces the file atomically, making its folder, or prints where `path` means standard output.
 Result<> write_output(const std::string& path, std::string_view data);

@@ -10,8 +10,8 @@ namespace retake::compare {
 /// A line that is kept elsewhere.
 struct LineView {
   std::string_view text;
-  const std::vector<StyleSpan>* styles =
-      nullptr;  ///< Null where it has none, or they do not count.
+  /// Null where it has none, or they do not count.
+  const std::vector<StyleSpan>* styles = nullptr;
   bool lacks_newline = false;
   bool operator==(const LineView& other) const;
 };

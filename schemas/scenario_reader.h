@@ -42,8 +42,6 @@ Checked<std::vector<Scenario>> parse_scenarios(const std::string& path, std::str
 /// A scenario that is in no file, so it has no defaults, no `cases` and no baseline. Relative paths
 /// count from the absolute `folder`.
 Checked<Scenario> scenario_from_json(const Json& document, const std::string& folder);
-/// One item of `steps`.
-Checked<Step> step_from_json(const Json& step);
 
 /// Whether a search of a folder takes this file: NAME.retake.yaml, .yml or .json.
 bool is_scenario_name(std::string_view file_name);

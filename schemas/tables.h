@@ -14,7 +14,6 @@ inline constexpr const char* kIgnorableWords =
     "terminal exit filesystem protocol process shim access styles";
 
 extern const Shape kScenarioShape;
-extern const Shape kStepShape;
 /// retake.yaml
 extern const Shape kProjectShape;
 extern const Shape kCaptureShape;

@@ -136,8 +136,9 @@ Result<Status> audit_command(const Arguments& arguments) {
       (!problems.empty() && !problems[0].detail.empty())) {
     say_problems(problems);
   }
-  if (result.status == Status::kBadInput) return result.status;
-  Status status = result.status;
+  Status status = result.summary.status;
+  if (status == Status::kBadInput) return status;
+
   const auto settle = [&](const Result<>& written) {
     if (!written) say(written.error().message);
     if (!written) status = combine(status, written.error().status);
@@ -147,17 +148,18 @@ Result<Status> audit_command(const Arguments& arguments) {
   if (needs_capture && !outputs.capture.empty()) settle(write_output(outputs.capture, capture));
   if (!outputs.sarif.empty()) {
     settle(
-        write_output(outputs.sarif, report::audit_sarif(result.outcome, entry_point_of(request))));
+        write_output(outputs.sarif, report::audit_sarif(result.summary, entry_point_of(request))));
   }
-  if (!outputs.json.empty()) settle(write_output(outputs.json, to_pretty_json(result.summary)));
+  if (!outputs.json.empty())
+    settle(write_output(outputs.json, to_pretty_json(audit::to_json(result.summary))));
 
   const std::vector<std::string> paths = outputs.paths();
   const bool output_is_data = std::any_of(paths.begin(), paths.end(), means_standard_output);
   std::string text =
-      report::audit_text(result.outcome, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
+      report::audit_text(result.summary, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
   if (tree) {
     const audit::Attested attested{
-        result.outcome,
+        result.summary,
         *tree,
         result.capture ? &*result.capture : nullptr,
         sha256_hex(capture),

@@ -142,11 +142,12 @@ Result<Json> serve_audit(Job& job, const Json& arguments) {
   if (request.command.empty()) RETAKE_TRY(job.check_readable(request.scenario_path));
   RETAKE_TRY(job.admit(1));
   defer_interrupts();
-  AuditResult audit = run_audit(request, job.options);
-  Json result = result_of(audit.problems);
-  result.set("status", result_with_status(audit.status)["status"]);
-  result.set("audit", std::move(audit.summary));
-  if (audit.capture) add_capture(result, std::move(*audit.capture), job.file_stem + kCaptureSuffix);
+  AuditResult audited = run_audit(request, job.options);
+  Json result = result_of(audited.problems);
+  result.set("status", result_with_status(audited.summary.status)["status"]);
+  result.set("audit", audit::to_json(audited.summary));
+  if (audited.capture)
+    add_capture(result, std::move(*audited.capture), job.file_stem + kCaptureSuffix);
   // The summary says what a reviewer needs, and the capture of a build is huge.
   result.erase("capture");
   return result;

@@ -9,8 +9,9 @@
 
 // The worker's side of a call. It and the server exchange lines of JSON:
 //
-//   to the server   {admit: RUNS}, {progress: TEXT}, {alert: ALERT}, {released: true}, {result:
-//   ...} to the worker   {refusal: TEXT or null} for `admit`; {tool, arguments} for a live run
+//   to the server   {admit: RUNS}, {progress: TEXT}, {alert: ALERT}, {released: true},
+//                   {result: RESULT}
+//   to the worker   {refusal: TEXT or null} for `admit`; {tool, arguments} for a live run
 
 namespace retake::cli::mcp {
 

@@ -60,8 +60,8 @@ constexpr Field kStepFields[] = {
     {"steps", list(kKeys, 1000),
      "Each has one verb: {type: TEXT}, {paste: TEXT}, {press: KEY or [KEYS]} (Enter, Escape, Up, "
      "Ctrl+C, q), {wait: TEXT}, {wait: {regex | gone | file | request | exit | ms: VALUE}}, "
-     "{click: "
-     "{text}}, {scroll: N}, {snapshot: NAME}, {checkpoint: NAME}, {resize: {columns, rows}}, "
+     "{click: {text}}, "
+     "{scroll: N}, {snapshot: NAME}, {checkpoint: NAME}, {resize: {columns, rows}}, "
      "{signal: NAME}, {close_stdin: true}, {advance: MS}, {release: NAME}. Beside it may stand "
      "timeout_ms (10000), and sensitive: true for a password. With none, it just shows the "
      "screen."},
@@ -82,8 +82,7 @@ constexpr Tool kTools[] = {
      object(kCompareFields)},
     {kAudit, "audit",
      "Runs an untrusted command, confined and traced, in a throw-away view of a folder, and "
-     "returns "
-     "a verdict with findings, commands run, files changed and hosts asked for.",
+     "returns a verdict with findings, commands run, files changed and hosts asked for.",
      object(kAuditFields).with_one_of("command path")},
     {kLiveStart, "live_start",
      "Starts a program on a terminal and returns a handle and its first screen. Go on with "

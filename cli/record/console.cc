@@ -17,10 +17,14 @@ namespace {
 constexpr int kFatalSignals[] = {SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE,
                                  SIGSEGV, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 constexpr std::string_view kLeaveAlternateScreen = "\x1b[?1049l";
-/// Margins, origin, pen, link, character set, insert, wrap, cursor, keys, mouse, paste and colours.
 constexpr std::string_view kUndoModes =
-    "\x1b[?2026l\0337\x1b[?69l\x1b[r\0338\x1b[m\x1b]8;;\x1b\\\x1b(B\x0f\x1b[4;20l\x1b[?7h\x1b[?"
-    "25h\x1b[0 q"
+    "\x1b[?2026l"                // A synchronized update
+    "\0337\x1b[?69l\x1b[r\0338"  // Margins, with the cursor kept in place
+    "\x1b[m\x1b]8;;\x1b\\"       // The pen and a link
+    "\x1b(B\x0f"                 // The character set
+    "\x1b[4;20l\x1b[?7h"         // Insert, newline and wrap modes
+    "\x1b[?25h\x1b[0 q"          // The cursor's visibility and shape
+    // Cursor keys, reverse video, the mouse, focus reports and bracketed paste
     "\x1b[?1;5;9;1000;1002;1003;1004;1005;1006;1015;1016;2004l";
 constexpr std::string_view kUndoColors = "\x1b]104\a\x1b]110\a\x1b]111\a\x1b]112\a";
 

@@ -55,6 +55,30 @@ void read_click(Checker& checker, const Json& click, const std::string& key, Ste
   }
 }
 
+Step read_step(Checker& checker, const Json& keys, const std::string& key) {
+  Step step{.place = checker.place_of(keys)};
+  take(keys["ready"], step.wait_until_ready);
+  take(keys["sensitive"], step.sensitive);
+  take(keys["timeout_ms"], step.timeout_ms);
+  const Json& argument = take_verb(keys, kStepVerbs, step);
+  const Json& value =
+      step.kind == StepKind::kWaitText ? take_verb(argument, kWaitVerbs, step) : argument;
+  take(value, step.amount);
+  if (step.kind == StepKind::kSignal) {
+    step.amount = signal_number(value.text()).value_or(0);
+  } else {
+    take(value, step.text);
+  }
+  for (const Json& name : value.items())
+    step.keys.push_back(parse_key(name.text()).value_or(Key{}));
+  if (step.kind == StepKind::kResize) step.size = terminal_size_from(value);
+  if (step.kind == StepKind::kClick) read_click(checker, value, key, step);
+  if (value.is_bool() && !value.is_true()) {
+    checker.report(value, key, "only true makes a step; write that, or remove the step");
+  }
+  return step;
+}
+
 void check_event_keys(Checker& checker, const Json& event, const std::string& key) {
   const std::string& type = event["type"].text();
   const std::pair<const char*, const char*> types_of_keys[] = {{"data", "input"},
@@ -173,30 +197,6 @@ class InteractionReader {
 };
 
 }  // namespace
-
-Step read_step(Checker& checker, const Json& keys, const std::string& key) {
-  Step step{.place = checker.place_of(keys)};
-  take(keys["ready"], step.wait_until_ready);
-  take(keys["sensitive"], step.sensitive);
-  take(keys["timeout_ms"], step.timeout_ms);
-  const Json& argument = take_verb(keys, kStepVerbs, step);
-  const Json& value =
-      step.kind == StepKind::kWaitText ? take_verb(argument, kWaitVerbs, step) : argument;
-  take(value, step.amount);
-  if (step.kind == StepKind::kSignal) {
-    step.amount = signal_number(value.text()).value_or(0);
-  } else {
-    take(value, step.text);
-  }
-  for (const Json& name : value.items())
-    step.keys.push_back(parse_key(name.text()).value_or(Key{}));
-  if (step.kind == StepKind::kResize) step.size = terminal_size_from(value);
-  if (step.kind == StepKind::kClick) read_click(checker, value, key, step);
-  if (value.is_bool() && !value.is_true()) {
-    checker.report(value, key, "only true makes a step; write that, or remove the step");
-  }
-  return step;
-}
 
 void read_interaction(Checker& checker, const Json& document, Scenario& scenario) {
   const Json& steps = document["steps"];

@@ -17,7 +17,6 @@ Scenario build_scenario(Checker& checker, Json document);
 
 /// `steps` and `events`. The replay script, the clock and the target must have been read.
 void read_interaction(Checker& checker, const Json& document, Scenario& scenario);
-Step read_step(Checker& checker, const Json& step, const std::string& key);
 
 /// `replay`, `command_shims` and `services`. The clock and the files must have been read.
 void read_world(Checker& checker, const Json& document, Scenario& scenario);

@@ -249,16 +249,6 @@ Checked<Scenario> scenario_from_json(const Json& document, const std::string& fo
   });
 }
 
-Checked<Step> step_from_json(const Json& step) {
-  Checker checker;
-  hide_secrets(checker, {&step});
-  Json keys = without_places(step);
-  checker.check(keys, kStepShape, "step");
-  Step result = read_step(checker, keys, "step");
-  if (checker.failed()) return Refusal(checker.take_problems());
-  return result;
-}
-
 bool is_scenario_name(std::string_view file_name) {
   return std::any_of(std::begin(kScenarioSuffixes), std::end(kScenarioSuffixes),
                      [&](std::string_view suffix) { return file_name.ends_with(suffix); });

@@ -221,7 +221,6 @@ constexpr Field kProjectFields[] = {
 }  // namespace shape::scenario
 
 constexpr Shape kScenarioShape = shape::object(shape::scenario::kFields).named("scenario");
-constexpr Shape kStepShape = shape::scenario::kStep;
 constexpr Shape kProjectShape = shape::object(shape::scenario::kProjectFields);
 
 }  // namespace retake

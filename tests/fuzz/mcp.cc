@@ -19,7 +19,8 @@ void try_call(const cli::mcp::ToolCall& call) {
   if (!arguments) return;
   require(!call.tool->starts_something() || (*arguments)["approved"].is_true(),
           "nothing starts without approval");
-  for (const Json& step : (*arguments)["steps"].items()) (void)step_from_json(step);
+  (void)scenario_from_json(Json::object({{"command", "cat"}, {"steps", (*arguments)["steps"]}}),
+                           "/");
   if (const auto scenario = scenario_from_json((*arguments)["scenario"], "/nowhere")) {
     (void)cli::mcp::without_secrets(scenario->document);
   }

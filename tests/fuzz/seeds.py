@@ -18,7 +18,7 @@ FILES = {
 # Their string literals are the words that each reader knows.
 SOURCES = {
     "scenario": ["schemas/scenario/*table.*", "schemas/scenario/shared_keys.h"],
-    "policy": ["schemas/policy*.cc"],
+    "policy": ["schemas/policy/*.cc"],
     "capture": ["schemas/capture/table.cc", "schemas/capture/parts.h"],
     "har": ["replay/cassette/har_reader.cc"],
     "mcp": ["cli/mcp/protocol.cc", "cli/mcp/tools.cc", "schemas/scenario/table.cc"],

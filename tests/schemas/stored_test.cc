@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "schemas/capture_file.h"
 #include "schemas/document/yaml.h"
+#include "schemas/names.h"
 #include "schemas/policy.h"
 #include "schemas/tables.h"
 
@@ -346,6 +347,18 @@ TEST(Published, TheManualsTablesComeFromTheTables) {
   expect_published_tables("docs/scenarios.md", kScenarioShape);
   expect_published_tables("docs/captures.md", kCaptureShape.named("capture"));
   expect_published_tables("docs/policy.md", kPolicyShape.named("policy"));
+}
+
+TEST(Tables, OfferTheWordsThatNameTheValues) {
+  std::vector<std::string> ignorable;
+  for (const Dimension dimension : kDimensions) ignorable.emplace_back(name_of(dimension));
+  EXPECT_EQ(join(ignorable, " ") + " styles", kIgnorableWords);
+
+  std::vector<std::string> reasons;
+  for (int i = 0; i <= static_cast<int>(ExitReason::kCancelled); ++i) {
+    reasons.emplace_back(name_of(static_cast<ExitReason>(i)));
+  }
+  EXPECT_EQ(join(reasons, " "), kExitReasonWords);
 }
 
 }  // namespace
