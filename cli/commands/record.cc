@@ -239,11 +239,12 @@ Command describe_record() {
       .usage = "-- CMD...",
       .description =
           "Runs a program in your terminal, in a fresh workspace, and writes what you did as a "
-          "scenario with its baseline. Ctrl+] ends the recording before the program ends. Without "
-          "a "
-          "terminal, standard input is typed.\n"
+          "scenario with its baseline. Ctrl+] ends the recording before the program ends. "
+          "Without a terminal, standard input is typed.\n"
           "The scenario is replayed at once. Where replays differ it gains a clock, a seed or a "
-          "pattern. Passwords become references to secret variables.",
+          "pattern.\n"
+          "Passwords and tokens of known shapes become references to secret variables. Any other "
+          "secret that is shown as you type it, or is in the command, is stored as it is.",
       .takes_program = true,
       .flags = {{"--output", "FILE", "The scenario to write; by default CMD.retake.yaml", 'o'},
                 {"--from", "PATH", "Put this file, or this folder's content, in the workspace", 0,

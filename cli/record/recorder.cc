@@ -42,6 +42,15 @@ std::string last_steady_words(const pty::RecentText& recent) {
   return std::string(trim(std::string_view(recent.text).substr(begin, end - begin)));
 }
 
+/// The longest start of `words` that a normalized screen has too. Text that was cut inside a secret
+/// would get past those who look for the whole of it.
+std::string without_start_of_secret(std::string_view words, const Screen& screen) {
+  std::string shown;
+  for (const Line& line : screen.lines) shown += line.text;
+  while (!contains(shown, words)) words.remove_suffix(1);
+  return std::string(trim(words));
+}
+
 }  // namespace
 
 void InputRecorder::drive(capture::LiveRun& run) {
@@ -139,7 +148,8 @@ void InputRecorder::note_interrupt() {
     script_.steps.pop_back();
     --snapshots_;
   }
-  const std::string words = last_steady_words(run_->emulator()->recent_text(false));
+  const std::string words = without_start_of_secret(
+      last_steady_words(run_->emulator()->recent_text(false)), run_->screen());
   if (words.size() >= 3) script_.steps.push_back({.kind = Step::Kind::kWaitText, .text = words});
 }
 

@@ -195,6 +195,14 @@ def test_ctrl_c_reaches_a_busy_target(project):
     assert baseline(project)["exit"]["signal"] == signal.SIGINT
 
 
+@pytest.mark.parametrize("secret", ["$word", "ghp_$(echo madeup)" + "0" * 30])
+def test_a_wait_holds_no_start_of_a_secret(project, secret):
+    script = f'read -rs word; echo "using {secret}"; exec sleep 1000'
+    record(project, "bash", "-c", script, input="madeup-word9\n\x03")
+    assert {"wait": "using"} in scenario(project)["steps"]
+    assert "madeup" not in json.dumps([scenario(project)["steps"], baseline(project)])
+
+
 @pytest.mark.parametrize("rest", ["exec sleep 1000", "mkfifo never; read -r _ < never"])
 def test_the_stop_key_ends_a_server(project, rest):
     script = f"echo listening on $$; {rest}"
