@@ -18,6 +18,11 @@ namespace {
 constexpr const char* kSystemPolicy = "/etc/retake/policy.yaml";
 constexpr int kMinutesInDay = 24 * 60;
 
+std::string variable_or_empty(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 /// "9" or "09:30".
 std::optional<int> parse_time_of_day(std::string_view text) {
   const auto parts = split(trim(text), ':');
@@ -53,6 +58,9 @@ std::string policy_path_rule(std::string_view text) {
   if (contains(text, "{{")) return "a policy's paths take no {{...}} values";
   if (text.starts_with('~') && text != "~" && !text.starts_with("~/")) {
     return "only ~/ can stand for a home";
+  }
+  if (text.starts_with('~') && !variable_or_empty("HOME").starts_with('/')) {
+    return "~ stands for HOME, which is not set to an absolute path";
   }
   return shape::word_rule(text);
 }
@@ -134,11 +142,6 @@ constexpr Field kFields[] = {
 };
 
 }  // namespace policy_shape
-
-std::string variable_or_empty(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 /// Takes a Policy's values from a document that has been checked.
 class PolicyValues {

@@ -170,6 +170,12 @@ def test_a_wrong_policy_refuses_everything(project, text, message):
     assert not (project.folder / "ran").exists()
 
 
+@pytest.mark.parametrize("key", ["working_roots", "blocked_roots"])
+def test_a_policy_that_names_the_home_needs_one(project, key):
+    assert "HOME" in under(project, {key: ["~"]}, TOUCH, env={"HOME": ""}, status=3).stderr
+    assert not (project.folder / "ran").exists()
+
+
 def test_the_audit_log_has_whole_lines_with_names_and_no_values(project):
     project.write("policy.json", {"audit_log": "log.jsonl", "blocked_executables": ["false"]})
     log = project.write("log.jsonl", '{"event": "earlier", "run": ""}\n')
