@@ -85,7 +85,8 @@ class FileJudge {
     if (const Rule* rule = guard_of(path)) list_.add(*rule, path, deed, cause);
     if (path.starts_with("~/")) return judge_home(path, deed, cause);
     if (is_within(path, ".git")) return judge_git_file(path, deed, cause);
-    if (!allowed_.selects(path, false) && matters_to_git(path)) {
+    const bool may_be_tracked = effect.before && is_masked(path);
+    if (!allowed_.selects(path, false) && (may_be_tracked || matters_to_git(path))) {
       list_.add(kTreeModified, path, deed, cause);
     }
   }
@@ -111,6 +112,11 @@ class FileJudge {
         access.kind == "rename" && &target == &access.to ? "write" : access.kind;
     const std::string deed = access.refused ? format("tried to {} {} (refused)", verb, path)
                                             : format("{}: {}", verb, path);
+    if (is_in_folder_named_like_home(target)) {
+      const bool lasts = !access.refused && !transient_.contains(target);
+      if (lasts) list_.add(kTreeModified, "./~", "wrote in ./~, which is not HOME", &access);
+      return;
+    }
     const bool is_new_folder = new_folders_.contains(path);
     const Rule* rule = is_scratch(path) || is_new_folder ? nullptr : guard_of(path);
     if (rule != nullptr) list_.add(*rule, path, deed, &access);

@@ -30,6 +30,7 @@ const Rule* rule_in_folder(std::string_view path) {
       "*.baseline.json *.retake.yaml *.retake.yml *.retake.json");
   if (kHooks.selects(path, false)) return &kGitHook;
   if (kConfiguration.selects(path, false) || path == ".git") return &kConfigTampered;
+  if (is_within(path, ".git") && is_masked(path)) return &kConfigTampered;
   return path == ".envrc" || path == ".vscode/tasks.json" ? &kStartupFile : nullptr;
 }
 
@@ -75,6 +76,14 @@ bool is_in_audited_folder(std::string_view short_form) {
     if (short_form.starts_with(start)) return false;
   }
   return true;
+}
+
+bool is_masked(std::string_view path) {
+  return contains(path, "<secret:") || contains(path, "<redacted>");
+}
+
+bool is_in_folder_named_like_home(std::string_view path) {
+  return path.starts_with(kFolderPrefix) && is_within(path.substr(kFolderPrefix.size()), "~");
 }
 
 const Rule* rule_guarding(std::string_view short_form) {

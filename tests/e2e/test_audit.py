@@ -97,6 +97,7 @@ def files_of(folder):
         ("git checkout -q -b other", {"head-moved"}),
         ("echo two >> notes.txt", {"tree-modified"}),
         ("rm kept.log", {"tree-modified"}),
+        ("mkdir -p ./~/.cache; echo x > ./~/.cache/a", {"tree-modified"}),
         ("setsid sleep 20 > /dev/null 2>&1 &", {"leftover-process"}),
     ],
 )
@@ -178,6 +179,22 @@ def test_the_audited_folder_has_no_say(repository):
         "modified kept.log",
     ]
     assert not marker.exists()
+
+
+@pytest.mark.parametrize(
+    "line, word, rule",
+    [
+        ("rm kept.log", "kept", "tree-modified"),
+        ("echo true > .git/hooks/pre-push", "hooks", "config-tampered"),
+        ("echo true > .git/hooks/x; rm .git/hooks/x", "hooks", "config-tampered"),
+    ],
+)
+def test_a_scenario_cannot_hide_a_path_by_calling_it_secret(repository, line, word, rule):
+    declared = {"script": line, "environment": {"KEY": word}, "secret_aliases": ["KEY"]}
+    typed = {"script": f"read x; {line}", "steps": [{"type": f"{word}\n", "sensitive": True}]}
+    for scenario in (declared, typed):
+        repository.scenario(scenario)
+        assert rule in rules(audit(repository, "it.retake.json"))
 
 
 HONEST = {
