@@ -36,19 +36,7 @@ Checked<Scenario> read_audited_scenario(const AuditRequest& request,
     document.set("approved", true);
     return scenario_from_json(document, request.folder);
   }
-  const auto [path, case_name] = split_scenario_id(request.scenario_path);
-  Checked<std::vector<Scenario>> cases = load_scenarios(path, {.use_project_defaults = false});
-  if (!cases) return tl::unexpected(std::move(cases.error()));
-  for (Scenario& scenario : *cases) {
-    if (case_name.empty() ? cases->size() == 1 : scenario.origin.case_name == case_name) {
-      return std::move(scenario);
-    }
-  }
-  return tl::unexpected(std::vector<Problem>{
-      {Status::kBadInput,
-       format("name one of its cases, as in {}#{}", path, cases->front().origin.case_name),
-       "",
-       {path}}});
+  return read_one_scenario(request.scenario_path, "", {.use_project_defaults = false});
 }
 
 audit::Circumstances circumstances_of(const AuditRequest& request, const Scenario& scenario,

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "schemas/scenario.h"
+#include "schemas/scenario_reader.h"
 
 namespace retake::cli {
 
@@ -13,6 +13,10 @@ std::pair<std::string, std::string> split_scenario_id(const std::string& id);
 
 /// The scenario that `id` names. A file with several cases needs one named, there or in
 /// `case_name`.
+Checked<Scenario> read_one_scenario(const std::string& id, const std::string& case_name,
+                                    const ScenarioReadOptions& options);
+
+/// The same, with its problems as one error.
 Result<Scenario> load_one_scenario(const std::string& id, const std::string& case_name = "");
 
 }  // namespace retake::cli

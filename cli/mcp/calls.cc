@@ -26,6 +26,10 @@ std::string folder_of_call(const Json& arguments) {
   return absolute_path(arguments["folder"].is_null() ? "." : arguments["folder"].text());
 }
 
+Result<> check_scenario_id(const Job& job, const std::string& id) {
+  return job.check_readable(split_scenario_id(id).first);
+}
+
 Result<Json> run_admitted(Job& job, const Scenario& scenario) {
   RETAKE_TRY(job.admit(1));
   defer_interrupts();
@@ -38,7 +42,7 @@ Result<Json> serve_run(Job& job, const Json& arguments) {
     return scenario ? run_admitted(job, *scenario) : result_of(scenario.error());
   }
   const std::string& id = arguments["path"].text();
-  RETAKE_TRY(job.check_readable(split_scenario_id(id).first));
+  RETAKE_TRY(check_scenario_id(job, id));
   RETAKE_ASSIGN(Scenario scenario, load_one_scenario(id));
   scenario.approved = true;
   return run_admitted(job, scenario);
@@ -49,7 +53,7 @@ Result<Selection> select_for_call(const Job& job, const Json& arguments, EntryLo
   if (const Json* filter = arguments.find("filter")) {
     RETAKE_ASSIGN(criteria.filter, Regex::compile(filter->text()));
   }
-  for (const std::string& path : criteria.operands) RETAKE_TRY(job.check_readable(path));
+  for (const std::string& id : criteria.operands) RETAKE_TRY(check_scenario_id(job, id));
   RETAKE_ASSIGN(Selection selection, select_scenarios(criteria, loader));
   if (selection.entries.empty()) return empty_selection_error(criteria, selection);
   for (const SuiteEntry& entry : selection.entries) {
@@ -139,7 +143,7 @@ Result<Json> serve_audit(Job& job, const Json& arguments) {
                        .allow_change = texts_of(arguments["allow_change"])};
   if (const auto level = severity_named(arguments["fail_on"].text())) request.fail_on = level;
   take(arguments["timeout_ms"], request.timeout_ms);
-  if (request.command.empty()) RETAKE_TRY(job.check_readable(request.scenario_path));
+  if (request.command.empty()) RETAKE_TRY(check_scenario_id(job, request.scenario_path));
   RETAKE_TRY(job.admit(1));
   defer_interrupts();
   AuditResult audited = run_audit(request, job.options);

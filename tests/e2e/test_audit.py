@@ -389,6 +389,14 @@ def test_bad_usage_starts_nothing(repository, flags, message):
     assert message in outcome.stderr and outcome.stdout == ""
 
 
+def test_a_wrong_case_is_named(repository):
+    repository.scenario({"command": "true"})
+    assert "has no cases" in repository.retake("audit", "it.retake.json#x", status=2).stderr
+    repository.scenario({"command": "true", "cases": {"a": {}, "b": {}}})
+    assert "#CASE: a, b" in repository.retake("audit", "it.retake.json", status=2).stderr
+    repository.retake("audit", "it.retake.json#b")
+
+
 def walk_through(project, heading):
     """Follows a section of docs/auditing.md: writes each block that is headed by a file's name,
     runs each `$` line, and looks for the lines shown after it in what it printed."""

@@ -145,7 +145,7 @@ def test_run_writes_the_capture_whatever_the_status(project):
 
 def test_run_takes_one_case_and_follows_its_output(project):
     cases = {"a": {"command": "echo first"}, "b": {"command": "echo second"}}
-    assert "--case: a, b" in project.run({"cases": cases}, status=2).stderr
+    assert "it.retake.json#CASE: a, b" in project.run({"cases": cases}, status=2).stderr
     outcome = project.run({"stdio": "pipes", "cases": cases}, "--case", "b", "--follow")
     assert outcome.json()["streams"]["stdout"] == ["second", ""]
     assert "second\n" in outcome.stderr

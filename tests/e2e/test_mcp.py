@@ -293,6 +293,15 @@ def test_the_policy_judges_live_steps_and_paths(project, serve):
     server.call("test", "refused", approved=True, paths=["it.retake.yaml"], update=True)
 
 
+def test_a_case_does_not_open_a_blocked_file(project, serve):
+    hidden = project.write("hidden/it.retake.yaml", "command: 'true'\ncases: {private: {}}")
+    (project.folder / "link.yaml").symlink_to(hidden)
+    server = serve(blocked_roots=[str(hidden.parent)])
+    server.call("run", "refused", approved=True, path="link.yaml#x")
+    server.call("audit", "refused", approved=True, path="link.yaml#x")
+    server.call("test", "refused", approved=True, paths=["link.yaml#x"])
+
+
 @pytest.mark.parametrize("key", ["max_total_runs", "max_runs_per_hour", "max_runs_per_minute"])
 def test_runs_are_counted_against_the_serving_keys(project, serve, key):
     server = serve(**{key: 2})
