@@ -45,6 +45,14 @@ Result<> check_output_path(const std::string& path) {
   return {};
 }
 
+bool is_same_output(const std::string& a, const std::string& b) {
+  const auto place = [](const std::string& path) -> std::string {
+    if (means_standard_output(path)) return "-";
+    return real_path(path).value_or(absolute_path(path));
+  };
+  return place(a) == place(b);
+}
+
 void print_to_stderr(std::string_view text) {
   (void)write_all(STDERR_FILENO, text, "standard error");
 }

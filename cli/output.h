@@ -20,6 +20,9 @@ Result<> write_output(const std::string& path, std::string_view data);
 /// Refuses, as bad input, a path that write_output could not write, before work is spent on it.
 Result<> check_output_path(const std::string& path);
 
+/// Whether writing one would replace, or mix with, the other.
+bool is_same_output(const std::string& a, const std::string& b);
+
 /// Writes to standard error as it is. A failure there has nowhere to be told.
 void print_to_stderr(std::string_view text);
 /// "retake: MESSAGE" on standard error, made safe for a terminal and a CI log.

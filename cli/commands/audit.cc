@@ -48,11 +48,15 @@ Result<AuditOutputs> read_audit_outputs(const Arguments& arguments) {
     if (!path.empty()) return fail(Status::kBadInput, "--report names {} twice", kind);
     path = report.substr(equals + 1);
   }
-  std::set<std::string> taken;
-  for (const std::string& path : outputs.paths()) {
-    RETAKE_TRY(check_output_path(path));
-    if (!taken.insert(absolute_path(path)).second) {
-      return fail(Status::kBadInput, "two outputs would both go to {}", path);
+  const std::vector<std::string> paths = outputs.paths();
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    RETAKE_TRY(check_output_path(*path));
+    const auto is_same = [&](const std::string& other) { return is_same_output(*path, other); };
+    if (std::any_of(paths.begin(), path, is_same)) {
+      return fail(Status::kBadInput, "two outputs would both go to {}", *path);
+    }
+    if (arguments.has("--key") && is_same(arguments.value("--key"))) {
+      return fail(Status::kBadInput, "{} is the signing key; choose another file", *path);
     }
   }
   for (const char* flag : {"--key", "--base"}) {

@@ -30,7 +30,11 @@ Result<Status> run_command(const Arguments& arguments) {
   RETAKE_ASSIGN(TargetOptions target, read_target_flags(arguments));
   RETAKE_ASSIGN(const Scenario scenario,
                 load_one_scenario(arguments.operands[0], arguments.value("--case")));
-  RETAKE_TRY(check_output_path(arguments.value("--output")));
+  const std::string& output = arguments.value("--output");
+  RETAKE_TRY(check_output_path(output));
+  if (is_same_output(output, scenario.origin.path)) {
+    return fail(Status::kBadInput, "{} is the scenario itself; choose another file for -o", output);
+  }
   target.run.keep = arguments.has("--keep");
   if (arguments.has("--follow")) target.run.follow = print_to_stderr;
 

@@ -78,8 +78,7 @@ Result<Status> run_show(const Arguments& arguments) {
   const std::string& output = arguments.value("--output");
   RETAKE_TRY(check_output_path(output));
   RETAKE_ASSIGN(Capture capture, read_capture(arguments.operands[0]));
-  const Result<std::string> real_output = real_path(output);
-  if (real_output && real_output == real_path(arguments.operands[0]).value_or("")) {
+  if (is_same_output(output, arguments.operands[0])) {
     return fail(Status::kBadInput, "{} is the capture itself; choose another file for -o", output);
   }
   pty::draw_missing_terminal(capture);

@@ -60,7 +60,7 @@ Result<ReportFiles> ReportFiles::read(const Arguments& arguments) {
     std::string path = given.substr(equals + 1);
     if (means_standard_output(path)) path = "-";
     for (const auto& earlier : files.requests_) {
-      if (absolute_path(earlier.path) == absolute_path(path)) {
+      if (is_same_output(earlier.path, path)) {
         return fail(Status::kBadInput, "--report: two reports would be written to {}", path);
       }
     }

@@ -381,6 +381,8 @@ def test_a_truncated_run_is_an_error_and_not_fit_for_a_merge(repository):
         ("--attest a.json --base nowhere", "cannot find the commit"),
         ("--report junit=x", "sarif=FILE"),
         ("-o x --attest x", "both go to"),
+        ("-o - --attest /dev/stdout", "both go to"),
+        ("--attest notes.txt --key ./notes.txt", "is the signing key"),
         ("it.retake.yaml", "either a scenario"),
     ],
 )
