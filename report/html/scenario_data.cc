@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compare/line_diff.h"
+#include "pty/playback.h"
 #include "report/html/player_data.h"
 #include "report/outline.h"
 #include "schemas/capture_file.h"
@@ -141,8 +142,9 @@ Json difference_data(const compare::Difference& difference, const ComparedRuns& 
 void add_comparison(Json& data, const ScenarioResult& result, const Capture& actual,
                     LineData& lines) {
   if (result.expected.empty()) return;
-  const Result<Capture> expected = parse_capture(result.expected, result.baseline_path);
+  Result<Capture> expected = parse_capture(result.expected, result.baseline_path);
   if (!expected) return;
+  pty::draw_missing_terminal(*expected);
   const compare::Comparison comparison = compare::compare(*expected, actual, result.ignored);
   const ComparedRuns runs{*expected, actual, !result.ignored.styles};
   Json differences = first_items(comparison.differences, kAllowanceOfFailure.items, "difference",

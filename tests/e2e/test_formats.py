@@ -175,3 +175,11 @@ def test_scenarios_of_rea_agree_with_its_captures(project, name):
 def test_a_run_that_version_2_cannot_describe_is_not_exported(project):
     outcome = project.run({"command": "cat", "steps": []}, "--format", "rea-v2", status=2)
     assert outcome.stdout == "" and "stopped" in outcome.stderr
+
+
+def test_the_html_report_shows_output_that_differs_from_a_version_2_baseline(project):
+    project.run({"command": "echo one"}, "--format", "rea-v2", "-o", "it.baseline.json")
+    project.scenario({"command": "echo two"})
+    page = project.retake("test", "--report", "html=-", status=1).stdout
+    details = json.loads(page.split('id="d0">')[1].split("</script>")[0])
+    assert [difference["place"] for difference in details["differences"]] == ["transcript"]
