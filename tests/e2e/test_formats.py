@@ -128,6 +128,31 @@ def test_the_frozen_cassette_and_policy_are_still_read(project):
     assert lines == ['{"items":[1]}', "data: one", "", "data: two", "", " 00 ff 61"]
 
 
+def test_the_frozen_reports_are_still_merged(project):
+    shards = sorted((SAMPLES / "report").iterdir())
+    flags = ["--report", "json=-", "--report", "html=report.html"]
+    merged = project.retake("merge", *shards, *flags, status=1).json()
+    frozen = [result for shard in shards for result in json.loads(shard.read_text())["scenarios"]]
+    assert merged["scenarios"] == sorted(frozen, key=lambda result: result["id"])
+    assert '"place":"transcript"' in project.read("report.html")
+
+
+def test_the_frozen_attestations_are_still_verified(project):
+    shutil.copytree(SAMPLES / "attestation", project.folder, dirs_exist_ok=True)
+    flags = ["--key", "key.pub", "--capture", "capture.json", "--require-merge"]
+    assert "PASS: no findings" in project.retake("verify", "signed.json", *flags).stdout
+    claims = project.retake("verify", "unsigned.json", status=4).stdout
+    assert "FAIL: 1 finding" in claims and "no: the status is FAIL; the run changed" in claims
+
+
+def test_the_frozen_last_run_is_still_reviewed(project):
+    shutil.copytree(SAMPLES / "last-run", project.folder, dirs_exist_ok=True)
+    (project.folder / "kept").rename(project.folder / ".retake")
+    assert project.retake("test", "--failed", "--list").stdout == "it.retake.yaml#one\n"
+    assert "1 accepted" in project.retake("review", input="accept\n").stdout
+    project.retake("test")
+
+
 def without(keys, items):
     return [{key: value for key, value in item.items() if key not in keys} for item in items]
 

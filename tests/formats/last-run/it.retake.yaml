@@ -1,0 +1,3 @@
+stdio: pipes
+cases:
+  one: {command: echo after}
