@@ -128,6 +128,14 @@ def test_a_deadline_is_a_timeout(repository):
     assert (summary["status"], rules(summary)) == ("TIMEOUT", {"limit-exceeded"})
 
 
+def test_a_resource_limit_is_a_finding(repository):
+    repository.scenario({"script": "while :; do :; done", "resources": {"cpu_seconds": 1}})
+    summary = audit(repository, "it.retake.json")
+    (finding,) = summary["findings"]
+    assert (summary["status"], finding["rule"]) == ("FAIL", "limit-exceeded")
+    assert finding["message"] == "passed resources.cpu_seconds"
+
+
 def test_a_declared_secret_is_named_and_never_shown(repository):
     value = "made-up-" + "Value-1234"
     scenario = {"script": "echo $KEY", "inherit_environment": ["KEY"], "secret_aliases": ["KEY"]}

@@ -329,6 +329,11 @@ def test_runs_start_only_in_the_allowed_hours(serve):
     serve(env={"TZ": "UTC"}, allowed_hours=period(-1, 2)).run(command="true")
     late = serve(env={"TZ": "UTC"}, allowed_hours=period(3, 5))
     assert "allowed_hours" in summaries(late.run("refused", command="true"))
+    assert "allowed_hours" in summaries(late.start("refused", command="cat"))
+    assert "allowed_hours" in summaries(
+        late.call("audit", "refused", approved=True, command=["id"])
+    )
+    serve(env={"TZ": "EAST-4"}, allowed_hours=period(3, 6)).run(command="true")
 
 
 def test_refusals_and_violations_are_posted_and_logged(project, serve, receiver):
