@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "normalize/normalizer.h"
 #include "pty/emulator.h"
 
 namespace retake::cli {
@@ -31,6 +32,11 @@ bool shows_mask_for(std::string_view row, std::string_view text) {
   return false;
 }
 
+bool holds_token(const std::string& text) {
+  const auto normalizer = normalize::Normalizer::create({});
+  return normalizer && normalizer->secrets_only(text) != text;
+}
+
 }  // namespace
 
 TypedEntry::TypedEntry(const capture::LiveRun& run, size_t first_step, bool typed_ahead)
@@ -46,6 +52,7 @@ bool TypedEntry::take(const Step& step) {
   } else if (key == Key{"Backspace"} || key == Key{.name = "h", .ctrl = true}) {
     while (!text_.empty() && (text_.back() & 0xC0) == 0x80) text_.pop_back();
     if (!text_.empty()) text_.pop_back();
+    corrected_ = true;
   } else if (key == Key{.name = "u", .ctrl = true}) {
     text_.clear();
   } else {
@@ -57,6 +64,8 @@ bool TypedEntry::take(const Step& step) {
 std::optional<std::string> TypedEntry::password(const capture::LiveRun& run) const {
   // A line that was typed ahead is a password too, if that is what the target then asked for.
   if (without_echo_ || (typed_ahead_ && run.reads_password())) return text_;
+  // Its steps would hold the token in pieces, none of which has the shape of one.
+  if (corrected_ && holds_token(text_)) return text_;
   if (contains(run.emulator()->recent_text(false).text, trim(text_))) return std::nullopt;
   if (after_password_prompt_ || shows_mask_for(cursor_row_text(run), text_)) return text_;
   return std::nullopt;

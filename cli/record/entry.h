@@ -19,7 +19,8 @@ class TypedEntry {
   }
   /// Call it before `step` is sent. False where the step is no part of the line, and ends it.
   bool take(const Step& step);
-  /// The text, after corrections, where the target kept it off the screen as a secret.
+  /// The text, after corrections, where the target kept it off the screen as a secret, or
+  /// where the corrections made a token of it.
   std::optional<std::string> password(const capture::LiveRun& run) const;
   size_t first_step() const { return first_step_; }
 
@@ -28,6 +29,7 @@ class TypedEntry {
   bool after_password_prompt_;
   bool without_echo_;
   bool typed_ahead_;
+  bool corrected_ = false;
   std::string text_;
 };
 

@@ -203,6 +203,11 @@ def test_a_wait_holds_no_start_of_a_secret(project, secret):
     assert "madeup" not in json.dumps([scenario(project)["steps"], baseline(project)])
 
 
+def test_a_token_that_was_corrected_is_not_stored_in_pieces(project):
+    record(project, "sh", "-c", "read -r _", input=f"ghp_{'madeup' * 3}X\x7f{'madeup' * 3}\n")
+    assert_stored_nowhere(project, "madeup")
+
+
 @pytest.mark.parametrize("rest", ["exec sleep 1000", "mkfifo never; read -r _ < never"])
 def test_the_stop_key_ends_a_server(project, rest):
     script = f"echo listening on $$; {rest}"
