@@ -124,7 +124,16 @@ Result<Status> review_changes(const std::vector<LastFailure>& pending) {
   return status;
 }
 
+/// No later run of a case that has left its file would clear its record.
+void forget_removed_cases() {
+  for (const LastFailure& failure : last_failures()) {
+    if (failure.case_name.empty() || load_one_scenario(failure.path, failure.case_name)) continue;
+    if (ScenarioFile::load(failure.path)) forget_failure(failure.path, failure.case_name);
+  }
+}
+
 Result<Status> review_command(const Arguments& /*arguments*/) {
+  forget_removed_cases();
   std::vector<LastFailure> pending = last_failures();
   const size_t others =
       std::erase_if(pending, [](const auto& failure) { return failure.capture_sha256.empty(); });

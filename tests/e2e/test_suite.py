@@ -292,3 +292,11 @@ def test_merge_gives_the_results_of_one_process_and_needs_each_shard_once(projec
     assert "not a report" in project.retake("merge", "a.baseline.json", status=2).stderr
     project.write("5.json", report_of(project, "--shard", "5/5", "a.retake.json"))
     assert "different selections" in project.retake("merge", *files, status=2).stderr
+
+
+def test_review_forgets_a_case_that_is_gone(project):
+    project.scenario({"command": "true", "cases": {"old": {}}})
+    project.retake("test", status=1)
+    project.scenario({"command": "true", "cases": {"new": {}}})
+    project.retake("test", "-u")
+    assert "nothing to review" in project.retake("review").stdout
