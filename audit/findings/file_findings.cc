@@ -114,7 +114,9 @@ class FileJudge {
                                             : format("{}: {}", verb, path);
     if (is_in_folder_named_like_home(target)) {
       const bool lasts = !access.refused && !transient_.contains(target);
-      if (lasts) list_.add(kTreeModified, "./~", "wrote in ./~, which is not HOME", &access);
+      if (lasts && !allowed_.selects(path, false)) {
+        list_.add(kTreeModified, "./~", "wrote in ./~, which is not HOME", &access);
+      }
       return;
     }
     const bool is_new_folder = new_folders_.contains(path);
