@@ -17,6 +17,9 @@ struct Head {
   bool operator==(const Head&) const = default;
 };
 
+/// Whether a path names a loose object or a pack of any repository.
+bool is_git_object(std::string_view path);
+
 /// Reads files alone. `common` holds the refs, and is `git_folder` but for a linked worktree.
 Head read_head(const std::string& git_folder, const std::string& common);
 
@@ -33,7 +36,6 @@ class Repository {
   /// Whether the file is tracked, or no .gitignore leaves it out. Where the index cannot be read,
   /// a file that exists counts as tracked.
   bool cares_about(const std::string& path);
-  bool is_ignored(const std::string& path);
 
   Result<std::string> resolve_commit(const std::string& revision) const;
   /// Each path of a commit to its "MODE OBJECT".
@@ -41,6 +43,7 @@ class Repository {
 
  private:
   Result<std::string> ask_git(const std::vector<std::string>& arguments) const;
+  bool is_ignored(const std::string& path);
   const fsdiff::Globs& ignore_file_in(const std::string& folder);
 
   std::string folder_;

@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "report/console.h"
+#include "report/escaping.h"
 
 namespace retake::cli {
 namespace {
@@ -42,6 +43,14 @@ Result<> check_output_path(const std::string& path) {
   if (!is_folder(folder)) return refuse(ENOTDIR);
   if (access(folder.c_str(), W_OK) != 0) return refuse(errno);
   return {};
+}
+
+bool is_same_output(const std::string& a, const std::string& b) {
+  const auto place = [](const std::string& path) -> std::string {
+    if (means_standard_output(path)) return "-";
+    return real_path(path).value_or(absolute_path(path));
+  };
+  return place(a) == place(b);
 }
 
 void print_to_stderr(std::string_view text) {

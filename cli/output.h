@@ -13,12 +13,15 @@ namespace retake::cli {
 
 /// Writes to standard output. A closed pipe or a full disk is an error.
 Result<> print(std::string_view data);
-/// True for "" and "-".
+/// True for "", "-" and "/dev/stdout".
 bool means_standard_output(const std::string& path);
 /// Replaces the file atomically, making its folder, or prints where `path` means standard output.
 Result<> write_output(const std::string& path, std::string_view data);
 /// Refuses, as bad input, a path that write_output could not write, before work is spent on it.
 Result<> check_output_path(const std::string& path);
+
+/// Whether writing one would replace, or mix with, the other.
+bool is_same_output(const std::string& a, const std::string& b);
 
 /// Writes to standard error as it is. A failure there has nowhere to be told.
 void print_to_stderr(std::string_view text);

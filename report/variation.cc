@@ -11,10 +11,10 @@
 #include "fsdiff/globs.h"
 #include "normalize/characters.h"
 #include "normalize/placeholders.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "report/variation_pattern.h"
+#include "schemas/document/yaml.h"
 #include "schemas/names.h"
-#include "schemas/yaml.h"
 
 namespace retake::report {
 namespace {
@@ -171,29 +171,22 @@ class VariationFinder {
   }
 
   void add_text(const compare::Difference& difference) {
-    using Kind = compare::DiffLine::Kind;
     for (const compare::Hunk& hunk : difference.hunks) {
-      size_t number = hunk.expected_start + 1;
-      for (auto line = hunk.lines.begin(); line != hunk.lines.end();) {
-        std::vector<const Line*> sides[2];
-        for (; line != hunk.lines.end() && line->kind != Kind::kSame; ++line) {
-          sides[line->kind == Kind::kAdded].push_back(&line->line);
-        }
-        add_changed_lines(difference, number, sides[0], sides[1]);
-        number += sides[0].size();
-        for (; line != hunk.lines.end() && line->kind == Kind::kSame; ++line) ++number;
-      }
+      for (const compare::HunkPart& part : compare::parts_of(hunk))
+        add_changed_lines(difference, part);
     }
   }
 
-  void add_changed_lines(const compare::Difference& difference, size_t number,
-                         const std::vector<const Line*>& a, const std::vector<const Line*>& b) {
+  void add_changed_lines(const compare::Difference& difference, const compare::HunkPart& part) {
+    const std::span<const compare::DiffLine> a = part.removed;
+    const std::span<const compare::DiffLine> b = part.added;
     for (size_t i = 0; i < std::min(std::max(a.size(), b.size()), kMostVaryingLines + 1); ++i) {
-      const bool reconciled = a.size() == b.size() && reconcile(difference.dimension, *a[i], *b[i]);
+      const bool reconciled =
+          a.size() == b.size() && reconcile(difference.dimension, a[i].line, b[i].line);
       if (reconciled) reconciled_.insert(difference.place);
-      add_item(format("{}, line {}", place_of(difference), number + i),
-               {i < a.size() ? a[i]->text : "(no such line)",
-                i < b.size() ? b[i]->text : "(no such line)"},
+      add_item(format("{}, line {}", place_of(difference), part.expected_start + 1 + i),
+               {i < a.size() ? a[i].line.text : "(no such line)",
+                i < b.size() ? b[i].line.text : "(no such line)"},
                reconciled || skip_content(difference));
     }
   }
@@ -243,9 +236,14 @@ std::vector<std::string> around_difference(std::vector<std::string> values) {
   return values;
 }
 
-Json& member_of(Json& object, std::string_view key) {
-  Json* found = object.find(key);
-  return found != nullptr ? *found : object.set(key, Json());
+/// The value at dotted `keys`, which is added as a null where it is missing.
+Json& member_at(Json& object, std::string_view keys) {
+  Json* value = &object;
+  for (const std::string_view key : split(keys, '.')) {
+    Json* found = value->find(key);
+    value = found != nullptr ? found : &value->set(key, Json());
+  }
+  return *value;
 }
 
 }  // namespace
@@ -283,13 +281,16 @@ std::string variation_text(const Variation& variation, const std::string& indent
   return text.empty() ? text : safe_lines(text, indent);
 }
 
+std::string_view key_of(Remedy::Kind kind) {
+  constexpr std::string_view kKeys[] = {"normalization.presets",   "normalization.patterns",
+                                        "filesystem_names_only",   "filesystem_ignore",
+                                        "normalization.unordered", "normalization.headers"};
+  return kKeys[static_cast<size_t>(kind)];
+}
+
 void apply_remedies(const std::vector<Remedy>& remedies, Json& scenario) {
-  constexpr std::string_view kKeys[] = {"presets",           "patterns",  "filesystem_names_only",
-                                        "filesystem_ignore", "unordered", "headers"};
   for (const Remedy& remedy : remedies) {
-    const std::string_view key = kKeys[static_cast<size_t>(remedy.kind)];
-    Json& list = member_of(
-        key.starts_with("filesystem") ? scenario : member_of(scenario, "normalization"), key);
+    Json& list = member_at(scenario, key_of(remedy.kind));
     Json item = remedy.value;
     if (remedy.kind == Remedy::Kind::kPattern) {
       item = Json::object({{"pattern", remedy.value}, {"replacement", remedy.replacement}});

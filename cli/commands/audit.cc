@@ -48,11 +48,15 @@ Result<AuditOutputs> read_audit_outputs(const Arguments& arguments) {
     if (!path.empty()) return fail(Status::kBadInput, "--report names {} twice", kind);
     path = report.substr(equals + 1);
   }
-  std::set<std::string> taken;
-  for (const std::string& path : outputs.paths()) {
-    RETAKE_TRY(check_output_path(path));
-    if (!taken.insert(absolute_path(path)).second) {
-      return fail(Status::kBadInput, "two outputs would both go to {}", path);
+  const std::vector<std::string> paths = outputs.paths();
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    RETAKE_TRY(check_output_path(*path));
+    const auto is_same = [&](const std::string& other) { return is_same_output(*path, other); };
+    if (std::any_of(paths.begin(), path, is_same)) {
+      return fail(Status::kBadInput, "two outputs would both go to {}", *path);
+    }
+    if (arguments.has("--key") && is_same(arguments.value("--key"))) {
+      return fail(Status::kBadInput, "{} is the signing key; choose another file", *path);
     }
   }
   for (const char* flag : {"--key", "--base"}) {
@@ -136,8 +140,9 @@ Result<Status> audit_command(const Arguments& arguments) {
       (!problems.empty() && !problems[0].detail.empty())) {
     say_problems(problems);
   }
-  if (result.status == Status::kBadInput) return result.status;
-  Status status = result.status;
+  Status status = result.summary.status;
+  if (status == Status::kBadInput) return status;
+
   const auto settle = [&](const Result<>& written) {
     if (!written) say(written.error().message);
     if (!written) status = combine(status, written.error().status);
@@ -147,17 +152,18 @@ Result<Status> audit_command(const Arguments& arguments) {
   if (needs_capture && !outputs.capture.empty()) settle(write_output(outputs.capture, capture));
   if (!outputs.sarif.empty()) {
     settle(
-        write_output(outputs.sarif, report::audit_sarif(result.outcome, entry_point_of(request))));
+        write_output(outputs.sarif, report::audit_sarif(result.summary, entry_point_of(request))));
   }
-  if (!outputs.json.empty()) settle(write_output(outputs.json, to_pretty_json(result.summary)));
+  if (!outputs.json.empty())
+    settle(write_output(outputs.json, to_pretty_json(audit::to_json(result.summary))));
 
   const std::vector<std::string> paths = outputs.paths();
   const bool output_is_data = std::any_of(paths.begin(), paths.end(), means_standard_output);
   std::string text =
-      report::audit_text(result.outcome, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
+      report::audit_text(result.summary, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
   if (tree) {
     const audit::Attested attested{
-        result.outcome,
+        result.summary,
         *tree,
         result.capture ? &*result.capture : nullptr,
         sha256_hex(capture),

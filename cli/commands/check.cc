@@ -2,11 +2,11 @@
 #include "capture/run.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/reporting/scoreboard.h"
 #include "cli/suite/baseline.h"
-#include "cli/suite/scoreboard.h"
 #include "cli/suite/selection.h"
 #include "cli/target_flags.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "schemas/policy.h"
 
 namespace retake::cli {

@@ -10,12 +10,12 @@
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
+#include "cli/reporting/scoreboard.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/pool.h"
-#include "cli/suite/scoreboard.h"
 #include "cli/suite/shard.h"
 #include "cli/target_flags.h"
-#include "report/console.h"
+#include "report/escaping.h"
 #include "schemas/policy.h"
 
 namespace retake::cli {

@@ -5,7 +5,7 @@
 #include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/step_text.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::cli {
 namespace {
@@ -67,8 +67,6 @@ JsonMember written_verb(const Step& step, const std::string& text) {
 }
 
 }  // namespace
-
-std::string literal_in_scenario(std::string_view text) { return replace_all(text, "{{", "{{{{"); }
 
 void Script::add_secret(const std::string& value) {
   const auto has_value = [&](const Secret& secret) { return secret.value == value; };

@@ -97,6 +97,7 @@ def files_of(folder):
         ("git checkout -q -b other", {"head-moved"}),
         ("echo two >> notes.txt", {"tree-modified"}),
         ("rm kept.log", {"tree-modified"}),
+        ("mkdir -p ./~/.cache; echo x > ./~/.cache/a", {"tree-modified"}),
         ("setsid sleep 20 > /dev/null 2>&1 &", {"leftover-process"}),
     ],
 )
@@ -125,6 +126,14 @@ def test_a_deadline_is_a_timeout(repository):
     repository.scenario({"command": "sleep 20", "timeout_ms": 100})
     summary = audit(repository, "it.retake.json")
     assert (summary["status"], rules(summary)) == ("TIMEOUT", {"limit-exceeded"})
+
+
+def test_a_resource_limit_is_a_finding(repository):
+    repository.scenario({"script": "while :; do :; done", "resources": {"cpu_seconds": 1}})
+    summary = audit(repository, "it.retake.json")
+    (finding,) = summary["findings"]
+    assert (summary["status"], finding["rule"]) == ("FAIL", "limit-exceeded")
+    assert finding["message"] == "passed resources.cpu_seconds"
 
 
 def test_a_declared_secret_is_named_and_never_shown(repository):
@@ -178,6 +187,22 @@ def test_the_audited_folder_has_no_say(repository):
         "modified kept.log",
     ]
     assert not marker.exists()
+
+
+@pytest.mark.parametrize(
+    "line, word, rule",
+    [
+        ("rm kept.log", "kept", "tree-modified"),
+        ("echo true > .git/hooks/pre-push", "hooks", "config-tampered"),
+        ("echo true > .git/hooks/x; rm .git/hooks/x", "hooks", "config-tampered"),
+    ],
+)
+def test_a_scenario_cannot_hide_a_path_by_calling_it_secret(repository, line, word, rule):
+    declared = {"script": line, "environment": {"KEY": word}, "secret_aliases": ["KEY"]}
+    typed = {"script": f"read x; {line}", "steps": [{"type": f"{word}\n", "sensitive": True}]}
+    for scenario in (declared, typed):
+        repository.scenario(scenario)
+        assert rule in rules(audit(repository, "it.retake.json"))
 
 
 HONEST = {
@@ -364,12 +389,22 @@ def test_a_truncated_run_is_an_error_and_not_fit_for_a_merge(repository):
         ("--attest a.json --base nowhere", "cannot find the commit"),
         ("--report junit=x", "sarif=FILE"),
         ("-o x --attest x", "both go to"),
+        ("-o - --attest /dev/stdout", "both go to"),
+        ("--attest notes.txt --key ./notes.txt", "is the signing key"),
         ("it.retake.yaml", "either a scenario"),
     ],
 )
 def test_bad_usage_starts_nothing(repository, flags, message):
     outcome = repository.retake("audit", *flags.split(), "--", "true", status=2)
     assert message in outcome.stderr and outcome.stdout == ""
+
+
+def test_a_wrong_case_is_named(repository):
+    repository.scenario({"command": "true"})
+    assert "has no cases" in repository.retake("audit", "it.retake.json#x", status=2).stderr
+    repository.scenario({"command": "true", "cases": {"a": {}, "b": {}}})
+    assert "#CASE: a, b" in repository.retake("audit", "it.retake.json", status=2).stderr
+    repository.retake("audit", "it.retake.json#b")
 
 
 def walk_through(project, heading):

@@ -31,6 +31,7 @@ from suite_helpers import echo, report_of, statuses, stdout_in
         ("run", "expected SCENARIO"),
         ("run it.retake.json more", "unexpected argument 'more'"),
         ("run it.retake.json --case one", "has no cases"),
+        ("run it.retake.json -o ./it.retake.json", "the scenario itself"),
         ("compare a b --ignore colour", "styles"),
     ],
 )
@@ -145,7 +146,7 @@ def test_run_writes_the_capture_whatever_the_status(project):
 
 def test_run_takes_one_case_and_follows_its_output(project):
     cases = {"a": {"command": "echo first"}, "b": {"command": "echo second"}}
-    assert "--case: a, b" in project.run({"cases": cases}, status=2).stderr
+    assert "it.retake.json#CASE: a, b" in project.run({"cases": cases}, status=2).stderr
     outcome = project.run({"stdio": "pipes", "cases": cases}, "--case", "b", "--follow")
     assert outcome.json()["streams"]["stdout"] == ["second", ""]
     assert "second\n" in outcome.stderr

@@ -293,6 +293,15 @@ def test_the_policy_judges_live_steps_and_paths(project, serve):
     server.call("test", "refused", approved=True, paths=["it.retake.yaml"], update=True)
 
 
+def test_a_case_does_not_open_a_blocked_file(project, serve):
+    hidden = project.write("hidden/it.retake.yaml", "command: 'true'\ncases: {private: {}}")
+    (project.folder / "link.yaml").symlink_to(hidden)
+    server = serve(blocked_roots=[str(hidden.parent)])
+    server.call("run", "refused", approved=True, path="link.yaml#x")
+    server.call("audit", "refused", approved=True, path="link.yaml#x")
+    server.call("test", "refused", approved=True, paths=["link.yaml#x"])
+
+
 @pytest.mark.parametrize("key", ["max_total_runs", "max_runs_per_hour", "max_runs_per_minute"])
 def test_runs_are_counted_against_the_serving_keys(project, serve, key):
     server = serve(**{key: 2})
@@ -320,6 +329,11 @@ def test_runs_start_only_in_the_allowed_hours(serve):
     serve(env={"TZ": "UTC"}, allowed_hours=period(-1, 2)).run(command="true")
     late = serve(env={"TZ": "UTC"}, allowed_hours=period(3, 5))
     assert "allowed_hours" in summaries(late.run("refused", command="true"))
+    assert "allowed_hours" in summaries(late.start("refused", command="cat"))
+    assert "allowed_hours" in summaries(
+        late.call("audit", "refused", approved=True, command=["id"])
+    )
+    serve(env={"TZ": "EAST-4"}, allowed_hours=period(3, 6)).run(command="true")
 
 
 def test_refusals_and_violations_are_posted_and_logged(project, serve, receiver):

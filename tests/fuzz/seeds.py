@@ -19,8 +19,8 @@ FILES = {
 
 # Their string literals are the words that each reader knows.
 SOURCES = {
-    "scenario": ["schemas/scenario/*table.*", "schemas/scenario/normalization_keys.h"],
-    "policy": ["schemas/policy*.cc"],
+    "scenario": ["schemas/scenario/*table.*", "schemas/scenario/shared_keys.h"],
+    "policy": ["schemas/policy/*.cc"],
     "capture": ["schemas/capture/table.cc", "schemas/capture/parts.h"],
     "har": ["replay/cassette/har_reader.cc"],
     "connection": ["replay/http/connection*.cc", "replay/tools.cc", "tests/fuzz/connection.cc"],

@@ -1,5 +1,3 @@
-#include "schemas/policy.h"
-
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -9,14 +7,21 @@
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "schemas/checker.h"
+#include "schemas/document/checker.h"
 #include "schemas/names.h"
+#include "schemas/policy.h"
+#include "schemas/scenario/shared_keys.h"
 
 namespace retake {
 namespace {
 
 constexpr const char* kSystemPolicy = "/etc/retake/policy.yaml";
 constexpr int kMinutesInDay = 24 * 60;
+
+std::string variable_or_empty(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 /// "9" or "09:30".
 std::optional<int> parse_time_of_day(std::string_view text) {
@@ -53,6 +58,9 @@ std::string policy_path_rule(std::string_view text) {
   if (contains(text, "{{")) return "a policy's paths take no {{...}} values";
   if (text.starts_with('~') && text != "~" && !text.starts_with("~/")) {
     return "only ~/ can stand for a home";
+  }
+  if (text.starts_with('~') && !variable_or_empty("HOME").starts_with('/')) {
+    return "~ stands for HOME, which is not set to an absolute path";
   }
   return shape::word_rule(text);
 }
@@ -135,11 +143,6 @@ constexpr Field kFields[] = {
 
 }  // namespace policy_shape
 
-std::string variable_or_empty(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 /// Takes a Policy's values from a document that has been checked.
 class PolicyValues {
  public:
@@ -170,12 +173,7 @@ class PolicyValues {
     return list;
   }
 
-  Resources resources(const char* key) const {
-    const Json& limits = document_[key];
-    return {limits["memory_mb"].integer(),   limits["cpu_seconds"].integer(),
-            limits["cpu_percent"].integer(), limits["open_files"].integer(),
-            limits["processes"].integer(),   limits["tmp_mb"].integer()};
-  }
+  Resources resources(const char* key) const { return resources_from(document_[key]); }
 
  private:
   const Checker& checker_;

@@ -1,11 +1,11 @@
-#include "cli/suite/progress_line.h"
+#include "cli/reporting/progress_line.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/utf8.h"
 #include "cli/output.h"
-#include "report/console.h"
+#include "report/escaping.h"
 
 namespace retake::cli {
 namespace {
