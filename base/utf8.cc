@@ -96,6 +96,11 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+size_t character_start(std::string_view text, size_t at) {
+  for (int i = 0; i < 3 && at > 0 && at < text.size() && (text[at] & 0xC0) == 0x80; ++i) --at;
+  return at;
+}
+
 std::string to_lossless(std::string_view bytes) {
   if (!contains(bytes, "<0x") && is_utf8(bytes)) return std::string(bytes);
   std::string out;

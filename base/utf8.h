@@ -17,6 +17,8 @@ struct Utf8Char {
 Utf8Char decode_utf8(std::string_view text);
 void append_utf8(std::string& out, char32_t code);
 bool is_utf8(std::string_view text);
+/// Where the character begins that holds the byte at `at`.
+size_t character_start(std::string_view text, size_t at);
 
 /// Any bytes as valid UTF-8. A byte that is not UTF-8 becomes `<0xFF>`, and text that already looks
 /// like such an escape has its `<` written as `<0x3C>`, so that from_lossless gives the bytes back.

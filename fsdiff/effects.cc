@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "fsdiff/parallel.h"
 #include "fsdiff/tree.h"
 #include "schemas/capture/unread_paths.h"
@@ -25,8 +26,15 @@ FileType type_of_mode(unsigned mode) {
   return S_ISLNK(mode) ? FileType::kSymlink : FileType::kOther;
 }
 
+/// A careless program makes a folder named `~` in the workspace, which must not pass for HOME.
+std::string labelled(const Root& root, const std::string& path) {
+  const std::string_view first = std::string_view(path).substr(0, path.find('/'));
+  const bool looks_labelled = first == "~" || (first.starts_with("root_") && contains(first, ":"));
+  return (root.label.empty() && looks_labelled ? "./" : root.label) + path;
+}
+
 std::string shown_path(const Tree& tree, const std::string& path, const Filter& filter) {
-  return tree.root.label + (path.empty() ? "." : filter.text(path));
+  return labelled(tree.root, path.empty() ? "." : filter.text(path));
 }
 
 bool may_differ(const Entry& before, const Entry& after) {
@@ -205,7 +213,7 @@ std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& a
                            (pair.after->content || pair.before->stamp == pair.after->stamp);
       if (is_same) return;
       files.push_back(
-          {root.label + pair.path(), root.path + "/" + pair.path(), pair.after->stamp.size});
+          {labelled(root, pair.path()), root.path + "/" + pair.path(), pair.after->stamp.size});
     });
   }
   return files;

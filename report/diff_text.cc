@@ -46,11 +46,6 @@ std::string with_visible_blanks(std::string_view text) {
   return out;
 }
 
-size_t character_start(std::string_view text, size_t at) {
-  for (int i = 0; i < 3 && at > 0 && at < text.size() && (text[at] & 0xC0) == 0x80; ++i) --at;
-  return at;
-}
-
 size_t first_difference(std::string_view a, std::string_view b) {
   return std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
 }

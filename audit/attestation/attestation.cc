@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "base/os/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -13,13 +14,6 @@ namespace {
 
 constexpr std::string_view kStatementType = "https://in-toto.io/Statement/v1";
 constexpr std::string_view kPredicateType = "urn:retake:audit:v1";
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  char text[32];
-  return {text, std::strftime(text, sizeof text, "%FT%TZ", ::gmtime_r(&now, &parts))};
-}
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
@@ -125,7 +119,7 @@ Json make_statement(const Attested& attested) {
   predicate.set("source", source_json(attested.tree));
   predicate.set("sha256", digests_json(attested));
   predicate.set("runner", runner_json(attested));
-  predicate.set("finished_at", utc_now());
+  predicate.set("finished_at", utc_text(std::time(nullptr)) + "Z");
   Json subjects = Json::array({subject_json("tree", attested.tree.sha256)});
   if (attested.capture != nullptr) subjects.push(subject_json("capture", attested.capture_sha256));
   return Json::object({{"_type", kStatementType},

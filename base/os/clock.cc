@@ -13,6 +13,13 @@ Nanos monotonic_now() {
   return now.tv_sec * kSecond + now.tv_nsec;
 }
 
+std::string utc_text(std::time_t seconds) {
+  std::tm parts{};
+  if (::gmtime_r(&seconds, &parts) == nullptr) return "";
+  char text[64];
+  return {text, std::strftime(text, sizeof text, "%FT%T", &parts)};
+}
+
 Alarm::Alarm(Alarm&& other) noexcept
     : clock_(std::exchange(other.clock_, nullptr)), key_(std::move(other.key_)) {}
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "base/os/fd.h"
 #include "base/os/loop.h"
@@ -18,6 +20,8 @@ inline constexpr Nanos kSecond = 1000 * kMillisecond;
 
 /// The host's monotonic time.
 Nanos monotonic_now();
+/// "2020-01-01T00:00:00" in UTC, with no zone after it.
+std::string utc_text(std::time_t seconds);
 
 class Clock;
 

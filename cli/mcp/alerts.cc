@@ -6,6 +6,7 @@
 
 #include <ctime>
 
+#include "base/os/clock.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/output.h"
@@ -76,13 +77,6 @@ Result<> post_to_receiver(const std::string& address, const std::string& body) {
   return fail(Status::kInconclusive, "the receiver answered \"{}\"", line.substr(0, 100));
 }
 
-std::string alert_time() {
-  const std::time_t now = std::time(nullptr);
-  std::tm utc{};
-  char text[32];
-  return {text, std::strftime(text, sizeof text, "%FT%TZ", ::gmtime_r(&now, &utc))};
-}
-
 void say_undelivered(std::string_view why) {
   say(format("an alert did not reach alert_webhook: {}", why));
 }
@@ -96,7 +90,7 @@ Alerts::Alerts(Loop& loop, const std::vector<const Policy*>& policies) : loop_(l
 }
 
 void Alerts::post(Json alert) {
-  alert.set("time", alert_time());
+  alert.set("time", utc_text(std::time(nullptr)) + "Z");
   for (const std::string& url : urls_) {
     if (waiting_.size() >= kMostAlertsWaiting) return say_undelivered("too many are waiting");
     waiting_.push_back({url, to_json(alert)});

@@ -2,6 +2,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "report/results.h"
 #include "schemas/capture_file.h"
 #include "schemas/capture_words.h"
@@ -11,11 +12,6 @@ namespace retake::cli::mcp {
 namespace {
 
 constexpr size_t kMaxResultDepth = 40;
-
-size_t character_start(std::string_view text, size_t at) {
-  while (at > 0 && at < text.size() && (text[at] & 0xC0) == 0x80) --at;
-  return at;
-}
 
 /// Keeps `entries` of each list and map, and 32 bytes of each text for each of those.
 Json abridged(const Json& value, size_t entries, size_t depth) {

@@ -1,5 +1,6 @@
 #include <ctime>
 
+#include "base/os/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "report/ci/ci_reports.h"
@@ -13,13 +14,6 @@ std::string junit_attribute(std::string_view text) { return markup_text(safe_lin
 
 std::string junit_seconds(std::int64_t microseconds) {
   return format("{}.{:03}", microseconds / 1'000'000, microseconds / 1000 % 1000);
-}
-
-std::string junit_timestamp(std::time_t seconds) {
-  std::tm parts{};
-  char text[64] = "";
-  if (gmtime_r(&seconds, &parts) != nullptr) (void)strftime(text, sizeof text, "%FT%T", &parts);
-  return text;
 }
 
 std::string junit_case_body(const ScenarioResult& result) {
@@ -58,7 +52,7 @@ std::string junit_report(const SuiteResult& suite) {
   std::string out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
   out += format("<testsuites {0}>\n  <testsuite {0} skipped=\"{1}\" timestamp=\"{2}\">\n", totals,
                 suite.count(Outcome::kSkipped) + suite.count(Outcome::kNotRun),
-                junit_timestamp(suite.started_at));
+                utc_text(suite.started_at));
   for (size_t i = 0; i < suite.size(); ++i) out += junit_case(suite.at(i));
   return out + "  </testsuite>\n</testsuites>\n";
 }

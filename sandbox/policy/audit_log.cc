@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/encoding.h"
+#include "base/os/clock.h"
 #include "base/os/files.h"
 #include "base/path.h"
 #include "sandbox/policy/refusal.h"
@@ -17,10 +18,7 @@ namespace {
 std::string utc_time_now() {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME, &now);
-  tm parts{};
-  ::gmtime_r(&now.tv_sec, &parts);
-  return format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", parts.tm_year + 1900, parts.tm_mon + 1,
-                parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, now.tv_nsec / 1'000'000);
+  return format("{}.{:03}Z", utc_text(now.tv_sec), now.tv_nsec / kMillisecond);
 }
 
 }  // namespace

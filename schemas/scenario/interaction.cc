@@ -61,6 +61,10 @@ Step read_step(Checker& checker, const Json& keys, const std::string& key) {
   take(keys["sensitive"], step.sensitive);
   take(keys["timeout_ms"], step.timeout_ms);
   const Json& argument = take_verb(keys, kStepVerbs, step);
+  if (step.sensitive && step.kind == StepKind::kPress) {
+    checker.report(keys["sensitive"], key + ".sensitive",
+                   "keys that are pressed cannot be kept secret; give the text to \"type\"");
+  }
   const Json& value =
       step.kind == StepKind::kWaitText ? take_verb(argument, kWaitVerbs, step) : argument;
   take(value, step.amount);
