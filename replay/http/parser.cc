@@ -31,8 +31,11 @@ class HttpParser::BeastEngine final : public Engine, beast_http::basic_parser<kI
     if (!this->is_header_done()) return parse_head(input);
     while (!this->is_done()) {
       if (input.empty()) return Progress::kNeedMore;
+      // Beast asserts that a last chunk which it sees for the second time is whole.
+      if (waited_ && input.starts_with("0\r\n") && input.size() < 5) return Progress::kNeedMore;
       const Code code = put_some(input);
-      if (code == beast_http::error::need_more) {
+      waited_ = code == beast_http::error::need_more;
+      if (waited_) {
         // Only a chunk's first line or the trailers can be left waiting.
         return input.size() > kMaxHeadBytes ? Progress::kMalformed : Progress::kNeedMore;
       }
@@ -119,6 +122,7 @@ class HttpParser::BeastEngine final : public Engine, beast_http::basic_parser<kI
 
   HttpParser& owner_;
   size_t scanned_ = 0;
+  bool waited_ = false;
 };
 
 HttpParser::HttpParser(Kind kind) {

@@ -58,6 +58,7 @@ TEST(HttpParser, ReadsTheSameHoweverTheBytesAreSplit) {
       {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;x=y\r\nab\r\n1\r\nc\r\n0\r\nT: "
        "v\r\n\r\nGET /n HTTP/1.1\r\n\r\n",
        "POST / 1 [abc];GET /n 0 [];"},
+      {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", "POST / 1 [];"},
       {"GET / HTTP/1.1\n\n", "malformed"},
       {"\x16\x03\x01", "malformed"},
       {"POST / HTTP/1.1\r\nContent-Length: -1\r\n\r\n", "malformed"},
