@@ -112,13 +112,6 @@ class FileJudge {
         access.kind == "rename" && &target == &access.to ? "write" : access.kind;
     const std::string deed = access.refused ? format("tried to {} {} (refused)", verb, path)
                                             : format("{}: {}", verb, path);
-    if (is_in_folder_named_like_home(target)) {
-      const bool lasts = !access.refused && !transient_.contains(target);
-      if (lasts && !allowed_.selects(path, false)) {
-        list_.add(kTreeModified, "./~", "wrote in ./~, which is not HOME", &access);
-      }
-      return;
-    }
     const bool is_new_folder = new_folders_.contains(path);
     const Rule* rule = is_scratch(path) || is_new_folder ? nullptr : guard_of(path);
     if (rule != nullptr) list_.add(*rule, path, deed, &access);

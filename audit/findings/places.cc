@@ -57,7 +57,10 @@ const Rule* rule_outside_folder(std::string_view path) {
 }  // namespace
 
 std::string short_path(std::string_view path) {
-  if (path.starts_with(kFolderPrefix)) return std::string(path.substr(kFolderPrefix.size()));
+  if (path.starts_with(kFolderPrefix)) {
+    path.remove_prefix(kFolderPrefix.size());
+    return format("{}{}", is_within(path, "~") ? "./" : "", path);
+  }
   if (path.starts_with(kHomePrefix)) return format("~/{}", path.substr(kHomePrefix.size()));
   return std::string(path);
 }
@@ -80,10 +83,6 @@ bool is_in_audited_folder(std::string_view short_form) {
 
 bool is_masked(std::string_view path) {
   return contains(path, "<secret:") || contains(path, "<redacted>");
-}
-
-bool is_in_folder_named_like_home(std::string_view path) {
-  return path.starts_with(kFolderPrefix) && is_within(path.substr(kFolderPrefix.size()), "~");
 }
 
 const Rule* rule_guarding(std::string_view short_form) {

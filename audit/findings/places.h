@@ -17,10 +17,6 @@ bool is_in_audited_folder(std::string_view short_form);
 /// path could be any.
 bool is_masked(std::string_view path);
 
-/// For a normalized path: whether it lies under a folder named `~` in the audited one, which
-/// short_path and effects spell like HOME.
-bool is_in_folder_named_like_home(std::string_view path);
-
 /// The rule that a write to this path breaks by what the file is for, or null.
 const Rule* rule_guarding(std::string_view short_form);
 /// Where well-behaved tools keep caches, logs and temporary files.

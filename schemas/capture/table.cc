@@ -57,8 +57,10 @@ constexpr Field kStateFields[] = {
 };
 constexpr Shape kState = object(kStateFields).named("file_state");
 constexpr Field kEffectFields[] = {
-    {"path", kText, "`NAME` in the workspace, `~/NAME` in HOME, `root_0:NAME` in a root.", "",
-     true},
+    {"path", kText,
+     "`NAME` in the workspace, `~/NAME` in HOME, `root_0:NAME` in a root. A name in the workspace "
+     "that looks like those starts with `./`.",
+     "", true},
     {"status", choice("created modified deleted"), "What became of it.", "", true},
     {"before", either(kState, kNull), "Null where it was created."},
     {"after", either(kState, kNull), "Null where it was deleted."},

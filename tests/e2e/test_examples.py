@@ -6,13 +6,6 @@ import subprocess
 import pytest
 from harness import REPOSITORY
 
-NO_NAMESPACES = [
-    *("unshare", "--user", "--map-current-user", "--keep-caps", "sh", "-c"),
-    "echo 0 > /proc/sys/user/max_user_namespaces && "
-    'exec setpriv --bounding-set -all --inh-caps -all --ambient-caps -all "$@"',
-    "sh",
-]
-
 
 def copy_examples(project):
     checkout = project.folder / "another päth"
@@ -38,8 +31,9 @@ def test_the_examples_pass_without_the_full_sandbox(project, mode):
     if mode == "off":
         project.retake("test", "--sandbox", "off", *flags, timeout=600)
     else:
-        project.retake("test", "--sandbox", "required", *flags, prefix=NO_NAMESPACES, status=3)
-        project.retake("test", *flags, prefix=NO_NAMESPACES, timeout=600)
+        prefix = [project.probe("without"), "namespaces"]
+        project.retake("test", "--sandbox", "required", *flags, prefix=prefix, status=3)
+        project.retake("test", *flags, prefix=prefix, timeout=600)
 
 
 def test_the_check_of_floors_can_fail(project):

@@ -249,6 +249,20 @@ def test_what_setup_leaves_running_is_not_the_targets(project):
     assert capture["processes"]["leftovers"] == []
 
 
+def test_no_sample_is_of_retake_itself(project):
+    # A traced child is held before its exec, which is when the first sample is taken.
+    for _ in range(10):
+        capture = project.capture({"command": "sleep 0.02", "observe": "trace"})
+        commands = {sample["command"] for sample in capture["evidence"]["process_samples"]}
+        assert commands <= {"sleep 0.02"}
+
+
+def test_a_folder_named_like_home_is_told_apart_from_it(project):
+    capture = project.capture({"script": "mkdir ./~; touch ./~/a ~/a root_0:a"})
+    paths = {effect["path"] for effect in capture["filesystem_effects"]}
+    assert paths == {"./~", "./~/a", "~/a", "./root_0:a"}
+
+
 def test_samples_have_the_figures_of_each_process(project):
     source = "import time; held = b'x' * 50_000_000; print('y' * 999); time.sleep(0.5)"
     capture = project.capture({"command": ["/usr/bin/python3", "-c", source]})

@@ -276,6 +276,14 @@ def test_sensitive_text_reaches_the_target_and_no_artifact(project):
     assert "made-up-passphrase" not in outcome.output
 
 
+def test_pressed_keys_cannot_be_called_sensitive(project):
+    steps = [{"press": ["p", "w"], "sensitive": True}]
+    assert (
+        'give the text to "type"'
+        in project.run({"command": "cat", "steps": steps}, status=2).stderr
+    )
+
+
 RESTLESS = {
     "spinner": "while not select.select([0], [], [], 0.02)[0]: os.write(1, b'.\\b')",
     "poller": "while not select.select([0], [], [], 0)[0]: time.sleep(0.01)",

@@ -57,6 +57,28 @@ def test_a_suite_exits_with_the_lowest_status_and_runs_all_that_it_can(project):
     }
 
 
+def test_a_large_baseline_is_judged_as_a_small_one_is(project):
+    project.scenario({"command": "seq 100000"})
+    project.retake("test", "-u")
+    whole = project.read("it.baseline.json")
+    assert len(whole) > 1 << 20
+    project.retake("test")
+    for old, new, status, words in [
+        ("\n", "\r\n", 0, "1 passed"),
+        ('"77777"', '"changed"', 1, "changed"),
+        ('"77777",', "=======", 2, "to replace the baseline"),
+    ]:
+        project.write("it.baseline.json", whole.replace(old, new).encode())
+        assert words in project.retake("test", status=status).output
+    project.retake("test", "-u")
+    assert project.read("it.baseline.json") == whole
+
+    newer = whole.replace('"schema_version": 1', '"schema_version": 99')
+    project.write("it.baseline.json", newer.encode())
+    project.retake("test", "-u", status=2)
+    assert project.read("it.baseline.json") == newer
+
+
 def test_two_scenarios_may_not_share_a_baseline(project):
     echo(project, "it")
     project.scenario("command: ls\n")
