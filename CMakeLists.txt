@@ -56,6 +56,10 @@ if(RETAKE_STATIC)
   target_link_options(retake PRIVATE -static-libstdc++ -static-libgcc -no-pie)
 endif()
 
+# The linker writes a page at a time, and the page cache then holds the file in pieces that are
+# slow to map: a twelfth of a trivial run. A copy is cached as an installed file is.
+add_custom_command(TARGET retake POST_BUILD COMMAND cp retake retake.copy COMMAND mv retake.copy retake)
+
 include(packaging/install.cmake OPTIONAL)
 if(RETAKE_TESTS)
   enable_testing()

@@ -1,8 +1,8 @@
 #include "base/json.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "base/utf8.h"
@@ -83,10 +83,10 @@ std::optional<std::int64_t> Json::integer() const {
 }
 
 std::optional<double> Json::number() const {
-  double value = 0;
-  const char* end = text_.data() + text_.size();
-  if (!is_number() || std::from_chars(text_.data(), end, value).ptr != end) return std::nullopt;
-  return value;
+  if (!is_number()) return std::nullopt;
+  // from_chars would have every start load libm. retake never leaves the C locale.
+  const double value = std::strtod(text_.c_str(), nullptr);
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 const Json* Json::find(std::string_view key) const {

@@ -45,6 +45,8 @@ struct RunOptions {
   /// With `evidence` off, still keep the frames and the process samples, for a report.
   bool frames = false;
   bool keep = false;
+  /// The run sets itself up on one CPU, since `-j` says how many the pool may use.
+  bool one_of_a_pool = false;
 
   /// For an audit. The working directory is a throw-away view that is observed as the workspace,
   /// git's own files included; names resolve, so that each one asked for is recorded; and the

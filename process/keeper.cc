@@ -70,6 +70,10 @@ Result<std::unique_ptr<Keeper>> Keeper::start(Loop& loop, const KeeperPlan& plan
     return fail(Error{reply.text, static_cast<Status>(reply.message.first), reply.message.error});
   }
   keeper->set_up_report_ = std::move(reply.text);
+  if (reply.message.error != 0) reply.descriptors.clear();
+  reply.descriptors.resize(2);
+  keeper->first_tcp_socket_ = std::move(reply.descriptors[0]);
+  keeper->first_terminal_ = std::move(reply.descriptors[1]);
   keeper->watch_ = Watch(loop, keeper->channel_.get(), Watch::kReadable,
                          [self = keeper.get()](unsigned) { self->poll(); });
   return keeper;
@@ -100,15 +104,18 @@ void Keeper::dismiss() {
 }
 
 Result<Fd> Keeper::open_socket(int domain, int type) {
+  if (domain == AF_INET && type == SOCK_STREAM && first_tcp_socket_)
+    return std::move(first_tcp_socket_);
   return ask_for_descriptor({KeeperMessage::kOpenSocket, domain, type}, "a socket");
 }
 
-Result<Fd> Keeper::open_path(const std::string& path, int flags) {
-  return ask_for_descriptor({KeeperMessage::kOpenPath, flags}, path);
+Result<Fd> Keeper::open_terminal() {
+  if (first_terminal_) return std::move(first_terminal_);
+  return ask_for_descriptor({KeeperMessage::kOpenTerminal}, "/dev/ptmx");
 }
 
 Result<Fd> Keeper::ask_for_descriptor(const KeeperMessage& request, const std::string& name) {
-  RETAKE_ASSIGN(KeeperPacket reply, ask(request, name, {}));
+  RETAKE_ASSIGN(KeeperPacket reply, ask(request, {}, {}));
   if (reply.message.error != 0) return fail_errno("open", name, reply.message.error);
   return std::move(reply.descriptors.at(0));
 }

@@ -31,6 +31,7 @@ struct KeeperPlan {
   /// place. It may share the keeper's memory, so it makes system calls and nothing else. It returns
   /// null, or with errno set what it could not do ("load the seccomp filter").
   std::function<const char*()> in_child_before_exec;
+  bool needs_terminal = false;
   /// Each child waits, ahead of `in_child_before_exec`, until Keeper::on_fork has returned.
   bool hold_children = false;
   /// Removed by the keeper where retake dies without ending it.
@@ -81,8 +82,8 @@ class Keeper {
 
   /// A non-blocking socket of the run's network, which retake may bind to any port there.
   Result<Fd> open_socket(int domain, int type);
-  /// Opens a path as the run's processes see it.
-  Result<Fd> open_path(const std::string& path, int flags);
+  /// The master of a new terminal among the run's own.
+  Result<Fd> open_terminal();
   /// Starts a process in a group of its own. `on_end` is called from the loop or from `poll`.
   Result<Child> spawn(const SpawnPlan& plan, std::function<void(const Ending&)> on_end);
   /// Asked first by `spawn`, which an error stops.
@@ -123,6 +124,9 @@ class Keeper {
   pid_t pid_;
   Fd process_;  ///< A pidfd, where the kernel has them.
   Fd channel_;
+  /// They come with the keeper's first message, which spares most runs all asking.
+  Fd first_tcp_socket_;
+  Fd first_terminal_;
   Watch watch_;
   std::string set_up_report_;
   std::map<pid_t, Spawned> running_;  ///< By inner pid.

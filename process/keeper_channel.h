@@ -19,12 +19,13 @@ struct KeeperMessage {
   enum Kind : int {
     // To the keeper.
     kOpenSocket,  ///< first: domain; second: type
-    kOpenPath,    ///< first: flags; text: path
-    kSpawn,       ///< first: arguments; second: controlling terminal; text: words ended by NULs
+    kOpenTerminal,
+    kSpawn,  ///< first: arguments; second: controlling terminal; text: words ended by NULs
     kKillAll,
     kQuit,
     // Replies. Where `error` is set the request failed.
-    kSetUp,  ///< text: the report or the error; first: the error's status, or 0
+    kSetUp,  ///< text: the report or the error; first: the error's status, or 0. It may bring a TCP
+             ///< socket, and after that a terminal.
     kOpened,
     kForked,  ///< first: inner pid. The child sends it, so the credentials give its outer pid.
     // News.

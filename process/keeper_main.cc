@@ -113,6 +113,12 @@ const char* prepare_in_child(const ChildStart& start, const KeeperPlan& plan) {
   return pid;
 }
 
+Fd open_socket(int domain, int type) {
+  return Fd(::socket(domain, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+Fd open_terminal() { return Fd(::open("/dev/ptmx", O_RDWR | O_CLOEXEC | O_NOCTTY)); }
+
 class KeeperServer {
  public:
   KeeperServer(const KeeperPlan& plan, int channel, Fd child_signals)
@@ -141,9 +147,9 @@ class KeeperServer {
       channel_ = -1;
       killing_ = true;
     } else if (request.kind == KeeperMessage::kOpenSocket) {
-      reply_with(Fd(::socket(request.first, request.second | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
-    } else if (request.kind == KeeperMessage::kOpenPath) {
-      reply_with(Fd(::open(packet.text.c_str(), request.first | O_CLOEXEC | O_NOCTTY, 0644)));
+      reply_with(open_socket(request.first, request.second));
+    } else if (request.kind == KeeperMessage::kOpenTerminal) {
+      reply_with(open_terminal());
     } else if (request.kind == KeeperMessage::kSpawn) {
       spawn(packet);
     } else if (request.kind == KeeperMessage::kKillAll) {
@@ -245,6 +251,15 @@ Result<std::string> set_up_keeper(const KeeperPlan& plan, Fd& child_signals) {
   return plan.in_keeper ? plan.in_keeper() : std::string();
 }
 
+/// What cannot be opened here, retake asks for, and so learns why.
+void report_set_up(const KeeperPlan& plan, int channel, std::string_view report) {
+  const Fd socket = open_socket(AF_INET, SOCK_STREAM);
+  const Fd terminal = socket && plan.needs_terminal ? open_terminal() : Fd();
+  const int descriptors[] = {socket.get(), terminal.get()};
+  const size_t count = terminal ? 2 : socket ? 1 : 0;
+  send_packet(channel, {KeeperMessage::kSetUp}, report, std::span(descriptors, count));
+}
+
 }  // namespace
 
 void run_keeper(const KeeperPlan& plan, int channel) {
@@ -261,7 +276,7 @@ void run_keeper(const KeeperPlan& plan, int channel) {
                 error.message);
     ::_exit(0);
   }
-  send_packet(channel, {KeeperMessage::kSetUp}, *report);
+  report_set_up(plan, channel, *report);
   const bool dismissed = KeeperServer(plan, channel, std::move(child_signals)).serve();
   if (!dismissed && !plan.folder_to_remove.empty()) (void)remove_tree(plan.folder_to_remove);
   ::_exit(0);

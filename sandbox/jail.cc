@@ -9,6 +9,7 @@
 #include "sandbox/files/landlock.h"
 #include "sandbox/files/mounts.h"
 #include "sandbox/namespaces.h"
+#include "sandbox/own_network.h"
 
 namespace retake::sandbox {
 namespace {
@@ -75,7 +76,7 @@ Result<> Jail::prepare_fallback() {
 }
 
 std::uint64_t Jail::namespaces() const {
-  return strength() == Strength::kFull ? namespace_flags(plan_.own_network) : 0;
+  return strength() == Strength::kFull ? namespace_flags() : 0;
 }
 
 std::vector<int> Jail::kept_descriptors() const { return {file_rules_.get(), gate_theirs_.get()}; }
@@ -93,10 +94,12 @@ Result<std::string> Jail::enter_in_keeper() {
 }
 
 Result<> Jail::enter_namespaces() {
+  std::optional<OwnNetwork> network;
+  if (plan_.own_network) network.emplace(plan_.has_spare_cpu);
   RETAKE_TRY(map_user_in_keeper(user_, group_));
   RETAKE_TRY(name_host_in_keeper(plan_.host_name));
-  if (plan_.own_network) RETAKE_TRY(raise_loopback_in_keeper());
-  RETAKE_TRY(mount_in_keeper(view(), mounts_));
+  RETAKE_TRY(
+      mount_in_keeper(view(), mounts_, [&] { return network ? network->enter() : Result<>(); }));
   has_high_pids_ = start_pids_high_in_keeper();
   RETAKE_TRY(seal_proc_in_keeper());
   RETAKE_TRY(bar_privileges_in_keeper());

@@ -27,6 +27,7 @@ class Jail {
     bool own_network = true;
     std::string host_name;
     FilterNeeds filter;
+    bool has_spare_cpu = false;
   };
 
   static Result<Jail> prepare(Plan plan);

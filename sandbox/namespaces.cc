@@ -1,23 +1,18 @@
 #include "sandbox/namespaces.h"
 
 #include <linux/capability.h>
-#include <net/if.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/os/fd.h"
 #include "base/os/files.h"
 #include "base/text.h"
 
 namespace retake::sandbox {
 
-std::uint64_t namespace_flags(bool own_network) {
-  return CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS |
-         (own_network ? CLONE_NEWNET : 0);
+std::uint64_t namespace_flags() {
+  return CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS;
 }
 
 Result<> map_user_in_keeper(uid_t user, gid_t group) {
@@ -31,18 +26,6 @@ Result<> name_host_in_keeper(std::string_view name) {
   if (::sethostname(name.data(), name.size()) != 0 ||
       ::setdomainname(kNoDomain.data(), kNoDomain.size()) != 0) {
     return fail_errno("set", "the host name");
-  }
-  return {};
-}
-
-Result<> raise_loopback_in_keeper() {
-  const Fd handle(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq request{};
-  request.ifr_name[0] = 'l';
-  request.ifr_name[1] = 'o';
-  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-  if (::ioctl(handle.get(), SIOCSIFFLAGS, &request) != 0) {
-    return fail_errno("bring up", "the loopback interface");
   }
   return {};
 }

@@ -9,13 +9,12 @@
 
 namespace retake::sandbox {
 
-/// The CLONE_NEW* flags of the full sandbox.
-std::uint64_t namespace_flags(bool own_network);
+/// The CLONE_NEW* flags of the full sandbox, but for the network's: see OwnNetwork.
+std::uint64_t namespace_flags();
 
 /// Gives the user and the group the numbers that they have outside.
 Result<> map_user_in_keeper(uid_t user, gid_t group);
 Result<> name_host_in_keeper(std::string_view name);
-Result<> raise_loopback_in_keeper();
 /// Makes the next pid large, and the same in every run. False where the kernel cannot do that.
 bool start_pids_high_in_keeper();
 

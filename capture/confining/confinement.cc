@@ -6,6 +6,7 @@
 #include "capture/confining/container.h"
 #include "capture/confining/verdict.h"
 #include "process/descendants.h"
+#include "process/spare_cpu.h"
 #include "sandbox/connection_gate.h"
 #include "sandbox/files/mounts.h"
 #include "sandbox/jail.h"
@@ -118,12 +119,14 @@ Result<std::unique_ptr<process::Keeper>> Confinement::State::start_tightest(Loop
 
 Result<std::unique_ptr<process::Keeper>> Confinement::State::start(Loop& loop, Strength strength,
                                                                    const Needs& needs) {
+  const bool spare_cpu = !options.one_of_a_pool && process::SpareCpu().exists();
   RETAKE_ASSIGN(jail, sandbox::Jail::prepare(
                           {strength,
                            view,
                            !scenario.host_network,
                            std::string(kSandboxHostName),
-                           {scenario.sandbox.seccomp, {}, needs.traced, needs.tracer_rules}}));
+                           {scenario.sandbox.seccomp, {}, needs.traced, needs.tracer_rules},
+                           spare_cpu}));
   process::KeeperPlan plan;
   plan.namespaces = jail->namespaces();
   plan.kept_descriptors = jail->kept_descriptors();
@@ -136,6 +139,7 @@ Result<std::unique_ptr<process::Keeper>> Confinement::State::start(Loop& loop, S
     if (const char* failed = limiter->apply_in_child(is_full())) return failed;
     return jail->enter_in_child();
   };
+  plan.needs_terminal = scenario.stdio == Stdio::kTerminal;
   plan.hold_children = needs.traced;
   if (strength != Strength::kFull) plan.folder_to_remove = view.host_root;
   return process::Keeper::start(loop, plan);

@@ -1,6 +1,5 @@
 #include "capture/setting/stage.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -86,7 +85,7 @@ Result<> Stage::fill_surroundings() {
 
 Result<> Stage::open_session() {
   if (scenario.stdio == Stdio::kTerminal) {
-    auto master = keeper->open_path("/dev/ptmx", O_RDWR);
+    auto master = keeper->open_terminal();
     if (!master && master.error().error_number == ENOSPC) {
       return fail(Status::kInconclusive,
                   "cannot open a terminal: the host has no PTY left (see kernel.pty.max)");

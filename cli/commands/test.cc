@@ -127,7 +127,9 @@ Result<bool> try_entries(const std::vector<SuiteEntry>& entries, EntryLoader& lo
     if (!running.empty()) board.show_running(entries[running.front()].id());
     return board.can_print() && (passed || !settings.fail_fast);
   };
-  return run_in_workers(entries, loader, settings.trial, settings.jobs, {on_start, on_answer});
+  TrialOptions pooled = settings.trial;
+  pooled.run.one_of_a_pool = true;
+  return run_in_workers(entries, loader, pooled, settings.jobs, {on_start, on_answer});
 }
 
 /// Removes what a retake that was killed in the middle of a write has left.

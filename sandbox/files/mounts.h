@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "base/error.h"
@@ -10,8 +11,10 @@ namespace retake::sandbox {
 /// Under the run's root, the upper layer of the throw-away view.
 inline constexpr std::string_view kUpperLayer = "/overlay/upper";
 
-/// Rebuilds this process's mount namespace, which must be new, as `plan` says.
-Result<> mount_in_keeper(const View& view, const MountPlan& plan);
+/// Rebuilds this process's mount namespace, which must be new, as `plan` says. A new /sys lists
+/// the interfaces of its maker's network, so it comes last, after `enter_network`.
+Result<> mount_in_keeper(const View& view, const MountPlan& plan,
+                         const std::function<Result<>()>& enter_network);
 /// Makes read-only the parts of the new /proc through which a user can change the kernel.
 Result<> seal_proc_in_keeper();
 

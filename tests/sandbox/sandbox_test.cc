@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +14,7 @@
 #include "sandbox/files/mount_plan.h"
 #include "sandbox/filter.h"
 #include "sandbox/limits/cgroup.h"
+#include "sandbox/own_network.h"
 #include "schemas/policy.h"
 #include "tests/scratch_folder.h"
 
@@ -152,6 +156,35 @@ TEST(PolicyHosts, ABlockedAddressRefusesAnAllowedName) {
   EXPECT_TRUE(check_host({&policy}, "a.example", {"192.0.2.1"}));
   EXPECT_FALSE(check_host({&policy}, "a.example", {"192.0.2.1", "198.51.100.1"}));
   EXPECT_FALSE(check_host({&policy}, "a.test", {"192.0.2.9"}));
+}
+
+ino_t own_network_id() {
+  struct stat info {};
+  return stat("/proc/thread-self/ns/net", &info) == 0 ? info.st_ino : 0;
+}
+
+/// Whether the calling thread has left the host's network for one with a working loopback.
+bool enters_own_network(bool on_another_cpu) {
+  const ino_t host = own_network_id();
+  if (!OwnNetwork(on_another_cpu).enter() || own_network_id() == host) return false;
+  const Fd socket(::socket(AF_INET, SOCK_DGRAM, 0));
+  const sockaddr_in loopback{AF_INET, htons(9), {htonl(INADDR_LOOPBACK)}};
+  return connect(socket.get(), reinterpret_cast<const sockaddr*>(&loopback), sizeof loopback) == 0;
+}
+
+TEST(OwnNetwork, IsEnteredWhicheverThreadMadeIt) {
+  constexpr int kNoNamespaces = 77;
+  for (const bool on_another_cpu : {false, true}) {
+    const pid_t child = fork();
+    if (child == 0) {
+      if (unshare(CLONE_NEWUSER) != 0 || unshare(CLONE_NEWUTS) != 0) _exit(kNoNamespaces);
+      _exit(enters_own_network(on_another_cpu) ? 0 : 1);
+    }
+    int status = 0;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    if (WEXITSTATUS(status) == kNoNamespaces) GTEST_SKIP() << "this host forbids user namespaces";
+    EXPECT_EQ(status, 0) << on_another_cpu;
+  }
 }
 
 TEST(PolicyHours, MayPassMidnightAndLeaveTheirEndOut) {
