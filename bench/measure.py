@@ -1,6 +1,7 @@
 """Times commands in turn, and prints their medians and ratios as a Markdown table."""
 
 import json
+import random
 import statistics
 import subprocess
 import textwrap
@@ -67,10 +68,14 @@ class Bench:
         status: int = 0,
         before_each: Callable[[], object] = lambda: None,
     ) -> dict[str, Figure]:
-        """Medians over rounds that run each command once, after a round that warms the caches."""
+        """Medians over rounds that run each command once, after a round that warms the caches.
+
+        The order is shuffled, since the kernel cleans up after one command while the next runs.
+        """
         taken: dict[str, list[Figure]] = {name: [] for name in commands}
+        order = random.Random(1)
         for _ in range(rounds + 1):
-            for name, command in commands.items():
+            for name, command in order.sample(list(commands.items()), len(commands)):
                 before_each()
                 taken[name].append(self.run(command, status))
         return {

@@ -152,16 +152,13 @@ def compare(bench: Bench) -> None:
 
 
 def tracing(bench: Bench) -> None:
-    count = 1000 * bench.scale
+    count = min(1000 * bench.scale, 9_990)
     loop = ["sh", "-c", f"i=0; while [ $i -lt {count} ]; do /bin/true; i=$((i+1)); done"]
     scenario = {
         "command": loop,
         "observe": "trace",
         "limits": {"processes": min(2 * count, 10_000)},
     }
-    if count >= 10_000:
-        count = 9_990
-        loop[2] = loop[2].replace("10000", str(count))
     strace = "strace -f --seccomp-bpf -e trace=process,%network -o /dev/null".split()
     test = bench.test("trace", dict(scenario))
     taken = bench.race({"retake": test, "bare": loop, "strace": [*strace, *loop]}, 9)

@@ -10,27 +10,10 @@
 #include <vector>
 
 #include "base/os/fd.h"
+#include "base/os/task_stat.h"
 
 namespace retake::process {
 
-/// The fields of /proc/PID/task/TID/stat that retake uses.
-struct TaskStat {
-  char state = '?';
-  pid_t parent = 0;
-  pid_t group = 0;
-  pid_t session = 0;
-  unsigned terminal = 0;  ///< The controlling terminal's device number, or 0.
-  pid_t foreground_group = 0;
-  bool has_run_exec = true;
-  std::int64_t user_ticks = 0;
-  std::int64_t system_ticks = 0;
-  std::int64_t reaped_cpu_ticks = 0;
-  int threads = 0;
-  std::int64_t resident_pages = 0;
-  std::uint64_t caught_signals = 0;
-};
-
-std::optional<TaskStat> parse_task_stat(std::string_view text);
 /// The number after "NAME:" in a file such as status, io or fdinfo.
 std::optional<std::int64_t> proc_field(std::string_view text, std::string_view name, int base = 10);
 /// Empty for a process that has ended.

@@ -94,10 +94,6 @@ Code code_for_call(const std::vector<const FilterRule*>& rules) {
 
 /// Negative for a call that the ABI lacks.
 int number_of_call(std::uint32_t abi, const std::string& name) {
-  // Too new for some releases of libseccomp, and new enough to have one number everywhere.
-  constexpr std::pair<std::string_view, int> kRecentCalls[] = {
-      {"epoll_pwait2", 441}, {"mount_setattr", 442}, {"futex_waitv", 449},  {"fchmodat2", 452},
-      {"futex_wait", 455},   {"setxattrat", 463},    {"removexattrat", 466}};
   for (const auto& [recent, number] : kRecentCalls) {
     if (name == recent) return number;
   }

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 namespace retake {
@@ -21,6 +23,12 @@ struct SyscallRule {
   std::vector<Condition> conditions;  ///< All must hold. Rules for one call are alternatives.
   int refuse_with = 0;                ///< An errno to answer with; 0 stops the call for the tracer.
 };
+
+/// Calls that are newer than some distributions' libseccomp. Each has one number on every
+/// architecture.
+inline constexpr std::pair<std::string_view, int> kRecentCalls[] = {
+    {"openat2", 437},   {"epoll_pwait2", 441}, {"mount_setattr", 442}, {"futex_waitv", 449},
+    {"fchmodat2", 452}, {"futex_wait", 455},   {"setxattrat", 463},    {"removexattrat", 466}};
 
 /// Set in the data of SECCOMP_RET_TRACE, beside an errno in the low 12 bits, for a call that the
 /// sandbox refuses. The tracer then records the attempt and fails the call with that errno.

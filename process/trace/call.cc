@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/format.h"
+#include "base/os/syscall_rule.h"
 
 namespace retake::process::trace {
 
@@ -16,11 +17,7 @@ bool was_interrupted(std::int64_t result) {
 }
 
 long call_number(std::string_view name) {
-  // Newer than some distributions' libseccomp. Such calls have one number on every architecture.
-  static constexpr std::pair<std::string_view, long> kNewCalls[] = {
-      {"openat2", 437},    {"epoll_pwait2", 441}, {"futex_waitv", 449},  {"fchmodat2", 452},
-      {"futex_wait", 455}, {"setxattrat", 463},   {"removexattrat", 466}};
-  for (const auto& [known, number] : kNewCalls) {
+  for (const auto& [known, number] : kRecentCalls) {
     if (known == name) return number;
   }
   return ::seccomp_syscall_resolve_name(std::string(name).c_str());

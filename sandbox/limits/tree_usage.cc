@@ -6,29 +6,24 @@
 #include <algorithm>
 
 #include "base/os/files.h"
+#include "base/os/task_stat.h"
 #include "base/path.h"
 #include "base/text.h"
 
 namespace retake::sandbox {
 
 ProcessUsage usage_of(pid_t pid) {
-  const std::string text = read_file(format("/proc/{}/stat", pid)).value_or("");
-  // The name before this may hold anything.
-  const size_t name_end = text.rfind(") ");
-  if (name_end == std::string::npos) return {pid};
-  const auto fields = split(std::string_view(text).substr(name_end + 2), ' ');
-  if (fields.size() < 22) return {pid};
-  // Numbered as in proc(5).
-  const auto field = [&](size_t number) { return parse_integer(fields[number - 3]).value_or(0); };
+  const auto stat = parse_task_stat(read_file(format("/proc/{}/stat", pid)).value_or(""));
+  if (!stat) return {pid};
   const std::int64_t tick_ms = 1000 / ::sysconf(_SC_CLK_TCK);
   // A leader that has exited shows as a zombie while its other threads go on.
-  const char state = fields[0] == "Z" && field(20) > 1 ? 'S' : fields[0].front();
+  const char state = stat->state == 'Z' && stat->threads > 1 ? 'S' : stat->state;
   return {pid,
           state,
-          static_cast<pid_t>(field(4)),
-          (field(14) + field(15)) * tick_ms,
-          (field(16) + field(17)) * tick_ms,
-          field(24) * (::getpagesize() / 1024)};
+          stat->parent,
+          (stat->user_ticks + stat->system_ticks) * tick_ms,
+          stat->reaped_cpu_ticks * tick_ms,
+          stat->resident_pages * (::getpagesize() / 1024)};
 }
 
 std::int64_t proportional_memory_kb(const ProcessUsage& process) {
