@@ -5,6 +5,11 @@ project(retake VERSION ${version} LANGUAGES C CXX)
 
 option(RETAKE_TESTS "Build the tests" ON)
 option(RETAKE_STATIC "Link every library but glibc statically, which halves the start-up time" ON)
+# Another compiler has other warnings, which must not keep a user from building.
+if(DEFINED ENV{RETAKE_WERROR} OR CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
+  set(strict ON)
+endif()
+option(RETAKE_WERROR "Treat warnings as errors, as CI does with GCC 12" ${strict})
 set(RETAKE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(RETAKE_VTERM_PREFIX "" CACHE PATH "A libvterm to use in place of the distribution's")
 
@@ -17,8 +22,11 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
+if(RETAKE_WERROR)
+  add_compile_options(-Werror)
+endif()
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 # GCC takes each source in a unity file for a header that other files might include.
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)

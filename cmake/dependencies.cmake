@@ -23,21 +23,28 @@ function(retake_dependency name)
   target_link_libraries(dependency::${name} INTERFACE ${found} Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-retake_dependency(libuv ARCHIVES uv_a SHARED uv)
-retake_dependency(openssl ARCHIVES ssl crypto SHARED ssl crypto)
+# Newer libcrypto archives need zlib and zstd, and newer RE2 releases need Abseil.
+pkg_check_modules(CRYPTO QUIET libcrypto)
+pkg_check_modules(RE2 QUIET re2)
+list(FILTER CRYPTO_STATIC_LIBRARIES INCLUDE REGEX "^(z|zstd)$")
+list(FILTER RE2_LIBRARIES INCLUDE REGEX "^absl")
+find_library(RETAKE_ARCHIVE_uv NAMES libuv_a.a libuv.a)
+
+retake_dependency(libuv ARCHIVES uv SHARED uv)
+retake_dependency(openssl ARCHIVES ssl crypto ${CRYPTO_STATIC_LIBRARIES} SHARED ssl crypto)
 retake_dependency(re2 ARCHIVES re2 SHARED re2)
 retake_dependency(yaml ARCHIVES yaml SHARED yaml)
 retake_dependency(seccomp ARCHIVES seccomp SHARED seccomp)
 retake_dependency(zlib ARCHIVES z SHARED z)
 retake_dependency(wslay ARCHIVES wslay SHARED wslay)
 
-# Newer RE2 releases need Abseil, and newer libcrypto archives need zlib and zstd.
-pkg_check_modules(RE2 QUIET re2)
-pkg_check_modules(CRYPTO QUIET libcrypto)
-list(FILTER RE2_LIBRARIES INCLUDE REGEX "^absl")
-list(FILTER CRYPTO_STATIC_LIBRARIES INCLUDE REGEX "^(z|zstd)$")
-target_link_libraries(dependency::re2 INTERFACE ${RE2_LIBRARIES})
-target_link_libraries(dependency::openssl INTERFACE ${CRYPTO_STATIC_LIBRARIES})
+if(RETAKE_STATIC AND RE2_LIBRARIES)
+  # Abseil's archives refer to each other in no order, and each shared one would slow every start.
+  target_link_libraries(dependency::re2 INTERFACE
+    "-Wl,--push-state,-Bstatic,--start-group" ${RE2_LIBRARIES} "-Wl,--end-group,--pop-state")
+else()
+  target_link_libraries(dependency::re2 INTERFACE ${RE2_LIBRARIES})
+endif()
 
 if(RETAKE_VTERM_PREFIX)
   add_library(dependency::vterm INTERFACE IMPORTED GLOBAL)

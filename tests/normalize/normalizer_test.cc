@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <ctime>
+#include <algorithm>
 #include <random>
 
 #include "base/encoding.h"
