@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <ctime>
 #include <algorithm>
+#include <ctime>
 #include <random>
 
 #include "base/encoding.h"
