@@ -1,13 +1,8 @@
 #include "capture/expectations.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 
-#include "base/os/files.h"
 #include "base/os/signals.h"
-#include "base/path.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "schemas/names.h"
@@ -51,27 +46,6 @@ std::string describe_exit(const Exit& exit) {
   if (exit.code) return format("it exited with code {}", *exit.code);
   if (exit.signal) return format("it was ended by {}", signal_name(*exit.signal));
   return format("retake ended it ({})", name_of(exit.reason));
-}
-
-/// The target chose what the path is, so a link out of its folders is not followed.
-Result<std::string> read_targets_file(const Surroundings& surroundings, const std::string& written,
-                                      size_t limit) {
-  const std::string path = surroundings.host_path(written);
-  const std::string resolved = real_path(path).value_or(path);
-  const bool through_link = resolved != path && surroundings.working_directory_view.empty();
-  const std::string root = real_path(surroundings.host.root).value_or(surroundings.host.root);
-  if (through_link && !is_within(resolved, root) &&
-      !is_within(resolved, surroundings.working_directory)) {
-    return fail(Status::kFailed, "it is reached through a link that leads outside");
-  }
-  const Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
-  if (!file && errno == ENOENT) return fail(Status::kFailed, "there is no such file");
-  if (!file) return fail_errno("read", "it");
-  struct stat info {};
-  if (::fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) {
-    return fail(Status::kFailed, "it is not a plain file");
-  }
-  return read_all(file.get(), "it", limit);
 }
 
 class ExpectationCheck {
@@ -119,8 +93,11 @@ class ExpectationCheck {
   }
 
   void check_file(const std::string& path, const std::string& pattern) {
-    const auto bytes =
-        read_targets_file(surroundings_, path, static_cast<size_t>(scenario_.limits.file_bytes));
+    auto bytes = surroundings_.reach.read(surroundings_.seen_path(path), Reach::Use::kResult,
+                                          static_cast<size_t>(scenario_.limits.file_bytes));
+    if (!bytes && bytes.error().error_number == ENOENT) {
+      bytes.error().message = "there is no such file";
+    }
     const auto regex = Regex::compile(pattern);
     if (!bytes || !regex) {
       report(format("expect.files: {}: {}", path, (bytes ? regex.error() : bytes.error()).message));

@@ -10,7 +10,8 @@
 
 namespace retake::capture {
 
-/// A Problem for each part of `expect` that does not hold. The workspace must still exist.
+/// A Problem for each part of `expect` that does not hold. For `expect.files`, the workspace and
+/// the keeper must still exist.
 std::vector<Problem> check_expectations(const Scenario& scenario, const Capture& capture,
                                         const Surroundings& surroundings,
                                         const normalize::Normalizer& normalizer);

@@ -95,7 +95,7 @@ std::optional<Problem> Performance::prepare() {
 
 std::optional<Problem> Performance::run_setup_line(const Launch::Command& command,
                                                    const ShellLine& line) {
-  auto input = read_input(line.input.value_or(InputSource()), stage_.surroundings);
+  auto input = read_input(stage_.scenario, line.input.value_or(InputSource()), stage_.surroundings);
   const auto started = input.and_then([&](std::string& bytes) {
     return stage_.start(command, {.input = std::move(bytes)}, setup_log_);
   });
@@ -149,7 +149,7 @@ std::optional<Problem> Performance::run_target(const Launch::Command& command,
   TargetIo::Plan io{stage_.terminal ? &*stage_.terminal : nullptr, scenario.terminal};
   io.interactive = scenario.steps || !scenario.events.empty() || stage_.options.driver != nullptr;
   if (const auto& source = line != nullptr ? line->input : scenario.input) {
-    auto bytes = read_input(*source, stage_.surroundings);
+    auto bytes = read_input(scenario, *source, stage_.surroundings);
     if (!bytes) return problem_at(command.place, bytes.error());
     io.input = std::move(*bytes);
   }

@@ -108,8 +108,8 @@ void clean_up(Stage& stage, bool tree_ended, RunResult& result) {
 void perform_and_judge(Stage& stage, RunResult& result) {
   Performance performance(stage);
   const auto not_started = performance.run();
-  // An audit's view of its folder lasts only as long as the keeper.
-  if (!stage.options.audit) stage.keeper->dismiss();
+  // TMPDIR and an audit's view of its folder last only as long as the keeper.
+  if (!stage.options.audit && stage.scenario.expect.files.empty()) stage.keeper->dismiss();
   const normalize::Normalizer normalizer = stage.normalizer();
   Services::Record services = stage.services->finish(normalizer);
   result.problems = std::move(services.problems);

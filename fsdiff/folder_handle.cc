@@ -34,8 +34,9 @@ Result<std::shared_ptr<FolderHandle>> open_folder_at(int parent, const std::stri
 }  // namespace
 
 Result<std::shared_ptr<FolderHandle>> FolderHandle::open_root(const std::string& path,
-                                                              unsigned mode, bool lift_modes) {
-  return open_folder_at(AT_FDCWD, path, mode, lift_modes, 0);
+                                                              unsigned mode, bool lift_modes,
+                                                              bool may_be_link) {
+  return open_folder_at(AT_FDCWD, path, mode, lift_modes, may_be_link ? 0 : O_NOFOLLOW);
 }
 
 FolderHandle::~FolderHandle() {

@@ -14,7 +14,7 @@ namespace retake::fsdiff {
 class FolderHandle {
  public:
   static Result<std::shared_ptr<FolderHandle>> open_root(const std::string& path, unsigned mode,
-                                                         bool lift_modes);
+                                                         bool lift_modes, bool may_be_link);
   FolderHandle(Fd fd, bool lift_modes, std::optional<unsigned> mode_to_restore)
       : fd_(std::move(fd)), lift_modes_(lift_modes), mode_to_restore_(mode_to_restore) {}
   FolderHandle(const FolderHandle&) = delete;

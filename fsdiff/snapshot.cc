@@ -83,15 +83,21 @@ class TreeWalk {
   Tree run() {
     const Root& root = tree_.root;
     struct stat status {};
-    const int error = ::stat(root.path.c_str(), &status) == 0 ? 0 : errno;
+    const bool held = root.folder >= 0;
+    const std::string name = root.path.ends_with('/') ? "." : std::string(base_name(root.path));
+    const std::string path = held ? format("/proc/self/fd/{}/{}", root.folder, name) : root.path;
+    int error = root.error;
+    if (error == 0 && (held ? ::lstat : ::stat)(path.c_str(), &status) != 0) error = errno;
     if (error == ENOENT || error == ENOTDIR) return std::move(tree_);
     if (error != 0) status.st_mode = S_IFDIR;
     const Visit top{"", 0, false, root.names_only};
     add_entry(top, status);
-    if (S_ISDIR(status.st_mode)) {
-      list(FolderHandle::open_root(root.path, status.st_mode, root.disposable), top);
-    } else if (const auto folder = FolderHandle::open_root(parent_path(root.path), 0, false)) {
-      inspect(*folder, std::string(base_name(root.path)), status);
+    if (error != 0) {
+      list(fail_errno("list", root.path, error), top);
+    } else if (S_ISDIR(status.st_mode)) {
+      list(FolderHandle::open_root(path, status.st_mode, root.disposable, !held), top);
+    } else if (const auto folder = FolderHandle::open_root(parent_path(path), 0, false, true)) {
+      inspect(*folder, name, status);
     }
     read_batch();
     std::erase_if(tree_.entries, [](const Entry& entry) { return entry.mode == 0; });

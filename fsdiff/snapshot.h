@@ -24,6 +24,9 @@ struct Root {
   /// For a throw-away view, the folder that it shows, which the run cannot change. A file that is
   /// still as it is there is not read until its content is needed.
   std::string original;
+  /// Where given, the open folder that holds it. The root is then no link, or is recorded as one.
+  int folder = -1;
+  int error = 0;  ///< The errno with which the caller failed to reach it.
 };
 
 struct SnapshotOptions {

@@ -173,6 +173,16 @@ std::string Confinement::working_directory_changes() const {
   return state_->through_keeper(state_->view.seen_root + std::string(sandbox::kUpperLayer));
 }
 
+Reach Confinement::reach(const std::string& run_root, const std::string& working_directory) const {
+  std::set<std::string> judged = state_->request.read;
+  judged.insert(state_->request.roots.begin(), state_->request.roots.end());
+  if (state_->is_full()) {
+    return Reach({state_->through_keeper(""), run_root, working_directory, judged, &state_->view});
+  }
+  // The host's /tmp may be a link.
+  return Reach({"", sandbox::follow_path(run_root).real, working_directory, judged, &state_->view});
+}
+
 std::vector<std::string> Confinement::hidden_paths() const {
   return {state_->view.hidden.begin(), state_->view.hidden.end()};
 }

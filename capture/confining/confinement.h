@@ -10,6 +10,7 @@
 #include "base/os/clock.h"
 #include "base/os/syscall_rule.h"
 #include "capture/setting/launch.h"
+#include "capture/setting/reach.h"
 #include "fsdiff/workspace.h"
 #include "process/keeper.h"
 #include "schemas/evidence.h"
@@ -60,6 +61,8 @@ class Confinement {
   /// The view's upper layer, which holds all that changed in overlayfs's form; else "". Both paths
   /// last as long as the keeper.
   std::string working_directory_changes() const;
+  /// What retake may read for a run that sees these folders. It lasts as long as the keeper.
+  Reach reach(const std::string& run_root, const std::string& working_directory) const;
   /// Paths that the run cannot read, as it would name them.
   std::vector<std::string> hidden_paths() const;
   /// Lets the run connect to a TCP port of retake's, where the fallback limits ports. It is called

@@ -21,18 +21,7 @@ constexpr std::string_view kSystemPaths =
 
 /// The path on the host that a path of the scenario names, or "" for one in the run's own root.
 std::string path_on_host(const RunDescription& run, std::string_view written) {
-  std::string text(written);
-  if (contains(text, "{{env.")) {
-    for (const auto* variables : {&run.scenario.environment, &run.launch.inherited}) {
-      for (const auto& [name, value] : *variables) {
-        text = replace_all(text, format("{{{{env.{}}}}}", name), value);
-      }
-    }
-  }
-  text = fill_host_folders(run.scenario, text);
-  if (text.starts_with("{{workspace}}") && !run.launch.working_directory.empty()) {
-    text = replace_all(text, "{{workspace}}", run.launch.working_directory);
-  }
+  const std::string text = fill_host_values(run.scenario, run.launch, written);
   if (text.empty() || is_in_run_root(text)) return "";
   return join_path(run.scenario.origin.folder, text);
 }
@@ -269,6 +258,8 @@ Result<sandbox::Request> make_request(const RunDescription& run) {
     if (!is_in_run_root(root)) request.roots.insert(follow_path(root).real);
   }
   request.written = sandbox::resolve_roots(writable_paths(run));
+  request.read = sandbox::resolve_roots(readable_paths(run));
+  add_files_read(run, request);
   if (run.options.policies.empty() && scenario.sandbox.image.empty() && !run.options.audit) {
     return request;
   }
@@ -288,8 +279,6 @@ Result<sandbox::Request> make_request(const RunDescription& run) {
                            scenario.inherit_environment.end());
   request.variables.insert(run.options.pass_environment.begin(),
                            run.options.pass_environment.end());
-  request.read = sandbox::resolve_roots(readable_paths(run));
-  add_files_read(run, request);
   if (run.options.audit) RETAKE_TRY(check_audit_is_tight(run, request));
   return request;
 }

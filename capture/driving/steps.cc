@@ -2,9 +2,7 @@
 
 #include <csignal>
 
-#include "base/os/files.h"
 #include "base/os/signals.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "capture/driving/text_watch.h"
 #include "capture/impasse.h"
@@ -156,13 +154,8 @@ Result<> Stepper::wait_for_text(const Step& step) {
 }
 
 Result<> Stepper::wait_for_file(const Step& step) {
-  std::string path = surroundings_.host_path(step.text);
-  const std::string seen = surroundings_.seen_path(step.text);
-  const bool own_mounts = surroundings_.seen.root != surroundings_.host.root;
-  if (own_mounts && is_within(seen, "/tmp")) {
-    path = format("/proc/{}/root{}", session_.parts().keeper.pid(), seen);
-  }
-  return await_condition(step, [&] { return path_exists(path); });
+  const std::string path = surroundings_.seen_path(step.text);
+  return await_condition(step, [&] { return surroundings_.reach.exists(path); });
 }
 
 Result<> Stepper::wait_for_request(const Step& step) {

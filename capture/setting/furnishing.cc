@@ -30,7 +30,7 @@ Result<> link_in_root(const std::string& target, const std::string& path) {
   return {};
 }
 
-Result<> place_entry(FileEntry entry, const Surroundings& surroundings) {
+Result<> place_entry(const Scenario& scenario, FileEntry entry, const Surroundings& surroundings) {
   std::string path = surroundings.fill(entry.path);
   std::string folder = surroundings.host_path(".");
   if (path.starts_with("~/")) {
@@ -43,7 +43,13 @@ Result<> place_entry(FileEntry entry, const Surroundings& surroundings) {
     path = relative_path(path, surroundings.working_directory);
   }
   if (entry.kind == FileEntry::Kind::kFrom) {
-    entry.value = surroundings.host_path(entry.value);
+    const std::string source = surroundings.seen_path(fill_host_folders(scenario, entry.value));
+    const auto found = surroundings.reach.find(source, Reach::Use::kSource);
+    if (!found) {
+      return fail(Status::kBadInput, "{}: files: {}: {}", to_string(entry.place),
+                  printable(entry.value), found.error().message);
+    }
+    entry.value = found->path;
   } else if (entry.kind != FileEntry::Kind::kBytes) {
     entry.value = surroundings.fill(entry.value);
   }
@@ -118,13 +124,19 @@ Result<> furnish_root(const Scenario& scenario, const Surroundings& surroundings
     RETAKE_TRY(link_in_root(path, join_path(host.bin(), name)));
   }
   if (scenario.script) RETAKE_TRY(write_file(host.script(), surroundings.fill(*scenario.script)));
-  for (const FileEntry& entry : scenario.files) RETAKE_TRY(place_entry(entry, surroundings));
+  for (const FileEntry& entry : scenario.files)
+    RETAKE_TRY(place_entry(scenario, entry, surroundings));
   return {};
 }
 
-Result<std::string> read_input(const InputSource& input, const Surroundings& surroundings) {
+Result<std::string> read_input(const Scenario& scenario, const InputSource& input,
+                               const Surroundings& surroundings) {
   if (input.from.empty()) return surroundings.fill(input.text);
-  return read_file(surroundings.host_path(input.from));
+  const std::string path = surroundings.seen_path(fill_host_folders(scenario, input.from));
+  return surroundings.reach.read(path, Reach::Use::kSource).map_error([&](Error error) {
+    error.message = format("stdin: {}: {}", printable(input.from), error.message);
+    return error;
+  });
 }
 
 }  // namespace retake::capture

@@ -19,6 +19,7 @@ void fill_scenario_environment(const Scenario& scenario, const Launch& launch,
 /// Writes the links, the script and `files`.
 Result<> furnish_root(const Scenario& scenario, const Surroundings& surroundings);
 /// The bytes of `stdin`.
-Result<std::string> read_input(const InputSource& input, const Surroundings& surroundings);
+Result<std::string> read_input(const Scenario& scenario, const InputSource& input,
+                               const Surroundings& surroundings);
 
 }  // namespace retake::capture

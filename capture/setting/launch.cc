@@ -20,8 +20,8 @@ class LaunchResolver {
       : scenario_(scenario), options_(options), problems_(problems) {}
 
   Launch resolve() {
-    resolve_folders();
     resolve_variables();
+    resolve_folders();
     resolve_programs();
     add_target();
     for (const ShellLine& line : scenario_.setup) add_line(Role::kSetup, line);
@@ -57,16 +57,23 @@ class LaunchResolver {
     return path;
   }
 
-  void resolve_folders() {
-    const std::string working = fill_host_folders(scenario_, scenario_.working_directory);
-    if (!is_in_run_root(working) && !working.empty()) {
-      launch_.working_directory = real_folder("working_directory", working);
+  void resolve_working_directory() {
+    const std::string path = fill_host_values(scenario_, launch_, scenario_.working_directory);
+    if (path.empty() || clean_path(path) == "{{workspace}}") return;
+    if (is_in_run_root(path)) {
+      return refuse(place_of("working_directory"),
+                    format("working_directory: {} is not a folder of the host; leave the key out "
+                           "for a fresh workspace, and use `cd` in `script` or `shell`",
+                           printable(scenario_.working_directory)));
     }
+    launch_.working_directory =
+        real_folder("working_directory", join_path(scenario_.origin.folder, path));
+  }
+
+  void resolve_folders() {
+    resolve_working_directory();
     for (const std::string& written : scenario_.filesystem_roots) {
-      std::string root = fill_host_folders(scenario_, written);
-      if (!launch_.working_directory.empty()) {
-        root = replace_all(root, "{{workspace}}", launch_.working_directory);
-      }
+      std::string root = fill_host_values(scenario_, launch_, written);
       if (!is_in_run_root(root)) {
         const bool fresh = launch_.working_directory.empty();
         root = join_path(fresh ? "{{workspace}}" : launch_.working_directory, root);
@@ -205,6 +212,20 @@ std::string find_on_own_path(std::string_view name) {
 std::string fill_host_folders(const Scenario& scenario, std::string_view text) {
   return replace_all(replace_all(text, "{{scenario_dir}}", scenario.origin.folder),
                      "{{project_dir}}", scenario.origin.project_folder);
+}
+
+std::string fill_host_values(const Scenario& scenario, const Launch& launch,
+                             std::string_view text) {
+  std::string filled(text);
+  for (const auto* variables : {&scenario.environment, &launch.inherited}) {
+    if (!contains(filled, "{{env.")) break;
+    for (const auto& [name, value] : *variables) {
+      filled = replace_all(filled, format("{{{{env.{}}}}}", name), value);
+    }
+  }
+  filled = fill_host_folders(scenario, filled);
+  if (launch.working_directory.empty()) return filled;
+  return replace_all(filled, "{{workspace}}", launch.working_directory);
 }
 
 bool is_in_run_root(std::string_view path) {

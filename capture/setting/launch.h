@@ -42,6 +42,9 @@ Launch resolve_launch(const Scenario& scenario, const RunOptions& options,
 std::string find_on_own_path(std::string_view name);
 /// Fills in `{{scenario_dir}}` and `{{project_dir}}` with the real folders.
 std::string fill_host_folders(const Scenario& scenario, std::string_view text);
+/// The same, and also a real working directory and the variables that the scenario gives or
+/// inherits.
+std::string fill_host_values(const Scenario& scenario, const Launch& launch, std::string_view text);
 /// Whether a path that went through fill_host_folders lies in the run's own root.
 bool is_in_run_root(std::string_view path);
 

@@ -69,6 +69,7 @@ Result<> Stage::fill_surroundings() {
       confinement->has_namespaces() ? fsdiff::RunPaths{std::string(fsdiff::kSandboxRoot)} : host;
   surroundings = bare_surroundings(scenario, launch, host, seen, run_id_);
   surroundings.working_directory_view = confinement->working_directory_view();
+  surroundings.reach = confinement->reach(seen.root, surroundings.working_directory);
   Clock* virtual_clock = tracing ? tracing->virtual_clock() : nullptr;
   RETAKE_TRY(network->open(*loop, virtual_clock != nullptr ? *virtual_clock : *real_clock, *keeper,
                            *confinement, surroundings));
@@ -155,6 +156,7 @@ void Stage::choose_roots() {
     add("", surroundings.working_directory).original = launch.working_directory;
   }
   const size_t home = roots_.size();
+  first_declared_root_ = home + 1;
   add("~/", surroundings.seen.home());
   roots_[home].home = roots_[home].names_only = true;
   for (size_t i = 0; i < launch.roots.size(); ++i) {
@@ -172,6 +174,17 @@ fsdiff::Snapshot Stage::snapshot_files() {
                               scenario.limits, options.audit};
   how.filter_now = [this] { return fsdiff::filter_of(normalizer()); };
   how.scratch_folder = surroundings.host.root;
+  // A declared root may be missing at first, and a link later.
+  std::vector<Fd> folders;
+  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
+    fsdiff::Root& root = roots_[i];
+    auto found = surroundings.reach.find(root.seen_path, Reach::Use::kSource);
+    root.error = found ? 0 : found.error().error_number;
+    root.folder = found ? folders.emplace_back(std::move(found->folder)).get() : -1;
+    if (!found) continue;
+    root.path = found->path;
+    root.disposable = found->in_run_root;
+  }
   last_snapshot_ = take_snapshot(roots_, how, last_snapshot_ ? &*last_snapshot_ : nullptr);
   return *last_snapshot_;
 }

@@ -61,6 +61,7 @@ class Stage {
 
   std::string run_id_;
   std::vector<fsdiff::Root> roots_;
+  size_t first_declared_root_ = 0;
   std::optional<fsdiff::Snapshot> last_snapshot_;
   std::optional<normalize::Normalizer> early_normalizer_;
 };

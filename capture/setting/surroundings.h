@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "capture/setting/reach.h"
 #include "fsdiff/workspace.h"
 #include "process/keeper.h"
 
@@ -22,12 +23,13 @@ struct Surroundings {
   std::map<std::string, std::string> programs;  ///< Name to path, as they see it.
   /// For an audit, where retake reaches the throw-away view of the working directory.
   std::string working_directory_view;
+  Reach reach;
 
   /// Fills in the `{{...}}` values.
   std::string fill(std::string_view text) const;
   /// A path of the scenario ("~/x", "{{home}}/x", "x" in the working directory) as they see it.
   std::string seen_path(std::string_view path) const;
-  /// The same as retake reaches it.
+  /// The same on the host. To read it, use `reach`.
   std::string host_path(std::string_view path) const;
   /// A plan without streams for a command whose words are filled in here. A bare name is looked up
   /// in `programs`, then on retake's own PATH.

@@ -93,6 +93,12 @@ std::string home_in_passwd() {
 
 }  // namespace
 
+bool View::hides(const std::string& path) const {
+  if (hidden.contains(path)) return true;
+  const bool named = readable.contains(path) || writable.contains(path) || path == throwaway;
+  return !named && path != "/" && hides(parent_path(path));
+}
+
 bool is_within_any(const std::string& path, const std::set<std::string>& folders) {
   return std::any_of(folders.begin(), folders.end(),
                      [&](const std::string& folder) { return is_within(path, folder); });
@@ -103,7 +109,8 @@ bool holds_any(const std::string& folder, const std::set<std::string>& paths) {
                      [&](const std::string& path) { return is_within(path, folder); });
 }
 
-Trail follow_path(const std::string& path) {
+Trail follow_path(const std::string& path,
+                  const std::function<std::string(const std::string&)>& reach) {
   Trail trail{"/"};
   std::vector<std::string> left;
   const auto push_names = [&](std::string_view text) {
@@ -117,7 +124,7 @@ Trail follow_path(const std::string& path) {
     if (name.empty() || name == ".") continue;
     std::string next = name == ".." ? parent_path(trail.real) : join_path(trail.real, name);
     char target[PATH_MAX];
-    const ssize_t size = ::readlink(next.c_str(), target, sizeof target);
+    const ssize_t size = ::readlink((reach ? reach(next) : next).c_str(), target, sizeof target);
     if (size <= 0 || ++followed > kMostLinksFollowed) {
       trail.exists = trail.exists && size < 0 && errno == EINVAL;
       trail.real = std::move(next);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -32,6 +33,8 @@ struct View {
   /// A folder whose changes go to a layer that is thrown away, or "".
   std::string throwaway;
   std::int64_t tmp_bytes = 0;
+
+  bool hides(const std::string& path) const;
 };
 
 /// Whether `path` is one of `folders` or lies under one.
@@ -45,7 +48,10 @@ struct Trail {
   bool exists = true;
   std::map<std::string, std::string> links;
 };
-Trail follow_path(const std::string& path);
+/// `reach` gives the way to a path where that is not the path itself, as in another mount
+/// namespace.
+Trail follow_path(const std::string& path,
+                  const std::function<std::string(const std::string&)>& reach = {});
 
 /// $HOME and the home in the user database, which programs such as ssh use whatever $HOME says.
 std::set<std::string> user_homes();

@@ -1,5 +1,6 @@
 #include "schemas/capture/unread_paths.h"
 
+#include <cerrno>
 #include <cstring>
 
 #include "base/format.h"
@@ -12,7 +13,9 @@ constexpr std::string_view kUnreadStart = "cannot read ";
 }  // namespace
 
 std::string unread_path_reason(std::string_view path, int error_number) {
-  return format("{}{}: {}", kUnreadStart, path, std::strerror(error_number));
+  return format("{}{}: {}", kUnreadStart, path,
+                error_number == EXDEV ? "it leads outside what the run may read"
+                                      : std::strerror(error_number));
 }
 
 std::string more_unread_reason(size_t count) { return format("{}{} more", kUnreadStart, count); }

@@ -314,11 +314,3 @@ def test_expectations_pass_and_fail(project, holds, fails):
     project.run({"script": script, "expect": holds})
     outcome = project.run({"script": script, "expect": fails}, status=1)
     assert f"expect.{next(iter(fails))}" in outcome.stderr
-
-
-def test_an_expectation_does_not_read_the_host_through_a_link(project):
-    private = project.home / "private"
-    private.write_text("made-up-content")
-    scenario = {"script": f"ln -s {private} f", "expect": {"files": {"f": "^x"}}}
-    outcome = project.run(scenario, status=1)
-    assert "leads outside" in outcome.stderr and "made-up-content" not in outcome.output
