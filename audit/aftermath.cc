@@ -11,6 +11,7 @@
 #include "fsdiff/effects.h"
 #include "fsdiff/parallel.h"
 #include "fsdiff/tree.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::audit {
 namespace {
@@ -39,8 +40,8 @@ class SecretSearch {
     const std::string_view raw = std::string_view(pending_).substr(0, size);
     if (normalizer_.holds_secret(raw)) {
       // A placeholder that the file itself spells out is no secret.
-      found_.merge(
-          secrets_named_in(normalizer_.secrets_only(replace_all(raw, "<secret:", "<")), secrets_));
+      found_.merge(secrets_named_in(
+          normalizer_.secrets_only(replace_all(raw, kSecretMarkStart, "<")), secrets_));
     }
     pending_.erase(0, size);
   }
@@ -107,9 +108,9 @@ void compare_heads(const fsdiff::Root& root, const normalize::Normalizer& normal
 std::set<std::string> secrets_named_in(std::string_view text,
                                        const std::set<std::string>& secrets) {
   std::set<std::string> named;
-  if (!contains(text, "<secret:")) return named;
+  if (!contains(text, kSecretMarkStart)) return named;
   for (const std::string& name : secrets) {
-    if (contains(text, format("<secret:{}>", name))) named.insert(name);
+    if (contains(text, secret_mark(name))) named.insert(name);
   }
   return named;
 }

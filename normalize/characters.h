@@ -8,7 +8,6 @@
 namespace retake::normalize {
 
 inline constexpr size_t kNowhere = std::string_view::npos;
-inline constexpr std::string_view kRedacted = "<redacted>";
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }

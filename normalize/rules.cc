@@ -7,6 +7,7 @@
 #include "normalize/finders/decoding.h"
 #include "normalize/finders/presets.h"
 #include "normalize/finders/tokens.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::normalize {
 
@@ -15,7 +16,7 @@ Result<std::shared_ptr<const Rules>> Rules::create(Context context) {
   const Normalization& settings = context.settings;
   rules->placeholders_.add("<redacted><pid><port><run-id>");
   for (const auto& [name, value] : context.secrets) {
-    const std::string placeholder = format("<secret:{}>", name);
+    const std::string placeholder = secret_mark(name);
     rules->secrets_.add(value, placeholder);
     rules->placeholders_.add(placeholder);
     const size_t size = trim(value).size();

@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::replay {
 
@@ -58,7 +59,7 @@ std::string map_credentials(std::string_view name, std::string_view value, const
 
 std::string hide_one_credential(std::string_view value) {
   if (value.empty()) return "";
-  const size_t start = value.find("<secret:");
+  const size_t start = value.find(kSecretMarkStart);
   const size_t end = value.find('>', start);
   if (end == std::string_view::npos) return std::string(kRedacted);
   return format("{}{}{}", start > 0 ? kRedacted : "", value.substr(start, end + 1 - start),

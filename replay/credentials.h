@@ -8,8 +8,6 @@
 
 namespace retake::replay {
 
-inline constexpr std::string_view kRedacted = "<redacted>";
-
 /// The value of a header with any credential in it replaced: its scheme, the names of its cookies
 /// and the placeholders of declared secrets stay.
 std::string hide_credentials(std::string_view name, std::string_view value);

@@ -5,6 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::replay {
 

@@ -1,6 +1,7 @@
 #include "audit/findings/finding_list.h"
 #include "audit/plan.h"
 #include "base/text.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::audit {
 namespace {
@@ -67,7 +68,7 @@ class LeakJudge {
     if (event.direction != "request" && event.direction != "received") return;
     std::string text = format("{} {} {} {}", event.host, event.path, event.query, event.data);
     for (const auto& [name, value] : event.headers) text += format(" {} {}", name, value);
-    if (!contains(text, "<secret:")) return;
+    if (!contains(text, kSecretMarkStart)) return;
     look_in(text, "a request to " + (event.host.empty() ? event.path : event.host),
             sender_of(event, evidence_));
   }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "fsdiff/globs.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::audit {
 namespace {
@@ -82,7 +83,7 @@ bool is_in_audited_folder(std::string_view short_form) {
 }
 
 bool is_masked(std::string_view path) {
-  return contains(path, "<secret:") || contains(path, "<redacted>");
+  return contains(path, kSecretMarkStart) || contains(path, kRedacted);
 }
 
 const Rule* rule_guarding(std::string_view short_form) {

@@ -18,6 +18,7 @@
 #include "replay/redirect/names.h"
 #include "replay/shims/server.h"
 #include "schemas/policy.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::capture {
 
@@ -93,11 +94,11 @@ struct Network::State {
 
   std::string restore_secrets(std::string_view given) const {
     std::string text(given);
-    if (!contains(text, "<secret:")) return text;
+    if (!contains(text, kSecretMarkStart)) return text;
     for (const std::string& name : scenario.secret_aliases) {
       const auto value = surroundings->environment.find(name);
       if (value == surroundings->environment.end()) continue;
-      text = replace_all(text, format("<secret:{}>", name), value->second);
+      text = replace_all(text, secret_mark(name), value->second);
     }
     return text;
   }

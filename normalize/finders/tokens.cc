@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "normalize/characters.h"
 #include "normalize/finders/decoding.h"
+#include "schemas/secret_marks.h"
 
 namespace retake::normalize {
 namespace {

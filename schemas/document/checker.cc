@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/document/yaml.h"
+#include "schemas/secret_marks.h"
 
 namespace retake {
 namespace {
@@ -255,7 +256,7 @@ std::string Checker::without_secrets(std::string text) const {
   // Shorter ones would be given away by the words of a message that they blot out.
   constexpr size_t kShortestSecret = 3;
   for (const std::string& secret : hidden_texts_) {
-    if (secret.size() >= kShortestSecret) text = replace_all(text, secret, "<redacted>");
+    if (secret.size() >= kShortestSecret) text = replace_all(text, secret, kRedacted);
   }
   return text;
 }

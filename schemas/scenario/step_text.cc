@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/document/checker.h"
+#include "schemas/secret_marks.h"
 
 namespace retake {
 namespace {
@@ -44,14 +45,14 @@ bool is_one_character(std::string_view text) {
 /// Whole or not at all: the start of a secret would get past those who remove it by its full text.
 std::string shown_step_text(const Step& step) {
   constexpr size_t kLongestShown = 200;
-  if (step.sensitive) return "<redacted>";
+  if (step.sensitive) return std::string(kRedacted);
   if (step.text.size() > kLongestShown) return format("({})", count_of(step.text.size(), "byte"));
   return printable(step.text);
 }
 
 std::string pressed_keys(const Step& step) {
   constexpr size_t kMostShown = 12;
-  if (step.sensitive) return "<redacted>";
+  if (step.sensitive) return std::string(kRedacted);
   if (step.keys.size() > kMostShown) return format("({})", count_of(step.keys.size(), "key"));
   std::vector<std::string> names;
   for (const Key& key : step.keys) names.push_back(printable(to_string(key)));
