@@ -131,6 +131,10 @@ void perform_and_judge(Stage& stage, RunResult& result) {
     add_network(stage, normalizer, performance.log().started_at(), result);
     append_all(result.notes, stage.observation.notes);
     append_all(result.notes, normalizer.warnings());
+    for (const std::string& root : stage.missing_roots()) {
+      result.notes.push_back(normalizer.secrets_only(format(
+          "filesystem_roots: {} never existed, so nothing was observed there", printable(root))));
+    }
   }
   clean_up(stage, performance.tree_ended(), result);
   if (result.capture) add_gaps(stage.scenario, *result.capture, result.problems);

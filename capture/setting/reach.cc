@@ -42,7 +42,10 @@ std::string Reach::prefix_for(const std::string& path, Use use) const {
   const std::string& throwaway = bounds_.view->throwaway;
   const bool only_inside =
       is_within(path, bounds_.run_root) || (!throwaway.empty() && is_within(path, throwaway));
-  return use == Use::kResult || only_inside ? bounds_.mounts : "";
+  if (use == Use::kResult || only_inside) return bounds_.mounts;
+  const bool is_scratch = is_within(path, "/tmp") || is_within(path, "/dev/shm");
+  const bool is_private = is_scratch && !sandbox::is_within_any(path, bounds_.view->writable);
+  return use == Use::kRoot && is_private ? bounds_.mounts : "";
 }
 
 bool Reach::is_own(const std::string& path) const {
@@ -53,9 +56,9 @@ bool Reach::allows(const sandbox::Trail& trail, Use use) const {
   const std::string& real = trail.real;
   if (is_within(real, bounds_.run_root)) return true;
   if (is_of_a_process(real)) return false;
-  if (use == Use::kSource && bounds_.judged.contains(real)) return true;
+  if (use != Use::kResult && bounds_.judged.contains(real)) return true;
   if (bounds_.view->hides(real)) return false;
-  if (use == Use::kSource) return is_own(real) && !sandbox::holds_any(real, bounds_.view->hidden);
+  if (use != Use::kResult) return is_own(real) && !sandbox::holds_any(real, bounds_.view->hidden);
   // The links straight in the run's root are retake's.
   return is_own(real) || std::none_of(trail.links.begin(), trail.links.end(), [&](auto& link) {
            return is_own(link.first) && parent_path(link.first) != bounds_.run_root;

@@ -22,7 +22,8 @@ class Reach {
     const sandbox::View* view = nullptr;
   };
   enum class Use {
-    kSource,  ///< The scenario brings it in or observes it. Its /tmp is the host's.
+    kSource,  ///< The scenario brings it in. Its /tmp is the host's.
+    kRoot,    ///< It is observed. One that the run makes may lie in the private /tmp.
     kResult,  ///< The run has written it.
   };
   /// A place that was reached through no link, and is none itself.

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/setting/furnishing.h"
+#include "fsdiff/tree.h"
 #include "process/descendants.h"
 #include "pty/width.h"
 
@@ -178,7 +179,7 @@ fsdiff::Snapshot Stage::snapshot_files() {
   std::vector<Fd> folders;
   for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
     fsdiff::Root& root = roots_[i];
-    auto found = surroundings.reach.find(root.seen_path, Reach::Use::kSource);
+    auto found = surroundings.reach.find(root.seen_path, Reach::Use::kRoot);
     root.error = found ? 0 : found.error().error_number;
     root.folder = found ? folders.emplace_back(std::move(found->folder)).get() : -1;
     if (!found) continue;
@@ -186,7 +187,18 @@ fsdiff::Snapshot Stage::snapshot_files() {
     root.disposable = found->in_run_root;
   }
   last_snapshot_ = take_snapshot(roots_, how, last_snapshot_ ? &*last_snapshot_ : nullptr);
+  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
+    if (!last_snapshot_->trees[i]->entries.empty()) roots_found_.insert(i);
+  }
   return *last_snapshot_;
+}
+
+std::vector<std::string> Stage::missing_roots() const {
+  std::vector<std::string> missing;
+  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
+    if (!roots_found_.contains(i)) missing.push_back(roots_[i].seen_path);
+  }
+  return missing;
 }
 
 normalize::Normalizer Stage::normalizer() const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "base/os/signals.h"
 #include "capture/confining/confinement.h"
@@ -28,6 +29,8 @@ class Stage {
   Result<> start(const Launch::Command& command, TargetIo::Plan io, OutputLog& log);
   void hash_executable();
   fsdiff::Snapshot snapshot_files();
+  /// The declared roots that no snapshot has found.
+  std::vector<std::string> missing_roots() const;
   /// Knows the run so far; once the tree has ended, that is all of it.
   normalize::Normalizer normalizer() const;
 
@@ -62,6 +65,7 @@ class Stage {
   std::string run_id_;
   std::vector<fsdiff::Root> roots_;
   size_t first_declared_root_ = 0;
+  std::set<size_t> roots_found_;
   std::optional<fsdiff::Snapshot> last_snapshot_;
   std::optional<normalize::Normalizer> early_normalizer_;
 };

@@ -110,6 +110,20 @@ def test_tmpdir_can_be_observed_awaited_and_expected(any_user_project, mode):
     assert [e["after"]["text"] for e in effects if e["path"] == "root_0:f"] == [["one", ""]]
 
 
+@pytest.mark.parametrize("scratch", ["/tmp", "/dev/shm"])
+def test_a_root_that_the_run_makes_in_its_private_tmp_is_observed(any_user_project, scratch):
+    root = f"{scratch}/{any_user_project.top.name}-fresh"
+    scenario = {"script": f"mkdir {root}; echo > {root}/f", "filesystem_roots": [root]}
+    effects = capture_in(any_user_project, "full", scenario)["filesystem_effects"]
+    assert "root_0:f" in [effect["path"] for effect in effects]
+
+
+def test_a_root_that_never_exists_is_pointed_out(project):
+    scenario = {"shell": ["mkdir out", "rmdir out"], "filesystem_roots": ["out", "typo"]}
+    errors = project.run(scenario).stderr
+    assert "/typo never existed" in errors and "/out never" not in errors
+
+
 def test_an_expectation_sees_the_private_tmp_and_not_the_hosts(project):
     stale = project.top / "stale"
     stale.write_text("old")
