@@ -46,6 +46,11 @@ need_examples() {
   need_node_modules fixtures
 }
 
+need_clang_sanitizers() {
+  need clang
+  need "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev" 2>/dev/null || true # Else part of clang.
+}
+
 # configure FOLDER CMAKE_OPTION...
 configure() {
   local folder=$1

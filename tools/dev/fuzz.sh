@@ -13,8 +13,7 @@ for target in "${targets[@]}"; do
 done
 
 need_list build
-need clang
-need "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev" 2>/dev/null || true # Else part of clang.
+need_clang_sanitizers
 need dpkg-dev
 
 # Builds libvterm and libyaml from the distribution's source, so that the fuzzer sees into them.

@@ -4,7 +4,10 @@ source tools/dev/common.sh
 
 need_examples
 need_list build test
-configure build/sanitize -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_FLAGS="-g1 -D_GLIBCXX_ASSERTIONS" \
+# clang compiles these checks in half of GCC's time, and sooner still where they are calls.
+need_clang_sanitizers
+configure build/sanitize -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_COMPILER=clang++ \
+  -DCMAKE_CXX_FLAGS='-g1 -D_GLIBCXX_ASSERTIONS -fsanitize-address-outline-instrumentation' \
   -DRETAKE_SANITIZE=address,undefined -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 ninja -C build/sanitize -j "$(nproc)" retake probes unit_tests
 
