@@ -71,17 +71,19 @@ class Bench:
         """Medians over rounds that run each command once, after a round that warms the caches.
 
         The order is shuffled, since the kernel cleans up after one command while the next runs.
+        Scaled work gets a third of the rounds, and the caches as its preparation left them.
         """
+        warming, rounds = (1, rounds) if self.scale == 1 else (0, max(1, rounds // 3))
         taken: dict[str, list[Figure]] = {name: [] for name in commands}
         order = random.Random(1)
-        for _ in range(rounds + 1):
+        for _ in range(warming + rounds):
             for name, command in order.sample(list(commands.items()), len(commands)):
                 before_each()
                 taken[name].append(self.run(command, status))
         return {
             name: Figure(
-                statistics.median(figure.ms for figure in figures[1:]),
-                statistics.median(figure.peak_mb for figure in figures[1:]),
+                statistics.median(figure.ms for figure in figures[warming:]),
+                statistics.median(figure.peak_mb for figure in figures[warming:]),
             )
             for name, figures in taken.items()
         }
