@@ -84,8 +84,9 @@ Result<Reach::Found> Reach::find(const std::string& path, Use use) const {
 }
 
 Result<std::string> Reach::read(const std::string& path, Use use, size_t limit) const {
-  // retake's own input may be a pipe, which has no path to resolve.
-  if (use == Use::kSource && path == "/dev/stdin") return read_file(path, limit);
+  // A descriptor that retake was given may be a pipe, which has no path to resolve.
+  const bool is_descriptor = path == "/dev/stdin" || parent_path(path) == "/dev/fd";
+  if (use == Use::kSource && is_descriptor) return read_file(path, limit);
   RETAKE_ASSIGN(const Found found, find(path, use));
   // A FIFO that the target left would block retake for ever.
   const bool must_be_plain = use == Use::kResult || found.in_run_root || found.in_working_directory;

@@ -136,7 +136,7 @@ def test_an_expectation_sees_the_private_tmp_and_not_the_hosts(project):
 def test_a_source_may_be_a_link_lie_above_the_scenario_or_be_retakes_input(project):
     (project.top / "data").write_text("above\n")
     (project.folder / "link").symlink_to("../data")
-    for source in ("link", "{{scenario_dir}}/../data", "/dev/stdin"):
+    for source in ("link", "{{scenario_dir}}/../data", "/dev/stdin", "/dev/fd/0"):
         scenario = {"command": "cat", "stdio": "pipes", "stdin": {"from": source}}
         assert stdout(project.capture(scenario, input="above\n")) == ["above"]
 
