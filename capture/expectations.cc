@@ -93,7 +93,7 @@ class ExpectationCheck {
   }
 
   void check_file(const std::string& path, const std::string& pattern) {
-    auto bytes = surroundings_.reach.read(surroundings_.seen_path(path), Reach::Use::kResult,
+    auto bytes = surroundings_.reach.read(surroundings_.seen_path(path), SafeReader::Use::kResult,
                                           static_cast<size_t>(scenario_.limits.file_bytes));
     if (!bytes && bytes.error().error_number == ENOENT) {
       bytes.error().message = "there is no such file";

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "capture/setting/surroundings.h"
+#include "capture/plan/surroundings.h"
 #include "normalize/normalizer.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"

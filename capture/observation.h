@@ -37,7 +37,7 @@ struct ObservedCheckpoint {
 };
 
 /// Where the run stood when a step failed or a deadline passed.
-struct Impasse {
+struct FailureState {
   Status status = Status::kFailed;
   std::string summary;
   Place place;
@@ -55,7 +55,7 @@ struct Observation {
   fsdiff::Snapshot files_after;
   std::vector<std::vector<std::string>> leftovers;
   std::vector<StepRecord> steps;
-  std::optional<Impasse> impasse;
+  std::optional<FailureState> failure_state;
   std::vector<std::string> notes;
   std::vector<std::string> sensitive;
 };

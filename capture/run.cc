@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "capture/assemble.h"
-#include "capture/confining/container.h"
+#include "capture/executor.h"
 #include "capture/expectations.h"
-#include "capture/impasse.h"
-#include "capture/performance.h"
+#include "capture/failure_state.h"
+#include "capture/isolation/container.h"
+#include "capture/normalize.h"
 #include "schemas/names.h"
 
 namespace retake::capture {
@@ -51,7 +51,7 @@ void add_gaps(const Scenario& scenario, const Capture& capture, std::vector<Prob
   }
 }
 
-void add_network(Stage& stage, const normalize::Normalizer& normalizer, Nanos started,
+void add_network(RunHost& stage, const normalize::Normalizer& normalizer, Nanos started,
                  RunResult& result) {
   Capture& capture = *result.capture;
   Network::Record record = stage.network->finish(normalizer, result.problems.empty());
@@ -69,20 +69,21 @@ void add_network(Stage& stage, const normalize::Normalizer& normalizer, Nanos st
   if (!stage.scenario.expect.unscripted) result.unscripted = std::move(record.unscripted);
 }
 
-void add_verdict(Stage& stage, const normalize::Normalizer& normalizer, RunResult& result) {
+void add_verdict(RunHost& stage, const normalize::Normalizer& normalizer, RunResult& result) {
   const Observation& observation = stage.observation;
   const auto& cause = stage.session->interruption();
   if (cause && cause->fault) {
     result.problems.push_back(normalized(*cause->fault, normalizer));
     return;
   }
-  if (observation.impasse) result.problems.push_back(explain(*observation.impasse, normalizer));
+  if (observation.failure_state)
+    result.problems.push_back(explain(*observation.failure_state, normalizer));
   if (observation.exit.reason == ExitReason::kCancelled) return;
   append_all(result.problems,
              check_expectations(stage.scenario, *result.capture, stage.surroundings, normalizer));
 }
 
-void clean_up(Stage& stage, bool tree_ended, RunResult& result) {
+void clean_up(RunHost& stage, bool tree_ended, RunResult& result) {
   stage.keeper->dismiss();
   std::map<std::string, std::string> cleanup;
   std::vector<ResidualUnknown> unknowns;
@@ -94,32 +95,32 @@ void clean_up(Stage& stage, bool tree_ended, RunResult& result) {
     cleanup["temporary_root"] = "left";
     unknowns.push_back({"cleanup", "the run's temporary root could not be removed"});
   }
-  stage.confinement->log("cleanup", cleanup);
+  stage.run_sandbox->log("cleanup", cleanup);
   if (!result.capture) return;
   result.capture->evidence->cleanup = std::move(cleanup);
   append_all(result.capture->residual_unknowns, std::move(unknowns));
   if (!stage.scenario.unknown_registry_approved) return;
   for (const ResidualUnknown& unknown : result.capture->residual_unknowns) {
-    stage.confinement->log("residual_unknown",
+    stage.run_sandbox->log("residual_unknown",
                            {{"scope", unknown.scope}, {"reason", unknown.reason}});
   }
 }
 
-void perform_and_judge(Stage& stage, RunResult& result) {
-  Performance performance(stage);
-  const auto not_started = performance.run();
+void perform_and_judge(RunHost& stage, RunResult& result) {
+  Executor executor(stage);
+  const auto not_started = executor.run();
   // TMPDIR and an audit's view of its folder last only as long as the keeper.
   if (!stage.options.audit && stage.scenario.expect.files.empty()) stage.keeper->dismiss();
   const normalize::Normalizer normalizer = stage.normalizer();
   Services::Record services = stage.services->finish(normalizer);
   result.problems = std::move(services.problems);
-  if (auto tampered = stage.confinement->undo_tampering()) result.problems.push_back(*tampered);
+  if (auto tampered = stage.run_sandbox->undo_tampering()) result.problems.push_back(*tampered);
   if (not_started) {
     if (result.problems.empty()) result.problems.push_back(normalized(*not_started, normalizer));
   } else {
     Capture& capture = result.capture.emplace(
         normalize_observation(stage.observation, stage.scenario, normalizer));
-    capture.evidence = gather_evidence(stage, performance, normalizer);
+    capture.evidence = gather_evidence(stage, executor, normalizer);
     capture.evidence->service_logs = std::move(services.logs);
     capture.processes.services = std::move(services.events);
     if (stage.tracing) stage.tracing->finish(normalizer, capture);
@@ -128,7 +129,7 @@ void perform_and_judge(Stage& stage, RunResult& result) {
                             normalizer);
     }
     add_verdict(stage, normalizer, result);
-    add_network(stage, normalizer, performance.log().started_at(), result);
+    add_network(stage, normalizer, executor.log().started_at(), result);
     append_all(result.notes, stage.observation.notes);
     append_all(result.notes, normalizer.warnings());
     for (const std::string& root : stage.missing_roots()) {
@@ -136,7 +137,7 @@ void perform_and_judge(Stage& stage, RunResult& result) {
           "filesystem_roots: {} never existed, so nothing was observed there", printable(root))));
     }
   }
-  clean_up(stage, performance.tree_ended(), result);
+  clean_up(stage, executor.tree_ended(), result);
   if (result.capture) add_gaps(stage.scenario, *result.capture, result.problems);
 }
 
@@ -151,14 +152,14 @@ Status RunResult::status() const {
 RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
   if (needs_container(scenario)) return run_in_container(scenario, options);
   RunResult result;
-  Stage stage(scenario, options, resolve_launch(scenario, options, result.problems));
+  RunHost stage(scenario, options, resolve_launch(scenario, options, result.problems));
   if (result.problems.empty()) {
     if (const auto built = stage.build(); !built) {
       result.problems.push_back(problem_from(built.error()));
     }
   }
   if (result.problems.empty()) {
-    result.host_notices = stage.confinement->notices();
+    result.host_notices = stage.run_sandbox->notices();
     perform_and_judge(stage, result);
   } else {
     for (Problem& problem : result.problems) problem = normalized(problem, stage.normalizer());
@@ -170,12 +171,12 @@ RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
 std::vector<Problem> check_scenario(const Scenario& scenario, const RunOptions& options) {
   if (needs_container(scenario)) return check_for_container(scenario, options);
   std::vector<Problem> problems;
-  const Stage stage(scenario, options, resolve_launch(scenario, options, problems));
+  const RunHost stage(scenario, options, resolve_launch(scenario, options, problems));
   if (const auto network = Network::load(scenario, options); !network) {
     problems.push_back(problem_from(network.error()));
   }
   if (problems.empty()) {
-    if (const auto allowed = Confinement::decide(scenario, options, stage.launch, true); !allowed) {
+    if (const auto allowed = RunSandbox::decide(scenario, options, stage.launch, true); !allowed) {
       problems.push_back(problem_from(allowed.error()));
     }
   }

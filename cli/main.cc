@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
-#include "capture/confining/container.h"
+#include "capture/isolation/container.h"
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"

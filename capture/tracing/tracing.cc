@@ -79,7 +79,7 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
 Tracing::Tracing(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Tracing::~Tracing() = default;
 
-void Tracing::add_needs(Confinement::Needs& needs) const {
+void Tracing::add_needs(RunSandbox::Needs& needs) const {
   needs.traced = true;
   needs.tracer_rules = state_->tracer.rules();
   if (!state_->randomness) return;
@@ -89,18 +89,18 @@ void Tracing::add_needs(Confinement::Needs& needs) const {
   };
 }
 
-Result<> Tracing::attach(process::Keeper& keeper, const Confinement& confinement,
+Result<> Tracing::attach(process::Keeper& keeper, const RunSandbox& run_sandbox,
                          Surroundings& surroundings, const std::vector<std::string>& observed) {
   State& state = *state_;
   if (state.record) {
-    state.record->files.set_places({observed, confinement.hidden_paths(),
+    state.record->files.set_places({observed, run_sandbox.hidden_paths(),
                                     state.options.watched_reads, surroundings.seen.tmp()});
     if (const auto port = read_file(join_path(surroundings.host.shims(), replay::kShimPortFile))) {
       state.record->sockets.leave_out("tcp 127.0.0.1:" + *port);
     }
-    state.record->sockets.has_own_network = confinement.has_own_network();
-    state.record->sockets.judge = [&confinement](pid_t thread, std::string_view address) {
-      return confinement.judge_connection(thread, address);
+    state.record->sockets.has_own_network = run_sandbox.has_own_network();
+    state.record->sockets.judge = [&run_sandbox](pid_t thread, std::string_view address) {
+      return run_sandbox.judge_connection(thread, address);
     };
   }
   if (state.time) state.time->set_run_root(surroundings.seen.root);

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/os/clock.h"
-#include "capture/confining/confinement.h"
-#include "capture/setting/surroundings.h"
+#include "capture/isolation/run_sandbox.h"
+#include "capture/plan/surroundings.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
 
@@ -29,10 +29,10 @@ class Tracing {
                                                  Clock& real_clock);
   ~Tracing();
 
-  void add_needs(Confinement::Needs& needs) const;
+  void add_needs(RunSandbox::Needs& needs) const;
   /// Traces all that `keeper` spawns from now on. `observed` are the observed folders as the run
   /// sees them. It may add to the environment.
-  Result<> attach(process::Keeper& keeper, const Confinement& confinement,
+  Result<> attach(process::Keeper& keeper, const RunSandbox& run_sandbox,
                   Surroundings& surroundings, const std::vector<std::string>& observed);
   /// The next process spawned is the target, or one of its `shell` lines. Others, and their
   /// descendants, get the clock and the seed but are not recorded.

@@ -1,9 +1,10 @@
+#include "capture/isolation/doctor.h"
+
 #include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "capture/confining/host_report.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "schemas/capture_words.h"

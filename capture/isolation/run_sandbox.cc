@@ -1,0 +1,257 @@
+#include "capture/isolation/run_sandbox.h"
+
+#include "base/os/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "capture/isolation/approval.h"
+#include "capture/isolation/container.h"
+#include "process/descendants.h"
+#include "process/spare_cpu.h"
+#include "sandbox/connection_gate.h"
+#include "sandbox/files/mounts.h"
+#include "sandbox/jail.h"
+#include "sandbox/limits/limiter.h"
+
+namespace retake::capture {
+namespace {
+
+using sandbox::Strength;
+
+sandbox::TreeLister tree_lister(const process::Keeper& keeper) {
+  return [pid = keeper.pid()](size_t most) { return process::descendants_of(pid, most); };
+}
+
+}  // namespace
+
+struct RunSandbox::State : Approval {
+  Result<std::unique_ptr<process::Keeper>> start(Loop& loop, Strength strength, const Needs& needs);
+  Result<std::unique_ptr<process::Keeper>> start_tightest(Loop& loop, const Needs& needs);
+  void open_gate(Loop& loop);
+  bool is_full() const { return jail && jail->strength() == Strength::kFull; }
+  /// How retake reaches a path of the full sandbox.
+  std::string through_keeper(std::string_view path) const {
+    return format("/proc/{}/root{}", keeper->pid(), path);
+  }
+
+  const Scenario& scenario;
+  const RunOptions& options;
+  Launch launch;
+  sandbox::View view;
+  std::optional<sandbox::Limiter> limiter;
+  std::optional<sandbox::Jail> jail;
+  std::optional<sandbox::BaselineGuard> baseline;
+  std::optional<sandbox::ConnectionGate> gate;
+  Watch gate_watch;
+  process::Keeper* keeper = nullptr;
+  std::string why_no_namespaces;
+};
+
+Result<std::unique_ptr<RunSandbox>> RunSandbox::decide(const Scenario& scenario,
+                                                       const RunOptions& options,
+                                                       const Launch& launch, bool only_checking) {
+  if (needs_container(scenario)) {
+    return fail(Status::kRefused, "sandbox.image needs a container, and this run has none");
+  }
+  RETAKE_ASSIGN(Approval verdict, judge_run({scenario, options, launch}, only_checking));
+  std::unique_ptr<State> state(new State{std::move(verdict), scenario, options, launch});
+  return std::unique_ptr<RunSandbox>(new RunSandbox(std::move(state)));
+}
+
+RunSandbox::RunSandbox(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+RunSandbox::~RunSandbox() { undo_tampering(); }
+
+std::int64_t RunSandbox::timeout_ms() const { return state_->decision.timeout_ms; }
+
+Result<> RunSandbox::approve(const std::string& executable,
+                             const std::vector<std::string>& arguments) {
+  for (const Policy* policy : state_->options.policies) {
+    if (auto allowed = sandbox::check_command(*policy, {executable, arguments}); !allowed) {
+      return fail(state_->log_refusal(std::move(allowed.error())));
+    }
+  }
+  return {};
+}
+
+Result<std::unique_ptr<process::Keeper>> RunSandbox::start_keeper(Loop& loop,
+                                                                  const fsdiff::RunPaths& host,
+                                                                  const Needs& needs) {
+  State& state = *state_;
+  RETAKE_TRY(make_writable_paths(state.request));
+  sandbox::Limiter& limiter = state.limiter.emplace(state.decision.resources);
+  if (state.decision.mode != SandboxMode::kOff || is_container_worker()) {
+    state.view = make_view({state.scenario, state.options, state.launch}, state.request);
+    for (const std::string& path : needs.visible_paths) show_in_view(path, state.view);
+    state.view.replaced_files = needs.replaced_files;
+  }
+  state.view.host_root = host.root;
+  state.view.seen_root = fsdiff::kSandboxRoot;
+  state.view.tmp_bytes = limiter.tmp_bytes();
+  if (is_container_worker()) state.view.writable.insert({"/tmp", "/dev/shm"});
+  state.baseline = guard_baseline(state.scenario, state.view);
+
+  RETAKE_ASSIGN(auto keeper, state.start_tightest(loop, needs));
+  state.keeper = keeper.get();
+  state.jail->take_report(keeper->set_up_report());
+  limiter.set_tree(
+      {keeper->pid(), tree_lister(*keeper),
+       state.is_full() ? state.through_keeper(state.view.seen_root + "/tmp") : host.tmp(),
+       state.is_full()});
+  if (state.jail->gate_channel() >= 0) state.open_gate(loop);
+  return keeper;
+}
+
+Result<std::unique_ptr<process::Keeper>> RunSandbox::State::start_tightest(Loop& loop,
+                                                                           const Needs& needs) {
+  // The engine has made the namespaces. The fallback keeps the target from the worker.
+  if (is_container_worker()) return start(loop, Strength::kFallback, needs);
+  if (decision.mode == SandboxMode::kOff) return start(loop, Strength::kNone, needs);
+  auto full = start(loop, Strength::kFull, needs);
+  if (full && (jail->has_seccomp() || decision.mode != SandboxMode::kRequired)) return full;
+  why_no_namespaces = full ? "this kernel has no seccomp filters" : full.error().message;
+  if (decision.mode != SandboxMode::kRequired) return start(loop, Strength::kFallback, needs);
+  return fail(log_refusal(
+      {format("the full sandbox is required, and is not available: {}; `retake doctor` says how to "
+              "get it",
+              why_no_namespaces),
+       Status::kRefused}));
+}
+
+Result<std::unique_ptr<process::Keeper>> RunSandbox::State::start(Loop& loop, Strength strength,
+                                                                  const Needs& needs) {
+  const bool spare_cpu = !options.one_of_a_pool && process::SpareCpu().exists();
+  RETAKE_ASSIGN(jail, sandbox::Jail::prepare(
+                          {strength,
+                           view,
+                           !scenario.host_network,
+                           std::string(kSandboxHostName),
+                           {scenario.sandbox.seccomp, {}, needs.traced, needs.tracer_rules},
+                           spare_cpu}));
+  process::KeeperPlan plan;
+  plan.namespaces = jail->namespaces();
+  plan.kept_descriptors = jail->kept_descriptors();
+  plan.kept_descriptors.push_back(limiter->cgroup_door());
+  plan.in_keeper = [this] { return jail->enter_in_keeper(); };
+  plan.in_child_before_exec = [this, &needs]() -> const char* {
+    if (needs.tracer_in_child) {
+      if (const char* failed = needs.tracer_in_child()) return failed;
+    }
+    if (const char* failed = limiter->apply_in_child(is_full())) return failed;
+    return jail->enter_in_child();
+  };
+  plan.needs_terminal = scenario.stdio == Stdio::kTerminal;
+  plan.hold_children = needs.traced;
+  if (strength != Strength::kFull) plan.folder_to_remove = view.host_root;
+  return process::Keeper::start(loop, plan);
+}
+
+void RunSandbox::State::open_gate(Loop& loop) {
+  std::set<std::string> folders = view.shared;
+  folders.insert(sandbox::follow_path(view.host_root).real);
+  gate.emplace(sandbox::ConnectionGate::Rules{!scenario.host_network, std::move(folders),
+                                              tree_lister(*keeper)});
+  if (!gate->receive_listener(jail->gate_channel())) return;
+  gate_watch = Watch(loop, gate->listener(), Watch::kReadable, [this](unsigned) {
+    // It hangs up when the keeper has gone, and would then be ready for ever.
+    if (!gate->serve() && gate->has_hung_up()) gate_watch.reset();
+  });
+}
+
+bool RunSandbox::has_namespaces() const { return state_->is_full(); }
+
+bool RunSandbox::has_own_network() const {
+  return state_->is_full() && !state_->scenario.host_network;
+}
+
+std::string RunSandbox::working_directory_view() const {
+  const std::string& folder = state_->view.throwaway;
+  return folder.empty() ? "" : state_->through_keeper(folder);
+}
+
+std::string RunSandbox::working_directory_changes() const {
+  if (state_->view.throwaway.empty()) return "";
+  return state_->through_keeper(state_->view.seen_root + std::string(sandbox::kUpperLayer));
+}
+
+SafeReader RunSandbox::reach(const std::string& run_root,
+                             const std::string& working_directory) const {
+  std::set<std::string> judged = state_->request.read;
+  judged.insert(state_->request.roots.begin(), state_->request.roots.end());
+  if (state_->is_full()) {
+    return SafeReader(
+        {state_->through_keeper(""), run_root, working_directory, judged, &state_->view});
+  }
+  // The host's /tmp may be a link.
+  return SafeReader(
+      {"", sandbox::follow_path(run_root).real, working_directory, judged, &state_->view});
+}
+
+std::vector<std::string> RunSandbox::hidden_paths() const {
+  return {state_->view.hidden.begin(), state_->view.hidden.end()};
+}
+
+void RunSandbox::allow_port(int port) {
+  if (state_->gate) state_->gate->allow_port(port);
+}
+
+bool RunSandbox::poll() { return state_->gate && state_->gate->serve(); }
+
+int RunSandbox::judge_connection(pid_t thread, std::string_view address) const {
+  return state_->gate ? state_->gate->judge(thread, address) : 0;
+}
+
+std::vector<std::string> RunSandbox::notices() const {
+  if (is_container_worker()) return {};
+  std::vector<std::string> notices = state_->decision.notices;
+  if (!state_->jail || state_->jail->strength() != Strength::kFallback) return notices;
+  std::vector<std::string> missing{"runs share the host's network, /tmp, pids and host name"};
+  const std::vector<std::string> gaps = state_->jail->gaps();
+  missing.insert(missing.end(), gaps.begin(), gaps.end());
+  notices.push_back(format(
+      "the full sandbox is not available ({}), so the fallback without namespaces is used: {}. "
+      "`retake doctor` says how to get the rest",
+      state_->why_no_namespaces, join(missing, "; ")));
+  return notices;
+}
+
+void RunSandbox::watch_resources(Clock& real_clock, std::function<void(std::string)> on_limit) {
+  state_->limiter->watch(real_clock, std::move(on_limit));
+}
+
+std::optional<std::string> RunSandbox::limit_passed(std::optional<int> signal) {
+  return state_->limiter->last_look(signal, state_->keeper->usage().peak_memory_kb);
+}
+
+std::optional<Problem> RunSandbox::undo_tampering() {
+  return restore_baseline(std::exchange(state_->baseline, std::nullopt));
+}
+
+void RunSandbox::log(std::string_view event, const std::map<std::string, std::string>& details) {
+  if (state_->log.empty()) return;
+  Json members = Json::object();
+  if (event == "start") {
+    members.set("sandbox", sandbox::name_of(state_->jail->strength()));
+    members.set("keeper_pid", state_->keeper->pid());
+  }
+  for (const auto& [key, value] : details) members.set(key, value);
+  // The run has started by now, and is better ended in order than dropped.
+  (void)state_->log.write(event, members);
+}
+
+void RunSandbox::describe(Evidence& evidence) const {
+  if (!state_->jail) return;
+  state_->limiter->describe(evidence);
+  if (is_container_worker()) {
+    Evidence inside;
+    state_->jail->describe(inside);
+    evidence.enforcement.merge(inside.enforcement);
+    return;
+  }
+  state_->jail->describe(evidence);
+  if (state_->jail->strength() == Strength::kFallback) {
+    evidence.limitations.push_back(
+        format("The full sandbox was not available: {}.", state_->why_no_namespaces));
+  }
+}
+
+}  // namespace retake::capture

@@ -1,0 +1,166 @@
+#include "capture/normalize.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "fsdiff/effects.h"
+
+namespace retake::capture {
+namespace {
+
+using normalize::Normalizer;
+
+normalize::Ending ending_of(bool cut) {
+  return cut ? normalize::Ending::kCut : normalize::Ending::kWhole;
+}
+
+std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
+                                                  const Normalizer& normalizer) {
+  if (!output.on_terminal && output.screens.empty()) return std::nullopt;
+  TerminalCapture terminal{normalizer.lines(std::move(output.transcript), ending_of(output.cut))};
+  for (const RawScreen& screen : output.screens) {
+    terminal.screens.push_back(normalizer.screen(screen, ending_of(output.cut)));
+  }
+  for (const std::string& change : output.state) terminal.state.push_back(normalizer.text(change));
+  return terminal;
+}
+
+Streams normalize_streams(const ObservedOutput& output, const Normalizer& normalizer) {
+  return {split_lines(normalizer.text(output.out, ending_of(output.cut))),
+          split_lines(normalizer.text(output.err, ending_of(output.cut)))};
+}
+
+void add_output(Observation& observation, const Scenario& scenario, const Normalizer& normalizer,
+                const fsdiff::Filter& filter, Capture& capture) {
+  if (scenario.shell.empty()) {
+    ObservedOutput& output = observation.commands.front().output;
+    output.screens.insert(output.screens.begin(), observation.snapshots.begin(),
+                          observation.snapshots.end());
+    capture.terminal = normalize_terminal(output, normalizer);
+    if (!output.on_terminal) capture.streams = normalize_streams(output, normalizer);
+    return;
+  }
+  const fsdiff::Snapshot* before = &observation.files_before;
+  for (ObservedCommand& command : observation.commands) {
+    capture.commands.push_back({normalizer.secrets_only(command.command), command.exit,
+                                normalize_streams(command.output, normalizer),
+                                normalize_terminal(command.output, normalizer),
+                                effects(*before, command.files_after, filter)});
+    before = &command.files_after;
+  }
+}
+
+void add_files(const Observation& observation, const fsdiff::Filter& filter, Capture& capture) {
+  const fsdiff::Snapshot* before = &observation.files_before;
+  std::set<std::string> limits = before->limits_passed;
+  for (const ObservedCheckpoint& checkpoint : observation.checkpoints) {
+    capture.checkpoints.push_back({checkpoint.name, effects(*before, checkpoint.files, filter)});
+    before = &checkpoint.files;
+    limits.insert(before->limits_passed.begin(), before->limits_passed.end());
+  }
+  for (const ObservedCommand& command : observation.commands) {
+    const auto& passed = command.files_after.limits_passed;
+    limits.insert(passed.begin(), passed.end());
+  }
+  for (const std::string& limit : limits) {
+    capture.truncations.push_back({Dimension::kFilesystem, limit});
+  }
+  capture.filesystem_effects = effects(observation.files_before, observation.files_after, filter);
+  for (std::string& why : unobserved(observation.files_before, observation.files_after, filter)) {
+    capture.residual_unknowns.push_back({"filesystem", std::move(why)});
+  }
+}
+
+void add_manifest(const RunHost& stage, OutputLog& log, Evidence& evidence) {
+  utsname host{};
+  ::uname(&host);
+  auto& manifest = evidence.manifest;
+  manifest["retake_version"] = kVersion;
+  manifest["libvterm_version"] = pty::vterm_version();
+  manifest["platform"] = format("{} {} {}", host.sysname, host.release, host.machine);
+  manifest["scenario_sha256"] = stage.scenario.origin.sha256;
+  manifest["output_sha256"] = log.finish_hash();
+  if (stage.scenario.script) manifest["script_sha256"] = sha256_hex(*stage.scenario.script);
+  if (!stage.executable_sha256.empty()) manifest["executable_sha256"] = stage.executable_sha256;
+}
+
+void add_samples(const process::Sampler& sampler, const Normalizer& normalizer,
+                 Evidence& evidence) {
+  evidence.process_samples = sampler.samples();
+  for (ProcessSample& sample : evidence.process_samples) {
+    sample.command = normalizer.text(sample.command);
+  }
+  evidence.resources["peak_tree_memory_kb"] = sampler.peak_memory_kb();
+  evidence.resources["peak_processes"] = sampler.peak_processes();
+  if (sampler.passed_limit()) {
+    evidence.limitations.emplace_back("Samples past limits.processes were not kept.");
+  }
+}
+
+void round_times(std::int64_t bucket, Evidence& evidence) {
+  for (Frame& frame : evidence.frames) frame.at_ms -= frame.at_ms % bucket;
+  for (ProcessSample& sample : evidence.process_samples) sample.at_ms -= sample.at_ms % bucket;
+}
+
+}  // namespace
+
+Capture normalize_observation(Observation& observation, const Scenario& scenario,
+                              const Normalizer& normalizer) {
+  Capture capture{scenario.normalization, observation.exit};
+  for (Normalization::Pattern& pattern : capture.normalization.patterns) {
+    pattern.text = normalizer.secrets_only(pattern.text);
+  }
+  const fsdiff::Filter filter = fsdiff::filter_of(normalizer);
+  if (std::any_of(observation.commands.begin(), observation.commands.end(),
+                  [](const ObservedCommand& command) { return command.output.cut; })) {
+    capture.truncations.push_back({Dimension::kTerminal, "output_bytes"});
+  }
+  add_output(observation, scenario, normalizer, filter, capture);
+  add_files(observation, filter, capture);
+  capture.processes.leftovers = observation.leftovers;
+  for (auto& command : capture.processes.leftovers) {
+    for (std::string& word : command) word = normalizer.text(word);
+  }
+  std::sort(capture.processes.leftovers.begin(), capture.processes.leftovers.end());
+  return capture;
+}
+
+Evidence gather_evidence(RunHost& stage, Executor& executor, const Normalizer& normalizer) {
+  OutputLog& log = executor.log();
+  Evidence evidence;
+  evidence.terminal_size = stage.scenario.terminal.size;
+  evidence.frames = normalizer.frames(log.take_frames(), ending_of(log.truncated()));
+  evidence.steps = stage.observation.steps;
+  for (StepRecord& step : evidence.steps) step.step = normalizer.secrets_only(step.step);
+  evidence.resources = {{"wall_ms", executor.wall_time() / kMillisecond},
+                        {"cpu_ms", stage.keeper->usage().cpu_us / 1000},
+                        {"peak_memory_kb", stage.keeper->usage().peak_memory_kb},
+                        {"output_bytes", log.total_bytes()}};
+  if (!stage.scenario.trace) {
+    evidence.limitations = {
+        "Processes are sampled, so short-lived ones may be missing from process_samples.",
+        "Files are compared before and after, so a change that was undone is not seen."};
+  }
+  if (log.frames_joined()) {
+    evidence.limitations.emplace_back("Output past limits.frames was joined to the last frame.");
+  }
+  evidence.enforcement["clock"] = {Enforcement::Level::kNotEnforced, "nothing; `clock` is not set"};
+  evidence.enforcement["randomness"] = {Enforcement::Level::kNotEnforced,
+                                        "nothing; `random_seed` is not set"};
+  stage.run_sandbox->describe(evidence);
+  if (stage.options.evidence || stage.options.frames)
+    add_samples(executor.sampler(), normalizer, evidence);
+  if (stage.options.evidence) add_manifest(stage, log, evidence);
+  if (stage.options.evidence && !stage.options.audit) {
+    const fsdiff::Filter filter = fsdiff::filter_of(normalizer);
+    evidence.files_before = records(stage.observation.files_before, filter);
+    evidence.files_after = records(stage.observation.files_after, filter);
+  }
+  round_times(stage.scenario.normalization.time_bucket_ms, evidence);
+  return evidence;
+}
+
+}  // namespace retake::capture

@@ -1,0 +1,285 @@
+#include "capture/run_host.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/encoding.h"
+#include "base/os/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "capture/plan/populate_root.h"
+#include "fsdiff/tree.h"
+#include "process/descendants.h"
+#include "pty/width.h"
+
+namespace retake::capture {
+namespace {
+
+/// A scenario may lie in /tmp itself, and not every path under that is the scenario's.
+bool is_system_folder(std::string_view path) {
+  constexpr std::string_view kFolders[] = {"/",    "/tmp", "/var/tmp", "/usr",
+                                           "/etc", "/var", "/home"};
+  return std::find(std::begin(kFolders), std::end(kFolders), path) != std::end(kFolders);
+}
+
+}  // namespace
+
+RunHost::RunHost(const Scenario& its_scenario, const RunOptions& its_options, Launch its_launch)
+    : scenario(its_scenario),
+      options(its_options),
+      launch(std::move(its_launch)),
+      run_id_("run-" + to_hex(random_bytes(16))) {}
+
+RunHost::~RunHost() = default;
+
+Result<> RunHost::build() {
+  RETAKE_ASSIGN(network, Network::load(scenario, options));
+  RETAKE_ASSIGN(run_sandbox, RunSandbox::decide(scenario, options, launch, false));
+  RETAKE_ASSIGN(loop, Loop::create());
+  RETAKE_ASSIGN(real_clock, RealClock::create(*loop));
+  const auto cancel = [this](int number) {
+    cancelled_by = number;
+    if (session) session->interrupt({ExitReason::kCancelled});
+  };
+  RETAKE_ASSIGN(cancellation, SignalWatch::create(*loop, {SIGINT, SIGTERM, SIGHUP}, cancel));
+  RETAKE_ASSIGN(tracing, Tracing::create(scenario, options, *loop, *real_clock));
+  RETAKE_ASSIGN(workspace, fsdiff::Workspace::create());
+  RETAKE_TRY(start_keeper());
+  RETAKE_TRY(fill_surroundings());
+  return open_session();
+}
+
+Result<> RunHost::start_keeper() {
+  RunSandbox::Needs needs;
+  network->add_needs(needs);
+  if (tracing) tracing->add_needs(needs);
+  RETAKE_ASSIGN(keeper, run_sandbox->start_keeper(*loop, workspace->paths(), needs));
+  keeper->approve = [this](const process::SpawnPlan& plan) {
+    return run_sandbox->approve(surroundings.host_path(plan.executable),
+                                {plan.arguments.begin() + 1, plan.arguments.end()});
+  };
+  if (!run_sandbox->has_namespaces() && scenario.normalization.pids) process::skip_small_pids();
+  return {};
+}
+
+Result<> RunHost::fill_surroundings() {
+  const fsdiff::RunPaths& host = workspace->paths();
+  const fsdiff::RunPaths seen =
+      run_sandbox->has_namespaces() ? fsdiff::RunPaths{std::string(fsdiff::kSandboxRoot)} : host;
+  surroundings = bare_surroundings(scenario, launch, host, seen, run_id_);
+  surroundings.working_directory_view = run_sandbox->working_directory_view();
+  surroundings.reach = run_sandbox->reach(seen.root, surroundings.working_directory);
+  Clock* virtual_clock = tracing ? tracing->virtual_clock() : nullptr;
+  RETAKE_TRY(network->open(*loop, virtual_clock != nullptr ? *virtual_clock : *real_clock, *keeper,
+                           *run_sandbox, surroundings));
+  fill_scenario_environment(scenario, launch, surroundings);
+  for (const Step& step : scenario.steps.value_or(std::vector<Step>())) {
+    if (step.sensitive) observation.sensitive.push_back(surroundings.fill(step.text));
+  }
+  for (const Event& event : scenario.events) {
+    if (event.sensitive) observation.sensitive.push_back(surroundings.fill(event.data));
+  }
+  choose_roots();
+  return populate_root(scenario, surroundings);
+}
+
+Result<> RunHost::open_session() {
+  if (scenario.stdio == Stdio::kTerminal) {
+    auto master = keeper->open_terminal();
+    if (!master && master.error().error_number == ENOSPC) {
+      return fail(Status::kInconclusive,
+                  "cannot open a terminal: the host has no PTY left (see kernel.pty.max)");
+    }
+    if (!master) return fail(master.error());
+    RETAKE_ASSIGN(terminal, pty::Pty::adopt(std::move(*master), scenario.terminal.size));
+  }
+  if (tracing) {
+    std::vector<std::string> observed;
+    for (const fsdiff::Root& root : roots_) observed.push_back(root.seen_path);
+    RETAKE_TRY(tracing->attach(*keeper, *run_sandbox, surroundings, observed));
+  }
+  services = std::make_unique<Services>(scenario, *loop, *real_clock, *keeper, surroundings);
+  session =
+      std::make_unique<Session>(scenario, Session::Parts{*loop, *real_clock, *keeper, *run_sandbox,
+                                                         *network, *services, tracing.get()});
+  run_sandbox->watch_resources(*real_clock, [this](std::string limit) {
+    session->interrupt({ExitReason::kResourceLimit, std::move(limit)});
+  });
+  // Its settings are checked here, so that `normalizer` cannot fail later.
+  if (!scenario.normalization.patterns.empty())
+    RETAKE_TRY(normalize::Normalizer::create(context()));
+  network->set_normalizer([this]() -> const normalize::Normalizer& {
+    if (!early_normalizer_) early_normalizer_ = normalizer();
+    return *early_normalizer_;
+  });
+  return {};
+}
+
+void RunHost::hash_executable() {
+  for (const Launch::Command& command : launch.commands) {
+    if (!command.is_target()) continue;
+    const std::string path = surroundings.host_path(command.executable);
+    struct stat info {};
+    if (::stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode)) {
+      executable_sha256 = sha256_of_file(path).value_or("");
+    }
+    return;
+  }
+}
+
+Result<> RunHost::start(const Launch::Command& command, ProgramIo::Plan io, OutputLog& log) {
+  using Role = Launch::Command::Role;
+  std::vector<std::string> words{command.executable};
+  words.insert(words.end(), command.arguments.begin(), command.arguments.end());
+  if (command.role == Role::kScript) {
+    std::replace(words.begin(), words.end(), std::string(kScriptValue), surroundings.seen.script());
+  }
+  RETAKE_ASSIGN(process::SpawnPlan plan, surroundings.plan(words, {}));
+  // A program that was named without a path is called by that name, as from a shell.
+  const auto& written = command.role == Role::kTarget ? scenario.command : scenario.interpreter;
+  if (command.role != Role::kSetup && !contains(written[0], "/")) plan.arguments[0] = written[0];
+
+  if (tracing && command.role != Role::kSetup) tracing->expect_target();
+  return session->spawn(std::move(plan), std::move(io), log);
+}
+
+void RunHost::choose_roots() {
+  const auto add = [&](std::string label, const std::string& seen) -> fsdiff::Root& {
+    fsdiff::Root root{std::move(label), surroundings.host_path(seen)};
+    root.seen_path = seen;
+    root.disposable = is_within(seen, surroundings.seen.root);
+    return roots_.emplace_back(std::move(root));
+  };
+  const bool observes_workspace = launch.working_directory.empty() || options.audit;
+  if (observes_workspace) {
+    add("", surroundings.working_directory).original = launch.working_directory;
+  }
+  const size_t home = roots_.size();
+  first_declared_root_ = home + 1;
+  add("~/", surroundings.seen.home());
+  roots_[home].home = roots_[home].names_only = true;
+  for (size_t i = 0; i < launch.roots.size(); ++i) {
+    const std::string seen = surroundings.seen_path(launch.roots[i]);
+    if (seen == surroundings.seen.home()) {
+      roots_[home].names_only = false;
+    } else if (!observes_workspace || seen != surroundings.working_directory) {
+      add(format("root_{}:", i), seen);
+    }
+  }
+}
+
+fsdiff::Snapshot RunHost::snapshot_files() {
+  fsdiff::SnapshotOptions how{scenario.filesystem_ignore, scenario.filesystem_names_only,
+                              scenario.limits, options.audit};
+  how.filter_now = [this] { return fsdiff::filter_of(normalizer()); };
+  how.scratch_folder = surroundings.host.root;
+  // A declared root may be missing at first, and a link later.
+  std::vector<Fd> folders;
+  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
+    fsdiff::Root& root = roots_[i];
+    auto found = surroundings.reach.find(root.seen_path, SafeReader::Use::kRoot);
+    root.error = found ? 0 : found.error().error_number;
+    root.folder = found ? folders.emplace_back(std::move(found->folder)).get() : -1;
+    if (!found) continue;
+    root.path = found->path;
+    root.disposable = found->in_run_root;
+  }
+  last_snapshot_ = take_snapshot(roots_, how, last_snapshot_ ? &*last_snapshot_ : nullptr);
+  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
+    if (!last_snapshot_->trees[i]->entries.empty()) roots_found_.insert(i);
+  }
+  return *last_snapshot_;
+}
+
+std::vector<std::string> RunHost::missing_roots() const {
+  std::vector<std::string> missing;
+  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
+    if (!roots_found_.contains(i)) missing.push_back(roots_[i].seen_path);
+  }
+  return missing;
+}
+
+normalize::Normalizer RunHost::normalizer() const {
+  normalize::Context whole = context();
+  if (auto made = normalize::Normalizer::create(whole)) return std::move(*made);
+  // Only an error about the bad pattern itself is normalized by this one.
+  whole.settings = {};
+  return normalize::Normalizer::create(std::move(whole)).value();
+}
+
+normalize::Context RunHost::context() const {
+  normalize::Context context{scenario.normalization};
+  context.secrets = options.more_secrets;
+  for (const std::string& name : scenario.secret_aliases) {
+    for (const auto* known :
+         {&scenario.environment, &launch.inherited, &surroundings.environment}) {
+      if (const auto found = known->find(name); found != known->end()) {
+        context.secrets[name] = found->second;
+      }
+    }
+  }
+  for (const std::string& text : observation.sensitive) {
+    for (const std::string_view line : split(text, '\n')) {
+      if (!trim(line).empty()) context.sensitive.emplace_back(trim(line));
+    }
+  }
+  context.run_id = run_id_;
+  context.character_width = pty::character_width;
+  context.scenario_text = to_json(scenario.document);
+  if (!session) return context;
+
+  context.secrets.merge(network->secrets());
+  for (const int port : network->ports()) context.ports.insert(port);
+  add_placeholders(context);
+  context.pids = session->spawned_pids();
+  context.pids_are_exact = run_sandbox->has_namespaces();
+  // The keeper is made before small pids are skipped.
+  if (!context.pids_are_exact && keeper->pid() >= process::kSmallestPid) {
+    context.pids.insert(keeper->pid());
+  }
+  context.first_pid = session->first_pid();
+  if (keeper->childless()) {
+    context.last_pid = keeper->last_inner_pid();
+  } else if (context.pids_are_exact) {
+    context.last_pid = context.first_pid + 5000;  // The namespace tells only the keeper.
+  } else {
+    context.last_pid = process::last_pid_given_out();
+  }
+  return context;
+}
+
+/// Where two of these are the same path, the later one names it.
+void RunHost::add_placeholders(normalize::Context& context) const {
+  const auto name = [&](const std::string& path, std::string placeholder) {
+    if (!is_system_folder(path)) context.paths[path] = std::move(placeholder);
+  };
+  const auto name_file = [&](const std::string& path, const std::string& placeholder) {
+    name(real_path(path).value_or(path), placeholder);
+    name(path, placeholder);
+  };
+  name_file(scenario.origin.project_folder, "<project-dir>");
+  name_file(scenario.origin.folder, "<scenario-dir>");
+  for (const fsdiff::RunPaths* paths : {&surroundings.host, &surroundings.seen}) {
+    name(paths->root, "<temporary-root>");
+    name(paths->scenario_link(), "<scenario-dir>");
+    const bool same = scenario.origin.project_folder == scenario.origin.folder;
+    name(paths->project_link(), same ? "<scenario-dir>" : "<project-dir>");
+  }
+  for (size_t i = 0; i < launch.roots.size(); ++i) {
+    if (!is_in_run_root(launch.roots[i])) name(launch.roots[i], format("<filesystem-root-{}>", i));
+  }
+  name(surroundings.working_directory, "<working-directory>");
+  for (const auto& [program, path] : launch.programs) {
+    if (!is_in_run_root(path)) name_file(path, "<temporary-root>/bin/" + program);
+  }
+  for (const Launch::Command& command : launch.commands) {
+    if (command.role != Launch::Command::Role::kTarget) continue;
+    const std::string path = surroundings.seen_path(command.executable);
+    if (!is_within(path, surroundings.seen.root)) name_file(path, "<executable>");
+  }
+  if (terminal) name(terminal->slave_path(), "<terminal>");
+}
+
+}  // namespace retake::capture

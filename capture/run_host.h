@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "base/os/signals.h"
+#include "capture/isolation/run_sandbox.h"
+#include "capture/network/network.h"
+#include "capture/observation.h"
+#include "capture/services/services.h"
+#include "capture/steps/session.h"
+#include "capture/tracing/tracing.h"
+#include "normalize/normalizer.h"
+
+namespace retake::capture {
+
+/// Everything that a run's processes need around them, from the root folder to the sandbox. The
+/// members are in the order that lets each outlive its users.
+class RunHost {
+ public:
+  RunHost(const Scenario& scenario, const RunOptions& options, Launch launch);
+  ~RunHost();
+
+  /// Asks the policy, and then sets everything up. Nothing is started yet.
+  Result<> build();
+
+  /// Starts a command of the scenario as the session's root.
+  Result<> start(const Launch::Command& command, ProgramIo::Plan io, OutputLog& log);
+  void hash_executable();
+  fsdiff::Snapshot snapshot_files();
+  /// The declared roots that no snapshot has found.
+  std::vector<std::string> missing_roots() const;
+  /// Knows the run so far; once the tree has ended, that is all of it.
+  normalize::Normalizer normalizer() const;
+
+  const Scenario& scenario;
+  const RunOptions& options;
+  const Launch launch;
+  Observation observation;
+  int cancelled_by = 0;
+  std::string executable_sha256;  ///< Of the target as it was started, with evidence.
+
+  std::unique_ptr<Loop> loop;
+  std::unique_ptr<RealClock> real_clock;
+  std::unique_ptr<SignalWatch> cancellation;
+  std::unique_ptr<fsdiff::Workspace> workspace;
+  std::unique_ptr<RunSandbox> run_sandbox;
+  std::unique_ptr<process::Keeper> keeper;
+  std::unique_ptr<Tracing> tracing;
+  Surroundings surroundings;
+  std::unique_ptr<Network> network;
+  std::unique_ptr<Services> services;
+  std::optional<pty::Pty> terminal;
+  std::unique_ptr<Session> session;
+
+ private:
+  Result<> start_keeper();
+  Result<> fill_surroundings();
+  Result<> open_session();
+  void choose_roots();
+  normalize::Context context() const;
+  void add_placeholders(normalize::Context& context) const;
+
+  std::string run_id_;
+  std::vector<fsdiff::Root> roots_;
+  size_t first_declared_root_ = 0;
+  std::set<size_t> roots_found_;
+  std::optional<fsdiff::Snapshot> last_snapshot_;
+  std::optional<normalize::Normalizer> early_normalizer_;
+};
+
+}  // namespace retake::capture

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/os/clock.h"
+#include "capture/steps/program_io.h"
+#include "process/sampler.h"
+#include "process/spare_cpu.h"
+#include "process/tree.h"
+#include "process/waiting.h"
+#include "schemas/problem.h"
+
+namespace retake::capture {
+
+class RunSandbox;
+class Network;
+class Services;
+class Tracing;
+
+/// The tree at an instant when no thread in it could run and no byte was on its way.
+struct IdleScan {
+  process::Waiting waiting;
+  bool unread_input = false;
+  std::uint64_t fingerprint = 0;  ///< The same for as long as nothing has run.
+};
+
+/// The first cause that cut a run short.
+struct Interruption {
+  ExitReason reason = ExitReason::kCancelled;
+  std::string limit;
+  std::optional<Problem> fault;  ///< Where retake, and not the target, could not go on.
+};
+
+/// The processes of a run while they live: starting them, serving the loop, and seeing when they
+/// are quiet.
+class Session {
+ public:
+  struct Parts {
+    Loop& loop;
+    Clock& real_clock;
+    process::Keeper& keeper;
+    RunSandbox& run_sandbox;
+    Network& network;
+    Services& services;
+    Tracing* tracing;
+  };
+
+  Session(const Scenario& scenario, Parts parts);
+
+  const Scenario& scenario() const { return scenario_; }
+  const Parts& parts() const { return parts_; }
+  /// The scenario's clock, which may be virtual.
+  Clock& clock() const;
+  bool has_virtual_clock() const;
+  process::Tree& tree() { return tree_; }
+
+  /// Starts a process that becomes the root. The streams of earlier ones are still read.
+  Result<> spawn(process::SpawnPlan plan, ProgramIo::Plan io, OutputLog& log);
+  ProgramIo& io() { return *streams_.back(); }
+  const std::optional<process::Ending>& root_ending() const { return root_ending_; }
+  void signal_root(int number) const;
+  /// All that is alive now is not the target's.
+  void call_the_living_helpers();
+  /// Closes every stream, ahead of the logs that they write to.
+  void drop_streams();
+  /// The pids known to be the run's, as they see themselves.
+  const std::set<pid_t>& spawned_pids() const { return spawned_pids_; }
+  pid_t first_pid() const { return first_pid_; }
+  void note_pid(pid_t pid);
+
+  std::int64_t timeout_ms() const;
+  /// Starts `timeout_ms` afresh; with a log, `idle_timeout_ms` too.
+  void start_deadlines(const OutputLog* watched);
+  void interrupt(Interruption cause);
+  const std::optional<Interruption>& interruption() const { return interruption_; }
+  bool interrupted() const { return interruption_.has_value(); }
+  /// Samples the tree from now on.
+  void start_sampling(process::Sampler& sampler);
+
+  /// Runs the loop for one turn, which waits for `at_most` where that is given.
+  void serve(std::optional<Nanos> at_most);
+  /// Nothing where the tree is busy.
+  std::optional<IdleScan> look();
+  /// Grows with everything that retake reads, writes or handles for the tree.
+  std::uint64_t activity() const;
+  /// Something of retake's will wake the tree without its doing anything.
+  bool about_to_wake_the_tree() const;
+
+  /// Kills every process, and says whether all were seen to end.
+  bool end_tree();
+
+ private:
+  bool catch_next_request();
+  void check_idleness(const OutputLog& log, std::int64_t bytes_before, Nanos since);
+  void sample(process::Sampler& sampler, Nanos started);
+
+  const Scenario& scenario_;
+  Parts parts_;
+  process::Tree tree_;
+  std::vector<std::unique_ptr<ProgramIo>> streams_;
+  pid_t root_ = 0;
+  Fd root_handle_;
+  std::optional<process::Ending> root_ending_;
+  std::set<pid_t> spawned_pids_;
+  pid_t first_pid_ = 0;
+  std::optional<Interruption> interruption_;
+  std::uint64_t network_activity_ = 0;
+  std::optional<process::SpareCpu> spare_cpu_;
+  Alarm deadline_;
+  Alarm idle_check_;
+  Alarm next_sample_;
+};
+
+}  // namespace retake::capture
