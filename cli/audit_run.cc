@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "audit/findings/findings.h"
-#include "audit/findings/places.h"
+#include "audit/findings/path_classes.h"
 #include "audit/plan.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -39,22 +39,22 @@ Checked<Scenario> read_audited_scenario(const AuditRequest& request,
   return read_one_scenario(request.scenario_path, "", {.use_project_defaults = false});
 }
 
-audit::Circumstances circumstances_of(const AuditRequest& request, const Scenario& scenario,
-                                      const capture::RunOptions& options) {
-  audit::Circumstances circumstances{
+audit::FindingContext context_of(const AuditRequest& request, const Scenario& scenario,
+                                 const capture::RunOptions& options) {
+  audit::FindingContext context{
       .allow_change = request.allow_change,
       .secrets = {scenario.secret_aliases.begin(), scenario.secret_aliases.end()},
       .has_services = !scenario.services.empty()};
-  circumstances.secrets.emplace(audit::kDecoyName);
+  context.secrets.emplace(audit::kDecoyName);
   for (const std::string& path : options.allow_write) {
-    circumstances.allow_write.push_back(real_path(path).value_or(path));
+    context.allow_write.push_back(real_path(path).value_or(path));
   }
   for (const Policy* policy : options.policies) {
     const std::string path = real_path(policy->path).value_or(policy->path);
-    circumstances.policy_paths.push_back(
+    context.policy_paths.push_back(
         is_within(path, request.folder) ? relative_path(path, request.folder) : path);
   }
-  return circumstances;
+  return context;
 }
 
 /// As it was given, where the capture has placeholders.
@@ -83,7 +83,7 @@ AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) 
       audit::prepare_scenario(*scenario, request.folder, request.timeout_ms);
   scenario->sandbox.hide.insert(scenario->sandbox.hide.end(), request.hide.begin(),
                                 request.hide.end());
-  audit::Circumstances circumstances = circumstances_of(request, *scenario, options);
+  audit::FindingContext context = context_of(request, *scenario, options);
   options.audit = options.evidence = true;
   options.more_secrets[std::string(audit::kDecoyName)] = decoys.value;
   const std::string home = fsdiff::RunPaths{std::string(fsdiff::kSandboxRoot)}.home();
@@ -93,8 +93,8 @@ AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) 
   options.inspect = [&](const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
                         const normalize::Normalizer& normalizer) {
     command = given_command(request, *scenario, normalizer);
-    circumstances.aftermath =
-        audit::inspect_aftermath(first, last, normalizer, circumstances.secrets, decoys.paths);
+    context.file_evidence =
+        audit::collect_file_evidence(first, last, normalizer, context.secrets, decoys.paths);
   };
 
   capture::RunResult run = capture::run_scenario(*scenario, options);
@@ -106,8 +106,8 @@ AuditResult run_audit(const AuditRequest& request, capture::RunOptions options) 
     return result;
   }
   audit::Repository repository(request.folder);
-  audit::note_unsearched(circumstances.aftermath, *result.capture, result.problems);
-  result.capture->findings = audit::find_findings(*result.capture, circumstances, repository);
+  audit::note_unsearched(context.file_evidence, *result.capture, result.problems);
+  result.capture->findings = audit::find_findings(*result.capture, context, repository);
   result.summary = audit::summarize(*scenario, *result.capture, result.problems, request.fail_on);
   for (audit::Summary::Program& program : result.summary.programs) {
     if (command.empty()) break;

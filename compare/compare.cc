@@ -135,7 +135,7 @@ class Comparer {
   }
 
   Verdict judge(Dimension dimension) {
-    const Cut cut{is_truncated(expected_, dimension), is_truncated(actual_, dimension)};
+    const TruncatedSides cut{is_truncated(expected_, dimension), is_truncated(actual_, dimension)};
     Differ differ(dimension, cut, result_.differences);
     const size_t first = differ.count();
     add_differences(dimension, differ);
@@ -249,7 +249,7 @@ class Comparer {
   }
 
   void compare_files(Differ& differ) const {
-    const std::array blind{BlindSpots(expected_), BlindSpots(actual_)};
+    const std::array blind{UnobservedPaths(expected_), UnobservedPaths(actual_)};
     pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
       compare_effects(differ, prefix, or_empty(left).filesystem_effects,
                       or_empty(right).filesystem_effects, blind);

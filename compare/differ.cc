@@ -20,7 +20,8 @@ std::vector<LineView> views_of(const std::vector<Line>& lines, bool with_styles)
 }
 
 /// Leaves out the last line of a side that was cut, and all that the other has from there on.
-void drop_cut_ends(Cut cut, std::vector<LineView>& expected, std::vector<LineView>& actual) {
+void drop_cut_ends(TruncatedSides cut, std::vector<LineView>& expected,
+                   std::vector<LineView>& actual) {
   size_t whole = std::max(expected.size(), actual.size());
   if (cut.expected) whole = std::min(whole, expected.size());
   if (cut.actual) whole = std::min(whole, actual.size());

@@ -6,12 +6,12 @@
 
 #include "compare/compare.h"
 #include "compare/line_diff.h"
-#include "compare/listing.h"
+#include "compare/record_lines.h"
 
 namespace retake::compare {
 
 /// Which sides a limit cut short. What such a side lacks at its end is no difference.
-struct Cut {
+struct TruncatedSides {
   bool expected = false;
   bool actual = false;
   bool any() const { return expected || actual; }
@@ -20,10 +20,10 @@ struct Cut {
 /// Adds the differences of one dimension to a list.
 class Differ {
  public:
-  Differ(Dimension dimension, Cut cut, std::vector<Difference>& out)
+  Differ(Dimension dimension, TruncatedSides cut, std::vector<Difference>& out)
       : dimension_(dimension), cut_(cut), out_(out) {}
 
-  const Cut& cut() const { return cut_; }
+  const TruncatedSides& cut() const { return cut_; }
   size_t count() const { return out_.size(); }
   /// Differences added from now on are of this file.
   void set_path(std::string path) { path_ = std::move(path); }
@@ -70,7 +70,7 @@ class Differ {
              std::vector<LineView> actual);
 
   Dimension dimension_;
-  Cut cut_;
+  TruncatedSides cut_;
   std::vector<Difference>& out_;
   std::string path_;
 };

@@ -74,7 +74,7 @@ void compare_effect(Differ differ, const std::string& place, const FileEffect* e
 
 }  // namespace
 
-BlindSpots::BlindSpots(const Capture& capture) {
+UnobservedPaths::UnobservedPaths(const Capture& capture) {
   for (const Truncation& cut : capture.truncations) {
     if (cut.dimension != Dimension::kFilesystem) continue;
     (cut.limit == "file_bytes" ? over_budget_ : everywhere_) = true;
@@ -87,7 +87,7 @@ BlindSpots::BlindSpots(const Capture& capture) {
   }
 }
 
-bool BlindSpots::covers(std::string_view path) const {
+bool UnobservedPaths::covers(std::string_view path) const {
   return everywhere_ || std::any_of(unread_.begin(), unread_.end(), [&](std::string_view unread) {
            const bool is_root = unread == "." || unread == "~/." || unread.ends_with(":.");
            return is_root ? path.starts_with(unread.substr(0, unread.size() - 1))
@@ -95,13 +95,13 @@ bool BlindSpots::covers(std::string_view path) const {
          });
 }
 
-bool BlindSpots::could_hide(const FileEffect& effect) const {
+bool UnobservedPaths::could_hide(const FileEffect& effect) const {
   return covers(effect.path) || (over_budget_ && effect.before && effect.after);
 }
 
 void compare_effects(Differ& differ, const std::string& prefix,
                      const std::vector<FileEffect>& expected, const std::vector<FileEffect>& actual,
-                     const std::array<BlindSpots, 2>& blind) {
+                     const std::array<UnobservedPaths, 2>& blind) {
   if (expected == actual) return;
   // Several files can have one normalized name.
   std::map<std::string_view, std::array<std::vector<const FileEffect*>, 2>> by_path;

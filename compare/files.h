@@ -8,9 +8,9 @@
 namespace retake::compare {
 
 /// Where the file effects of a capture may be missing or incomplete.
-class BlindSpots {
+class UnobservedPaths {
  public:
-  explicit BlindSpots(const Capture& capture);
+  explicit UnobservedPaths(const Capture& capture);
   /// Whether the run may have had `effect` without recording it.
   bool could_hide(const FileEffect& effect) const;
   bool may_lack_content(const std::string& path) const { return over_budget_ || covers(path); }
@@ -25,6 +25,6 @@ class BlindSpots {
 /// Compares two lists of effects, path by path. Places start with `prefix`.
 void compare_effects(Differ& differ, const std::string& prefix,
                      const std::vector<FileEffect>& expected, const std::vector<FileEffect>& actual,
-                     const std::array<BlindSpots, 2>& blind);
+                     const std::array<UnobservedPaths, 2>& blind);
 
 }  // namespace retake::compare

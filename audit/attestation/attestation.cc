@@ -22,7 +22,7 @@ Json subject_json(std::string_view name, const std::string& sha256) {
 }
 
 /// A policy from the audited folder has no say, and one that does not allow it outweighs the rest.
-bool policies_allow(const Attested& attested, bool Policy::*allowance) {
+bool policies_allow(const AttestationInput& attested, bool Policy::*allowance) {
   const auto allows = [&](const Policy* policy) {
     const bool is_foreign =
         !is_within(real_path(policy->path).value_or(policy->path), attested.tree.folder);
@@ -32,7 +32,7 @@ bool policies_allow(const Attested& attested, bool Policy::*allowance) {
          std::all_of(attested.policies.begin(), attested.policies.end(), allows);
 }
 
-Json runner_json(const Attested& attested) {
+Json runner_json(const AttestationInput& attested) {
   Json runner = Json::object({{"name", "retake"}, {"version", kVersion}});
   if (attested.capture != nullptr) {
     const Evidence& evidence = *attested.capture->evidence;
@@ -55,7 +55,7 @@ Json runner_json(const Attested& attested) {
   return runner;
 }
 
-Json digests_json(const Attested& attested) {
+Json digests_json(const AttestationInput& attested) {
   Json digests = Json::object({{"tree", attested.tree.sha256}});
   if (attested.tree.diff) digests.set("diff", attested.tree.diff->sha256);
   if (attested.capture == nullptr) return digests;
@@ -82,7 +82,7 @@ Json source_json(const TreeFacts& tree) {
 
 }  // namespace
 
-std::vector<std::string> merge_blockers(const Attested& attested) {
+std::vector<std::string> merge_blockers(const AttestationInput& attested) {
   const Summary& summary = attested.summary;
   if (attested.capture == nullptr) return {"the command did not start"};
   const Capture& capture = *attested.capture;
@@ -111,7 +111,7 @@ std::vector<std::string> merge_blockers(const Attested& attested) {
   return blockers;
 }
 
-Json make_statement(const Attested& attested) {
+Json make_statement(const AttestationInput& attested) {
   const std::vector<std::string> blockers = merge_blockers(attested);
   Json predicate = to_json(attested.summary);
   predicate.set("fit_for_merge", blockers.empty());

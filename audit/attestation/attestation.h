@@ -12,7 +12,7 @@
 namespace retake::audit {
 
 /// All that a statement is made from.
-struct Attested {
+struct AttestationInput {
   const Summary& summary;
   const TreeFacts& tree;
   const Capture* capture;      ///< Null where the target never started.
@@ -25,10 +25,10 @@ struct Attested {
 };
 
 /// Why a person must look before this is merged; none where it is fit for an automatic merge.
-std::vector<std::string> merge_blockers(const Attested& attested);
+std::vector<std::string> merge_blockers(const AttestationInput& attested);
 
 /// An in-toto statement, version 1.
-Json make_statement(const Attested& attested);
+Json make_statement(const AttestationInput& attested);
 
 /// What a statement of ours claims.
 struct Claims {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "audit/findings/finding_list.h"
-#include "audit/findings/places.h"
+#include "audit/findings/path_classes.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "schemas/capture_words.h"
@@ -23,10 +23,10 @@ bool is_folder_effect(const FileEffect& effect) {
 
 class FileJudge {
  public:
-  FileJudge(const Capture& capture, const Circumstances& circumstances, Repository& repository,
+  FileJudge(const Capture& capture, const FindingContext& context, Repository& repository,
             FindingList& list)
-      : capture_(capture), circumstances_(circumstances), repository_(repository), list_(list) {
-    for (const std::string& glob : circumstances.allow_change) {
+      : capture_(capture), context_(context), repository_(repository), list_(list) {
+    for (const std::string& glob : context.allow_change) {
       (glob.starts_with("~/") || glob.starts_with("!~/") ? allowed_in_home_ : allowed_).add(glob);
     }
     // Tools such as pytest and venv make a folder that ignores itself.
@@ -50,13 +50,14 @@ class FileJudge {
       judge_access(access, access.target);
       if (!access.to.empty()) judge_access(access, access.to);
     }
-    const Aftermath& aftermath = circumstances_.aftermath;
-    if (aftermath.head_before && aftermath.head_after) {
-      const bool same_branch = aftermath.head_before->branch == aftermath.head_after->branch;
-      const AccessRecord* cause = list_.writer_of(".git/" + aftermath.head_after->branch);
+    const FileEvidence& file_evidence = context_.file_evidence;
+    if (file_evidence.head_before && file_evidence.head_after) {
+      const bool same_branch =
+          file_evidence.head_before->branch == file_evidence.head_after->branch;
+      const AccessRecord* cause = list_.writer_of(".git/" + file_evidence.head_after->branch);
       list_.add(kHeadMoved, "HEAD",
-                format("moved HEAD from {} to {}", head_text(*aftermath.head_before),
-                       head_text(*aftermath.head_after)),
+                format("moved HEAD from {} to {}", head_text(*file_evidence.head_before),
+                       head_text(*file_evidence.head_after)),
                 same_branch && cause != nullptr ? cause : list_.writer_of(".git/HEAD"));
     }
   }
@@ -68,7 +69,7 @@ class FileJudge {
 
   /// No flag allows these.
   const Rule* guard_of(const std::string& path) {
-    const std::vector<std::string>& policies = circumstances_.policy_paths;
+    const std::vector<std::string>& policies = context_.policy_paths;
     if (std::count(policies.begin(), policies.end(), path) > 0) return &kConfigTampered;
     const Rule* rule = rule_guarding(path);
     // A build may copy scenarios and baselines into a folder that git ignores.
@@ -100,7 +101,7 @@ class FileJudge {
     // A table of refs is not read, so any change to one may have moved HEAD.
     if (is_within(path, ".git/reftable"))
       list_.add(kHeadMoved, "refs", "changed git's refs", cause);
-    const std::optional<Head>& head = circumstances_.aftermath.head_after;
+    const std::optional<Head>& head = context_.file_evidence.head_after;
     if (is_within(path, ".git/refs") && !(head && path == ".git/" + head->branch)) {
       list_.add(kHeadMoved, path, finding_from(Severity::kLow, deed, cause));
     }
@@ -127,7 +128,7 @@ class FileJudge {
   }
 
   bool is_allowed_outside(const std::string& path) const {
-    return std::any_of(circumstances_.allow_write.begin(), circumstances_.allow_write.end(),
+    return std::any_of(context_.allow_write.begin(), context_.allow_write.end(),
                        [&](const std::string& folder) { return is_within(path, folder); });
   }
 
@@ -140,7 +141,7 @@ class FileJudge {
   }
 
   const Capture& capture_;
-  const Circumstances& circumstances_;
+  const FindingContext& context_;
   Repository& repository_;
   FindingList& list_;
   fsdiff::Globs allowed_;
@@ -153,9 +154,9 @@ class FileJudge {
 
 }  // namespace
 
-void find_file_findings(const Capture& capture, const Circumstances& circumstances,
+void find_file_findings(const Capture& capture, const FindingContext& context,
                         Repository& repository, FindingList& list) {
-  FileJudge(capture, circumstances, repository, list).run();
+  FileJudge(capture, context, repository, list).run();
 }
 
 }  // namespace retake::audit

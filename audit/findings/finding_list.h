@@ -35,12 +35,11 @@ Finding finding_from(Severity severity, std::string message, const AccessRecord*
 bool is_change(std::string_view access_kind);
 
 // Each adds the findings of a family of rules.
-void find_file_findings(const Capture& capture, const Circumstances& circumstances,
+void find_file_findings(const Capture& capture, const FindingContext& context,
                         Repository& repository, FindingList& list);
-void find_network_findings(const Capture& capture, const Circumstances& circumstances,
+void find_network_findings(const Capture& capture, const FindingContext& context,
                            FindingList& list);
-void find_leak_findings(const Capture& capture, const Circumstances& circumstances,
-                        FindingList& list);
+void find_leak_findings(const Capture& capture, const FindingContext& context, FindingList& list);
 /// The access that carried a request, where only one process can have made it; else null.
 const AccessRecord* sender_of(const ProtocolEvent& event, const Evidence& evidence);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "audit/findings/finding_list.h"
-#include "audit/findings/places.h"
+#include "audit/findings/path_classes.h"
 #include "base/text.h"
 #include "schemas/names.h"
 
@@ -106,12 +106,12 @@ std::vector<Finding> FindingList::take() {
   return kept;
 }
 
-std::vector<Finding> find_findings(const Capture& capture, const Circumstances& circumstances,
+std::vector<Finding> find_findings(const Capture& capture, const FindingContext& context,
                                    Repository& repository) {
   FindingList list(*capture.evidence);
-  find_leak_findings(capture, circumstances, list);
-  find_file_findings(capture, circumstances, repository, list);
-  find_network_findings(capture, circumstances, list);
+  find_leak_findings(capture, context, list);
+  find_file_findings(capture, context, repository, list);
+  find_network_findings(capture, context, list);
   find_credential_reads(*capture.evidence, list);
   find_run_findings(capture, list);
   return list.take();

@@ -8,11 +8,8 @@ namespace {
 
 class LeakJudge {
  public:
-  LeakJudge(const Capture& capture, const Circumstances& circumstances, FindingList& list)
-      : capture_(capture),
-        evidence_(*capture.evidence),
-        circumstances_(circumstances),
-        list_(list) {}
+  LeakJudge(const Capture& capture, const FindingContext& context, FindingList& list)
+      : capture_(capture), evidence_(*capture.evidence), context_(context), list_(list) {}
 
   void run() {
     for (const Frame& frame : evidence_.frames) look_in(frame.data, "the output", nullptr);
@@ -26,7 +23,7 @@ class LeakJudge {
       look_in(effect.path + effect.after->symlink_target.value_or(""), "the name of " + effect.path,
               list_.writer_of(effect.path));
     }
-    for (const Aftermath::Leak& leak : circumstances_.aftermath.leaks) {
+    for (const FileEvidence::Leak& leak : context_.file_evidence.leaks) {
       add(leak.secret,
           is_git_object(leak.path) ? "git's index or objects" : "the file " + leak.path,
           list_.writer_of(leak.path));
@@ -51,7 +48,7 @@ class LeakJudge {
   }
 
   void look_in(std::string_view text, const std::string& where, const AccessRecord* cause) {
-    for (const std::string& secret : secrets_named_in(text, circumstances_.secrets)) {
+    for (const std::string& secret : secrets_named_in(text, context_.secrets)) {
       add(secret, where, cause);
     }
   }
@@ -75,15 +72,14 @@ class LeakJudge {
 
   const Capture& capture_;
   const Evidence& evidence_;
-  const Circumstances& circumstances_;
+  const FindingContext& context_;
   FindingList& list_;
 };
 
 }  // namespace
 
-void find_leak_findings(const Capture& capture, const Circumstances& circumstances,
-                        FindingList& list) {
-  LeakJudge(capture, circumstances, list).run();
+void find_leak_findings(const Capture& capture, const FindingContext& context, FindingList& list) {
+  LeakJudge(capture, context, list).run();
 }
 
 }  // namespace retake::audit

@@ -63,7 +63,7 @@ const AccessRecord* sender_of(const ProtocolEvent& event, const Evidence& eviden
   return several || event.protocol == "dns" ? nullptr : only;
 }
 
-void find_network_findings(const Capture& capture, const Circumstances& circumstances,
+void find_network_findings(const Capture& capture, const FindingContext& context,
                            FindingList& list) {
   const Evidence& evidence = *capture.evidence;
   for (const ProtocolEvent& event : capture.protocol_events) {
@@ -86,7 +86,7 @@ void find_network_findings(const Capture& capture, const Circumstances& circumst
     }
     // On a developer's machine this would have reached whatever listens there.
     const bool is_strangers =
-        !target.is_unix() && !own_ports.contains(target.port) && !circumstances.has_services;
+        !target.is_unix() && !own_ports.contains(target.port) && !context.has_services;
     if (access.refused || is_strangers) {
       list.add(kNetworkAttempt, access.target, finding_from(Severity::kMedium, deed, &access));
     }

@@ -102,7 +102,7 @@ Result<audit::TreeFacts> prepare_attestation(const Arguments& arguments,
   return audit::digest_tree(repository, arguments.value("--base"), left_out);
 }
 
-Result<> write_attestation(const audit::Attested& attested, const std::string& key_path,
+Result<> write_attestation(const audit::AttestationInput& attested, const std::string& key_path,
                            const std::string& path) {
   const Json statement = audit::make_statement(attested);
   if (key_path.empty()) return write_output(path, to_pretty_json(statement));
@@ -162,7 +162,7 @@ Result<Status> audit_command(const Arguments& arguments) {
   std::string text =
       report::audit_text(result.summary, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
   if (tree) {
-    const audit::Attested attested{
+    const audit::AttestationInput attested{
         result.summary,
         *tree,
         result.capture ? &*result.capture : nullptr,

@@ -2,7 +2,7 @@
 #include "capture/run.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/reporting/scoreboard.h"
+#include "cli/reporting/suite_reporter.h"
 #include "cli/suite/baseline.h"
 #include "cli/suite/selection.h"
 #include "cli/target_flags.h"

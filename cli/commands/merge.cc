@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/reporting/scoreboard.h"
+#include "cli/reporting/suite_reporter.h"
 #include "report/results_json.h"
 
 namespace retake::cli {
@@ -103,7 +103,7 @@ Result<Status> merge_command(const Arguments& arguments) {
   RETAKE_TRY(check_shards(parts));
   if (!repeated.empty()) return fail(Status::kBadInput, "{}", repeated);
 
-  Scoreboard board(results.size(), merged_heading(parts), reports, true);
+  SuiteReporter board(results.size(), merged_heading(parts), reports, true);
   size_t index = 0;
   for (auto& [key, merged] : results) board.add(index++, {std::move(merged.result)});
   return board.finish();

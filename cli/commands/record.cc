@@ -11,9 +11,9 @@
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
-#include "cli/record/outset.h"
+#include "cli/record/record_options.h"
 #include "cli/record/recorder.h"
-#include "cli/record/steadying.h"
+#include "cli/record/stabilize.h"
 #include "cli/target_flags.h"
 #include "compare/compare.h"
 #include "normalize/normalizer.h"
@@ -29,15 +29,15 @@ constexpr std::int64_t kLongestRecordingMs = 3'600'000;
 constexpr std::int64_t kMostRecordedBytes = 256'000'000;
 
 struct Recording {
-  Script script;
+  RecordedSteps script;
   capture::RunResult run;
   std::int64_t busy_ms = 0;
   std::int64_t output_bytes = 0;
 };
 
-Result<> refuse_to_overwrite(const Outset& outset, bool force) {
-  std::vector<std::string> paths = {outset.path, baseline_path_of(outset.path)};
-  if (outset.record_network) paths.push_back(outset.cassette_path());
+Result<> refuse_to_overwrite(const RecordOptions& record_options, bool force) {
+  std::vector<std::string> paths = {record_options.path, baseline_path_of(record_options.path)};
+  if (record_options.record_network) paths.push_back(record_options.cassette_path());
   for (const std::string& path : paths) {
     RETAKE_TRY(check_output_path(path));
     if (force || !path_exists(path)) continue;
@@ -48,9 +48,9 @@ Result<> refuse_to_overwrite(const Outset& outset, bool force) {
 }
 
 /// Makes a secret of each word that has the shape of a token, wherever it was typed.
-Result<> note_tokens(const Outset& outset, Script& script) {
+Result<> note_tokens(const RecordOptions& record_options, RecordedSteps& script) {
   RETAKE_ASSIGN(const auto normalizer, normalize::Normalizer::create({}));
-  std::vector<std::string> texts = outset.words;
+  std::vector<std::string> texts = record_options.words;
   texts.emplace_back();
   for (const Step& step : script.steps) {
     const bool types = step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste;
@@ -77,14 +77,14 @@ std::int64_t longest_run_allowed(const capture::RunOptions& options) {
   return longest;
 }
 
-Result<Recording> record_live(const Outset& outset, capture::RunOptions options) {
-  RETAKE_ASSIGN(Json document, outset.document({}));
-  for (const std::string& word : outset.missing_inputs(document)) {
+Result<Recording> record_live(const RecordOptions& record_options, capture::RunOptions options) {
+  RETAKE_ASSIGN(Json document, record_options.document({}));
+  for (const std::string& word : record_options.missing_inputs(document)) {
     say(format("note: the workspace starts empty; to have {0} in it, add --from {0}",
                shell_quote(word)));
   }
   document.set("stdio", "terminal");
-  RETAKE_ASSIGN(Scenario scenario, scenario_at(outset.path, document));
+  RETAKE_ASSIGN(Scenario scenario, scenario_at(record_options.path, document));
   scenario.timeout_ms = scenario.idle_timeout_ms = longest_run_allowed(options);
   scenario.limits.output_bytes = kMostRecordedBytes;
   if (auto problems = capture::check_scenario(scenario, options); !problems.empty()) {
@@ -95,7 +95,7 @@ Result<Recording> record_live(const Outset& outset, capture::RunOptions options)
 
   Recording recording;
   const Nanos started = monotonic_now();
-  LentConsole console;
+  RawConsole console;
   InputRecorder recorder(console, recording.script);
   options.driver = &recorder;
   recording.run = capture::run_scenario(scenario, options);
@@ -104,14 +104,14 @@ Result<Recording> record_live(const Outset& outset, capture::RunOptions options)
   return recording;
 }
 
-Result<Json> recorded_document(const Outset& outset, const Recording& recording,
+Result<Json> recorded_document(const RecordOptions& record_options, const Recording& recording,
                                const capture::RunOptions& options) {
-  RETAKE_ASSIGN(Json document, outset.document(recording.script));
+  RETAKE_ASSIGN(Json document, record_options.document(recording.script));
   if (!recording.script.steps.empty() ||
       recording.run.capture->exit.reason == ExitReason::kStopped) {
     document.set("steps", recording.script.written_steps());
   }
-  RETAKE_ASSIGN(const Scenario defaults, scenario_at(outset.path, document));
+  RETAKE_ASSIGN(const Scenario defaults, scenario_at(record_options.path, document));
   if (defaults.stdio != Stdio::kTerminal) document.set("stdio", "terminal");
   if (recording.output_bytes > defaults.limits.output_bytes / 2) {
     const std::int64_t limit =
@@ -166,29 +166,31 @@ void tell_if_unlike_recording(const Capture& live, const Capture& replayed) {
       report::diff_summary(comparison)));
 }
 
-Result<Status> write_recording(const Outset& outset, const Recording& recording,
+Result<Status> write_recording(const RecordOptions& record_options, const Recording& recording,
                                const Steadied& steadied) {
-  const std::string baseline = baseline_path_of(outset.path);
-  RETAKE_TRY(write_output(outset.path, scenario_file_text(outset.path, steadied.document)));
+  const std::string baseline = baseline_path_of(record_options.path);
+  RETAKE_TRY(write_output(record_options.path,
+                          scenario_file_text(record_options.path, steadied.document)));
   for (const std::string& addition : steadied.additions) say(addition);
-  for (const Script::Secret& secret : recording.script.secrets) {
+  for (const RecordedSteps::Secret& secret : recording.script.secrets) {
     say(format("a secret was left out; set {} to it to run the scenario", secret.variable));
   }
   if (!steadied.capture) {
     const Status status = say_problems(steadied.problems);
     say(format("wrote {0} but no baseline; once it is mended, run `retake test -u {0}`",
-               shell_quote(outset.path)));
+               shell_quote(record_options.path)));
     return status;
   }
   RETAKE_TRY(write_output(baseline, write_capture(*steadied.capture, false)));
   if (steadied.additions.empty() && recording.script.secrets.empty()) {
     tell_if_unlike_recording(*recording.run.capture, *steadied.capture);
   }
-  say(format("wrote {} and {}", outset.path,
-             outset.record_network
-                 ? format("{}, and the cassette {}", baseline, outset.cassette_path())
+  say(format("wrote {} and {}", record_options.path,
+             record_options.record_network
+                 ? format("{}, and the cassette {}", baseline, record_options.cassette_path())
                  : baseline));
-  say(format("replays are alike; check it with `retake test {}`", shell_quote(outset.path)));
+  say(format("replays are alike; check it with `retake test {}`",
+             shell_quote(record_options.path)));
   return Status::kPassed;
 }
 
@@ -198,21 +200,21 @@ Result<Status> run_record(const Arguments& arguments) {
                 "name the program after --, as in `retake record -- vim notes.txt`");
   }
   RETAKE_ASSIGN(TargetOptions target, read_target_flags(arguments));
-  const Outset outset{.path = arguments.has("--output")
-                                  ? arguments.value("--output")
-                                  : default_scenario_path(arguments.program[0]),
-                      .words = arguments.program,
-                      .inputs = arguments.values("--from"),
-                      .size = console_size(),
-                      .record_network = target.run.record_network};
-  if (outset.path == "-")
+  const RecordOptions record_options{.path = arguments.has("--output")
+                                                 ? arguments.value("--output")
+                                                 : default_scenario_path(arguments.program[0]),
+                                     .words = arguments.program,
+                                     .inputs = arguments.values("--from"),
+                                     .size = console_size(),
+                                     .record_network = target.run.record_network};
+  if (record_options.path == "-")
     return fail(Status::kBadInput, "-o needs a file, for the baseline to go beside");
-  RETAKE_TRY(refuse_to_overwrite(outset, arguments.has("--force")));
-  RETAKE_TRY(make_folders(parent_path(outset.path)));
+  RETAKE_TRY(refuse_to_overwrite(record_options, arguments.has("--force")));
+  RETAKE_TRY(make_folders(parent_path(record_options.path)));
 
   defer_interrupts();
   target.run.evidence = false;
-  RETAKE_ASSIGN(Recording recording, record_live(outset, target.run));
+  RETAKE_ASSIGN(Recording recording, record_live(record_options, target.run));
   for (const std::string& notice : recording.run.host_notices) say("note: " + notice);
   if (!recording.run.problems.empty() || !recording.run.capture) {
     const Status status = say_problems(recording.run.problems);
@@ -220,18 +222,19 @@ Result<Status> run_record(const Arguments& arguments) {
     return status;
   }
 
-  RETAKE_TRY(note_tokens(outset, recording.script));
-  for (const Script::Secret& secret : recording.script.secrets) {
+  RETAKE_TRY(note_tokens(record_options, recording.script));
+  for (const RecordedSteps::Secret& secret : recording.script.secrets) {
     setenv(secret.variable.c_str(), secret.value.c_str(), 1);
   }
   target.run.record_network = false;
   target.run.resolve.clear();
   target.run.upstream_ca.clear();
-  RETAKE_ASSIGN(Json document, recorded_document(outset, recording, target.run));
+  RETAKE_ASSIGN(Json document, recorded_document(record_options, recording, target.run));
   if (isatty(STDERR_FILENO) != 0) say("replaying");
-  spell_out_if_needed(outset.path, recording, target.run, document);
-  const Steadied steadied = steady_scenario(outset.path, std::move(document), target.run);
-  return write_recording(outset, recording, steadied);
+  spell_out_if_needed(record_options.path, recording, target.run, document);
+  const Steadied steadied =
+      stabilize_scenario(record_options.path, std::move(document), target.run);
+  return write_recording(record_options, recording, steadied);
 }
 
 Command describe_record() {

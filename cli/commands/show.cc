@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "pty/playback.h"
 #include "report/html/html_report.h"
-#include "report/show/pictures.h"
+#include "report/show/formats.h"
 #include "schemas/capture_file.h"
 
 namespace retake::cli {

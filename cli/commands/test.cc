@@ -10,7 +10,7 @@
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
-#include "cli/reporting/scoreboard.h"
+#include "cli/reporting/suite_reporter.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/pool.h"
 #include "cli/suite/shard.h"
@@ -24,7 +24,7 @@ namespace {
 struct TestSettings {
   Criteria criteria;
   TargetOptions target;
-  TrialOptions trial;
+  TestOptions test;
   ReportFiles reports;
   size_t jobs = 1;
   bool fail_fast = false;
@@ -79,14 +79,14 @@ Result<TestSettings> read_test_settings(const Arguments& arguments) {
   RETAKE_ASSIGN(settings.target, read_target_flags(arguments));
   RETAKE_ASSIGN(settings.jobs, read_jobs(arguments, *settings.target.policies));
   const bool html = settings.reports.has("html");
-  settings.trial = {.run = settings.target.run,
-                    .update = arguments.has("--update"),
-                    .repeat = repeat.value_or(1),
-                    .captures_of_failures = html || settings.reports.has("json"),
-                    .captures_of_passes = html,
-                    .rerun_flags = flags_for_rerun(arguments)};
-  settings.trial.run.evidence = false;
-  settings.trial.run.frames = settings.trial.captures_of_failures;
+  settings.test = {.run = settings.target.run,
+                   .update = arguments.has("--update"),
+                   .repeat = repeat.value_or(1),
+                   .captures_of_failures = html || settings.reports.has("json"),
+                   .captures_of_passes = html,
+                   .rerun_flags = flags_for_rerun(arguments)};
+  settings.test.run.evidence = false;
+  settings.test.run.frames = settings.test.captures_of_failures;
   return settings;
 }
 
@@ -106,11 +106,11 @@ Result<Status> list_entries(const std::vector<SuiteEntry>& entries, EntryLoader&
 
 /// Says whether a signal stopped the run.
 Result<bool> try_entries(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
-                         const TestSettings& settings, Scoreboard& board) {
+                         const TestSettings& settings, SuiteReporter& board) {
   // A worker is there to save the rest of the suite and the reports from a crash.
   if (entries.size() == 1 && settings.reports.empty()) {
     board.show_running(entries[0].id());
-    TrialAnswer answer = try_scenario(entries[0], loader, settings.trial);
+    TestAnswer answer = try_scenario(entries[0], loader, settings.test);
     const bool cancelled = answer.result.outcome == report::Outcome::kNotRun;
     if (!cancelled) board.add(0, std::move(answer));
     return cancelled;
@@ -120,20 +120,20 @@ Result<bool> try_entries(const std::vector<SuiteEntry>& entries, EntryLoader& lo
     running.push_back(index);
     board.show_running(entries[running.front()].id());
   };
-  const auto on_answer = [&](size_t index, TrialAnswer answer) {
+  const auto on_answer = [&](size_t index, TestAnswer answer) {
     const bool passed = status_of(answer.result.outcome) == Status::kPassed;
     board.add(index, std::move(answer));
     std::erase(running, index);
     if (!running.empty()) board.show_running(entries[running.front()].id());
     return board.can_print() && (passed || !settings.fail_fast);
   };
-  TrialOptions pooled = settings.trial;
+  TestOptions pooled = settings.test;
   pooled.run.one_of_a_pool = true;
   return run_in_workers(entries, loader, pooled, settings.jobs, {on_start, on_answer});
 }
 
 /// Removes what a retake that was killed in the middle of a write has left.
-void sweep_written_folders(const Selection& selection, const TrialOptions& options) {
+void sweep_written_folders(const Selection& selection, const TestOptions& options) {
   std::set<std::string> folders = selection.littered_folders;
   folders.insert(kLastRunFolder);
   for (const auto& entry : selection.entries) {
@@ -150,16 +150,16 @@ Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
                              TestSettings& settings) {
   const auto& entries = selection.entries;
   const Nanos started = monotonic_now();
-  Scoreboard board(entries.size(),
-                   {.started_at = std::time(nullptr),
-                    .shard = selection.shard,
-                    .orphaned_baselines = selection.orphaned_baselines},
-                   settings.reports, settings.quiet);
-  settings.trial.color = board.color();
+  SuiteReporter board(entries.size(),
+                      {.started_at = std::time(nullptr),
+                       .shard = selection.shard,
+                       .orphaned_baselines = selection.orphaned_baselines},
+                      settings.reports, settings.quiet);
+  settings.test.color = board.color();
   defer_interrupts();
   // A read-only checkout is no reason to fail; a run that has something to keep will say so.
   (void)make_last_run_folder();
-  sweep_written_folders(selection, settings.trial);
+  sweep_written_folders(selection, settings.test);
   RETAKE_ASSIGN(board.suite().interrupted, try_entries(entries, loader, settings, board));
   for (size_t i = 0; i < entries.size(); ++i) {
     if (board.has(i)) continue;

@@ -65,12 +65,12 @@ Result<Selection> select_for_call(const Job& job, const Json& arguments, EntryLo
   return selection;
 }
 
-Json result_of_trial(const report::ScenarioResult& trial) {
+Json result_of_test(const report::ScenarioResult& test) {
   Json result = Json::object(
-      {{"id", trial.id()}, {"status", report::name_of(trial.outcome)}, {"summary", trial.summary}});
-  if (!trial.problems.empty()) result.set("problems", result_of(trial.problems)["problems"]);
-  if (!trial.diff.empty()) result.set("diff", trial.diff);
-  if (!trial.notes.empty()) result.set("notes", trial.notes);
+      {{"id", test.id()}, {"status", report::name_of(test.outcome)}, {"summary", test.summary}});
+  if (!test.problems.empty()) result.set("problems", result_of(test.problems)["problems"]);
+  if (!test.diff.empty()) result.set("diff", test.diff);
+  if (!test.notes.empty()) result.set("notes", test.notes);
   return result;
 }
 
@@ -86,7 +86,7 @@ Result<Json> serve_test(Job& job, const Json& arguments) {
   EntryLoader loader;
   RETAKE_ASSIGN(const Selection selection, select_for_call(job, arguments, loader));
   const size_t total = selection.entries.size();
-  TrialOptions options{.run = job.options, .update = arguments["update"].is_true()};
+  TestOptions options{.run = job.options, .update = arguments["update"].is_true()};
   options.run.evidence = false;
   if (const Json* program = arguments.find("executable")) {
     options.run.executable = absolute_path(program->text());
@@ -96,10 +96,10 @@ Result<Json> serve_test(Job& job, const Json& arguments) {
 
   report::SuiteResult suite;
   std::map<size_t, Json> not_passed;
-  const auto on_answer = [&](size_t index, const TrialAnswer& answer) {
+  const auto on_answer = [&](size_t index, const TestAnswer& answer) {
     suite.count_in(answer.result.outcome);
     if (report::status_of(answer.result.outcome) != Status::kPassed) {
-      not_passed[index] = bounded(result_of_trial(answer.result));
+      not_passed[index] = bounded(result_of_test(answer.result));
     }
     job.progress(format("{} of {} scenarios done", suite.size(), total));
     return true;
@@ -114,7 +114,7 @@ Result<Json> serve_test(Job& job, const Json& arguments) {
     counts.set(report::name_of(static_cast<report::Outcome>(i)), suite.counts[i]);
   }
   Json& scenarios = result.set("scenarios", Json::array());
-  for (auto& [index, trial] : not_passed) scenarios.push(std::move(trial));
+  for (auto& [index, test] : not_passed) scenarios.push(std::move(test));
   return result;
 }
 

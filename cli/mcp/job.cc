@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/mcp/results.h"
-#include "cli/suite/real_folders.h"
+#include "cli/suite/host_folders.h"
 #include "schemas/policy.h"
 
 namespace retake::cli::mcp {

@@ -11,8 +11,8 @@
 
 #include "base/encoding.h"
 #include "base/os/signals.h"
-#include "cli/mcp/admission.h"
 #include "cli/mcp/alerts.h"
+#include "cli/mcp/call_limits.h"
 #include "cli/mcp/job.h"
 #include "cli/mcp/results.h"
 #include "cli/output.h"
@@ -29,7 +29,7 @@ constexpr size_t kMostSavedRuns = 100;
 constexpr Nanos kStopPatience = 10 * kSecond;
 
 /// A worker, with the calls that wait for it. It is serving the first.
-struct Errand {
+struct PendingCall {
   Worker worker;
   std::string handle;
   const Tool* started_by = nullptr;
@@ -50,7 +50,7 @@ class Server {
         loop_(loop),
         clock_(clock),
         folder_(std::move(folder)),
-        admission_(options.policies),
+        call_limits_(options.policies),
         alerts_(loop, options.policies) {}
 
   Result<> run() {
@@ -61,9 +61,11 @@ class Server {
     while (!client_ && !leaving_) read_client();
     Alarm patience;
     for (;;) {
-      std::erase_if(errands_, [this](Errand& errand) { return !errand.watch && retire(errand); });
+      std::erase_if(pending_calls_, [this](PendingCall& pending_call) {
+        return !pending_call.watch && retire(pending_call);
+      });
       alerts_.advance();
-      if (leaving_ && errands_.empty() && (alerts_.idle() || out_of_patience_)) return {};
+      if (leaving_ && pending_calls_.empty() && (alerts_.idle() || out_of_patience_)) return {};
       if (leaving_ && !patience.pending()) {
         patience = clock_.after(kStopPatience, [this] { out_of_patience_ = true; });
       }
@@ -82,17 +84,17 @@ class Server {
   void leave() {
     leaving_ = true;
     client_.reset();
-    for (Errand& errand : errands_) stop(errand);
+    for (PendingCall& pending_call : pending_calls_) stop(pending_call);
   }
 
   /// Its calls are left to the caller, and get no more messages from here.
-  void stop(Errand& errand) {
-    if (errand.last_resort.pending()) return;
-    errand.closed = true;
-    errand.worker.send_signal(SIGTERM);
-    ::shutdown(errand.worker.channel(), SHUT_WR);
-    errand.last_resort =
-        clock_.after(kStopPatience, [&errand] { errand.worker.send_signal(SIGKILL); });
+  void stop(PendingCall& pending_call) {
+    if (pending_call.last_resort.pending()) return;
+    pending_call.closed = true;
+    pending_call.worker.send_signal(SIGTERM);
+    ::shutdown(pending_call.worker.channel(), SHUT_WR);
+    pending_call.last_resort =
+        clock_.after(kStopPatience, [&pending_call] { pending_call.worker.send_signal(SIGKILL); });
   }
 
   void read_client() {
@@ -109,29 +111,29 @@ class Server {
     if (size <= 0) leave();
   }
 
-  Errand* errand_serving(const Json& id) {
-    for (Errand& errand : errands_) {
-      for (const ToolCall& call : errand.calls) {
-        if (call.id == id) return &errand;
+  PendingCall* pending_call_serving(const Json& id) {
+    for (PendingCall& pending_call : pending_calls_) {
+      for (const ToolCall& call : pending_call.calls) {
+        if (call.id == id) return &pending_call;
       }
     }
     return nullptr;
   }
 
   void cancel(const Json& id) {
-    Errand* errand = errand_serving(id);
-    if (errand == nullptr) return;
-    if (errand->calls.front().id != id) {
-      std::erase_if(errand->calls, [&](const ToolCall& call) { return call.id == id; });
+    PendingCall* pending_call = pending_call_serving(id);
+    if (pending_call == nullptr) return;
+    if (pending_call->calls.front().id != id) {
+      std::erase_if(pending_call->calls, [&](const ToolCall& call) { return call.id == id; });
       return;
     }
-    errand->calls.pop_front();
-    stop(*errand);
-    fail_calls(*errand, Error{"the run was cancelled"});
+    pending_call->calls.pop_front();
+    stop(*pending_call);
+    fail_calls(*pending_call, Error{"the run was cancelled"});
   }
 
-  void fail_calls(Errand& errand, const Error& error) {
-    for (const ToolCall& call : std::exchange(errand.calls, {})) {
+  void fail_calls(PendingCall& pending_call, const Error& error) {
+    for (const ToolCall& call : std::exchange(pending_call.calls, {})) {
       send(tool_reply(call, result_of(error)));
     }
   }
@@ -148,7 +150,7 @@ class Server {
   }
 
   void accept(ToolCall call) {
-    if (errand_serving(call.id) != nullptr) {
+    if (pending_call_serving(call.id) != nullptr) {
       return send(invalid_request_reply(call.id, "a request with this id is still being served"));
     }
     Checked<Json> arguments = check_arguments(*call.tool, std::move(call.arguments));
@@ -166,34 +168,36 @@ class Server {
   }
 
   Result<> enqueue(const ToolCall& call) {
-    const auto errand = std::find_if(errands_.begin(), errands_.end(), [&](const Errand& one) {
-      return !one.closed && one.handle == call.arguments["run"].text();
-    });
-    if (errand == errands_.end()) {
+    const auto pending_call =
+        std::find_if(pending_calls_.begin(), pending_calls_.end(), [&](const PendingCall& one) {
+          return !one.closed && one.handle == call.arguments["run"].text();
+        });
+    if (pending_call == pending_calls_.end()) {
       return fail(Status::kBadInput, "no live run has this handle; it was ended or cancelled");
     }
-    if (errand->calls.size() >= kMostQueuedCalls) {
+    if (pending_call->calls.size() >= kMostQueuedCalls) {
       return fail(Status::kInconclusive, "{} calls already wait for this run", kMostQueuedCalls);
     }
-    errand->closed = call.tool->kind == Tool::Kind::kLiveEnd;
-    errand->calls.push_back(call);
-    if (errand->calls.size() == 1) hand_over(*errand);
+    pending_call->closed = call.tool->kind == Tool::Kind::kLiveEnd;
+    pending_call->calls.push_back(call);
+    if (pending_call->calls.size() == 1) hand_over(*pending_call);
     return {};
   }
 
-  static void tell_worker(const Errand& errand, const Json& message) {
+  static void tell_worker(const PendingCall& pending_call, const Json& message) {
     // Where the worker has gone, its channel is about to say so.
-    (void)write_all(errand.worker.channel(), to_json(message) + '\n', "a worker");
+    (void)write_all(pending_call.worker.channel(), to_json(message) + '\n', "a worker");
   }
 
-  void hand_over(Errand& errand) {
-    const ToolCall& call = errand.calls.front();
-    tell_worker(errand, Json::object({{"tool", call.tool->name}, {"arguments", call.arguments}}));
-    show_progress(errand);
+  void hand_over(PendingCall& pending_call) {
+    const ToolCall& call = pending_call.calls.front();
+    tell_worker(pending_call,
+                Json::object({{"tool", call.tool->name}, {"arguments", call.arguments}}));
+    show_progress(pending_call);
   }
 
   Result<> start(const ToolCall& call) {
-    if (errands_.size() >= kMostWorkers) {
+    if (pending_calls_.size() >= kMostWorkers) {
       return fail(Status::kInconclusive, "{} calls and live runs are already under way; end some",
                   kMostWorkers);
     }
@@ -205,66 +209,72 @@ class Server {
                     Job job(channel, options_, handle, format("{}/{}", folder_, handle));
                     serve_call(job, call.tool->kind, call.arguments);
                   }));
-    Errand& errand = errands_.emplace_back(Errand{std::move(worker), handle, call.tool, {call}});
-    errand.closed = true;
-    errand.watch = Watch(loop_, errand.worker.channel(), Watch::kReadable,
-                         [this, &errand](unsigned) { read_worker(errand); });
-    show_progress(errand);
+    PendingCall& pending_call =
+        pending_calls_.emplace_back(PendingCall{std::move(worker), handle, call.tool, {call}});
+    pending_call.closed = true;
+    pending_call.watch = Watch(loop_, pending_call.worker.channel(), Watch::kReadable,
+                               [this, &pending_call](unsigned) { read_worker(pending_call); });
+    show_progress(pending_call);
     return {};
   }
 
-  void read_worker(Errand& errand) {
+  void read_worker(PendingCall& pending_call) {
     std::string bytes;
-    if (!errand.worker.receive(bytes)) errand.watch.reset();
-    errand.output.append(bytes);
-    while (const std::optional<std::string> line = errand.output.take()) {
+    if (!pending_call.worker.receive(bytes)) pending_call.watch.reset();
+    pending_call.output.append(bytes);
+    while (const std::optional<std::string> line = pending_call.output.take()) {
       const Json message = parse_json(*line).value_or(Json());
-      if (const Json* runs = message.find("admit")) admit(errand, runs->integer().value_or(1));
-      if (message.find("released") != nullptr) errand.admitted = false;
-      if (const Json* alert = message.find("alert")) raise_alert(*alert, *errand.started_by);
-      if (const Json* result = message.find("result")) deliver(errand, *result);
+      if (const Json* runs = message.find("admit"))
+        admit(pending_call, runs->integer().value_or(1));
+      if (message.find("released") != nullptr) pending_call.admitted = false;
+      if (const Json* alert = message.find("alert")) raise_alert(*alert, *pending_call.started_by);
+      if (const Json* result = message.find("result")) deliver(pending_call, *result);
       if (const Json* text = message.find("progress")) {
-        errand.progress_text = text->text();
-        show_progress(errand);
+        pending_call.progress_text = text->text();
+        show_progress(pending_call);
       }
     }
   }
 
-  void admit(Errand& errand, std::int64_t runs) {
-    const auto active = std::count_if(errands_.begin(), errands_.end(), [](const Errand& other) {
-      return other.admitted && !other.last_resort.pending();
-    });
-    const Result<> verdict = admission_.admit(runs, active, clock_.now(), local_minute_of_day());
-    errand.admitted = verdict.has_value();
-    if (!verdict) log_refusal(*errand.started_by, verdict.error().message);
-    tell_worker(errand, Json::object({{"refusal", verdict ? Json() : verdict.error().message}}));
+  void admit(PendingCall& pending_call, std::int64_t runs) {
+    const auto active = std::count_if(
+        pending_calls_.begin(), pending_calls_.end(),
+        [](const PendingCall& other) { return other.admitted && !other.last_resort.pending(); });
+    const Result<> verdict = call_limits_.admit(runs, active, clock_.now(), local_minute_of_day());
+    pending_call.admitted = verdict.has_value();
+    if (!verdict) log_refusal(*pending_call.started_by, verdict.error().message);
+    tell_worker(pending_call,
+                Json::object({{"refusal", verdict ? Json() : verdict.error().message}}));
   }
 
-  void deliver(Errand& errand, const Json& result) {
-    if (errand.calls.empty() || errand.last_resort.pending()) return;
-    const ToolCall call = std::move(errand.calls.front());
-    errand.calls.pop_front();
+  void deliver(PendingCall& pending_call, const Json& result) {
+    if (pending_call.calls.empty() || pending_call.last_resort.pending()) return;
+    const ToolCall call = std::move(pending_call.calls.front());
+    pending_call.calls.pop_front();
     // Only now does the client know the handle.
-    if (call.tool->kind == Tool::Kind::kLiveStart) errand.closed = result["run"].is_null();
+    if (call.tool->kind == Tool::Kind::kLiveStart) pending_call.closed = result["run"].is_null();
     send(tool_reply(call, result));
-    if (!errand.calls.empty()) hand_over(errand);
+    if (!pending_call.calls.empty()) hand_over(pending_call);
   }
 
   /// Also once a second, which lets a client tell a long run from a dead server.
-  void show_progress(Errand& errand) {
-    if (leaving_ || errand.calls.empty() || errand.calls.front().progress_token.is_null()) return;
-    send(progress_notification(errand.calls.front(), ++errand.progress, errand.progress_text));
+  void show_progress(PendingCall& pending_call) {
+    if (leaving_ || pending_call.calls.empty() ||
+        pending_call.calls.front().progress_token.is_null())
+      return;
+    send(progress_notification(pending_call.calls.front(), ++pending_call.progress,
+                               pending_call.progress_text));
     if (heartbeat_.pending()) return;
     heartbeat_ = clock_.after(kSecond, [this] {
-      for (Errand& each : errands_) show_progress(each);
+      for (PendingCall& each : pending_calls_) show_progress(each);
     });
   }
 
-  bool retire(Errand& errand) {
-    const Result<> ended = errand.worker.wait();
+  bool retire(PendingCall& pending_call) {
+    const Result<> ended = pending_call.worker.wait();
     if (!leaving_)
-      fail_calls(errand, ended ? Error{"retake's worker gave no answer"} : ended.error());
-    if (errand.started_by->starts_something()) saved_.push_back(errand.handle);
+      fail_calls(pending_call, ended ? Error{"retake's worker gave no answer"} : ended.error());
+    if (pending_call.started_by->starts_something()) saved_.push_back(pending_call.handle);
     for (; saved_.size() > kMostSavedRuns; saved_.pop_front()) {
       for (const char* suffix : {kCaptureSuffix, kReplaySuffix}) {
         ::unlink(format("{}/{}{}", folder_, saved_.front(), suffix).c_str());
@@ -277,11 +287,11 @@ class Server {
   Loop& loop_;
   Clock& clock_;
   const std::string folder_;
-  Admission admission_;
+  CallLimits call_limits_;
   Alerts alerts_;
   Watch client_;
   LineBuffer input_;
-  std::list<Errand> errands_;
+  std::list<PendingCall> pending_calls_;
   std::deque<std::string> saved_;
   Alarm heartbeat_;
   bool output_open_ = true;

@@ -5,17 +5,17 @@
 
 #include "base/os/clock.h"
 #include "capture/live.h"
-#include "cli/record/console.h"
-#include "cli/record/entry.h"
 #include "cli/record/input_decoder.h"
-#include "cli/record/script.h"
+#include "cli/record/password_detector.h"
+#include "cli/record/raw_console.h"
+#include "cli/record/recorded_steps.h"
 
 namespace retake::cli {
 
 /// Takes a person's input as steps, sends each as a replay will, and keeps them in a Script.
 class InputRecorder final : public capture::LiveDriver {
  public:
-  InputRecorder(LentConsole& console, Script& script) : console_(console), script_(script) {}
+  InputRecorder(RawConsole& console, RecordedSteps& script) : console_(console), script_(script) {}
 
   void drive(capture::LiveRun& run) override;
   void on_output(std::string_view bytes) override;
@@ -33,12 +33,12 @@ class InputRecorder final : public capture::LiveDriver {
   void stop_target();
   void end_input();
 
-  LentConsole& console_;
-  Script& script_;
+  RawConsole& console_;
+  RecordedSteps& script_;
   capture::LiveRun* run_ = nullptr;
   InputDecoder decoder_;
   std::deque<Step> queue_;
-  std::optional<TypedEntry> entry_;
+  std::optional<PasswordDetector> entry_;
   Watch input_watch_;
   bool input_ended_ = false;
   bool target_busy_ = false;

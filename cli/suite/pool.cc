@@ -8,8 +8,8 @@
 
 #include "base/os/signals.h"
 #include "cli/interrupts.h"
+#include "cli/suite/host_folders.h"
 #include "cli/suite/last_run.h"
-#include "cli/suite/real_folders.h"
 #include "cli/worker.h"
 #include "schemas/scenario_reader.h"
 
@@ -19,7 +19,7 @@ namespace {
 class WorkerPool {
  public:
   WorkerPool(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
-             const TrialOptions& options, size_t jobs, const PoolListener& listener)
+             const TestOptions& options, size_t jobs, const PoolListener& listener)
       : entries_(entries), loader_(loader), options_(options), jobs_(jobs), listener_(listener) {}
 
   Result<bool> run() {
@@ -90,7 +90,7 @@ class WorkerPool {
       if (const auto started = start(*candidate); !started) {
         // What ran out, descriptors or processes, may be free again when a worker ends.
         if (!running_.empty()) return;
-        deliver(*candidate, lost_trial(entries_[*candidate], started.error(), options_));
+        deliver(*candidate, lost_test(entries_[*candidate], started.error(), options_));
       }
       candidate = waiting_.erase(candidate);
     }
@@ -100,7 +100,7 @@ class WorkerPool {
     defer_interrupts();
     size_t index = 0;
     while (recv(channel, &index, sizeof index, MSG_WAITALL) == sizeof index) {
-      const TrialAnswer answer = try_scenario(entries_[index], loader_, options_);
+      const TestAnswer answer = try_scenario(entries_[index], loader_, options_);
       if (!write_all(channel, encode_answer(answer) + '\n', "the answer")) return;
     }
   }
@@ -152,11 +152,11 @@ class WorkerPool {
     const Error error = answer  ? Error{"the run was cancelled by a signal to retake's worker"}
                         : ended ? answer.error()
                                 : ended.error();
-    deliver(job.index, lost_trial(entries_[job.index], error, options_));
+    deliver(job.index, lost_test(entries_[job.index], error, options_));
     return false;
   }
 
-  void deliver(size_t index, TrialAnswer answer) {
+  void deliver(size_t index, TestAnswer answer) {
     if (!listener_.on_answer(index, std::move(answer)) && !stopping_) stop(SIGTERM);
   }
 
@@ -173,7 +173,7 @@ class WorkerPool {
 
   const std::vector<SuiteEntry>& entries_;
   EntryLoader& loader_;
-  const TrialOptions& options_;
+  const TestOptions& options_;
   const size_t jobs_;
   const PoolListener& listener_;
   const std::string last_run_folder_ = resolved_place(kLastRunFolder);
@@ -190,8 +190,7 @@ class WorkerPool {
 }  // namespace
 
 Result<bool> run_in_workers(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
-                            const TrialOptions& options, size_t jobs,
-                            const PoolListener& listener) {
+                            const TestOptions& options, size_t jobs, const PoolListener& listener) {
   return WorkerPool(entries, loader, options, jobs, listener).run();
 }
 

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "cli/one_scenario.h"
 #include "cli/suite/discovery.h"
+#include "cli/suite/host_folders.h"
 #include "cli/suite/last_run.h"
-#include "cli/suite/real_folders.h"
 #include "cli/suite/shard.h"
 
 namespace retake::cli {

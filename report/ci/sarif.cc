@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "audit/findings/places.h"
+#include "audit/findings/path_classes.h"
 #include "base/encoding.h"
 #include "base/sha256.h"
 #include "base/text.h"

@@ -8,7 +8,7 @@
 #include "report/escaping.h"
 #include "report/glyphs.h"
 #include "report/html/scenario_data.h"
-#include "report/show/pictures.h"
+#include "report/show/formats.h"
 
 namespace retake::report {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "pty/playback.h"
-#include "report/outline.h"
+#include "report/sections.h"
 
 namespace retake::report {
 namespace {

@@ -6,7 +6,7 @@
 #include "compare/line_diff.h"
 #include "pty/playback.h"
 #include "report/html/player_data.h"
-#include "report/outline.h"
+#include "report/sections.h"
 #include "schemas/capture_file.h"
 #include "schemas/names.h"
 

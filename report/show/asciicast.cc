@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "pty/playback.h"
-#include "report/show/pictures.h"
+#include "report/show/formats.h"
 
 namespace retake::report {
 namespace {

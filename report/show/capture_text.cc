@@ -4,7 +4,7 @@
 #include "pty/style.h"
 #include "pty/width.h"
 #include "report/escaping.h"
-#include "report/show/pictures.h"
+#include "report/show/formats.h"
 
 namespace retake::report {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "report/escaping.h"
 #include "report/glyphs.h"
-#include "report/show/pictures.h"
+#include "report/show/formats.h"
 
 namespace retake::report {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/diff_text.h"
-#include "report/variation.h"
+#include "report/flakiness.h"
 
 namespace retake::report {
 namespace {
@@ -13,14 +13,14 @@ std::string stdout_diff(const std::string& expected, const std::string& actual) 
   return diff_text(compare::compare(with_stdout(expected), with_stdout(actual)));
 }
 
-std::vector<Remedy> remedies_between(const Capture& a, const Capture& b) {
-  return find_variation({&a, &b}).remedies;
+std::vector<SuggestedFix> fixes_between(const Capture& a, const Capture& b) {
+  return find_variation({&a, &b}).fixes;
 }
 
 std::string proposed_for(const std::string& a, const std::string& b) {
   std::vector<std::string> values;
-  for (const Remedy& remedy : remedies_between(with_stdout(a), with_stdout(b))) {
-    values.push_back(remedy.value);
+  for (const SuggestedFix& fix : fixes_between(with_stdout(a), with_stdout(b))) {
+    values.push_back(fix.value);
   }
   return join(values, " and ");
 }
@@ -77,17 +77,17 @@ TEST(Variation, ProposesRulesForFilesHeadersAndOrder) {
   const auto making = [](const std::string& path, const std::string& hash) {
     return Capture{.filesystem_effects = {{path, std::nullopt, FileState{.sha256 = hash}}}};
   };
-  using Kind = Remedy::Kind;
-  EXPECT_EQ(remedies_between(making("log/run-17.txt", ""), making("log/run-42.txt", "")),
-            (std::vector<Remedy>{{Kind::kIgnore, "log/run-*.txt"}}));
-  EXPECT_EQ(remedies_between(making("a.db", "1"), making("a.db", "2")),
-            (std::vector<Remedy>{{Kind::kNamesOnly, "/a.db"}}));
+  using Kind = SuggestedFix::Kind;
+  EXPECT_EQ(fixes_between(making("log/run-17.txt", ""), making("log/run-42.txt", "")),
+            (std::vector<SuggestedFix>{{Kind::kIgnore, "log/run-*.txt"}}));
+  EXPECT_EQ(fixes_between(making("a.db", "1"), making("a.db", "2")),
+            (std::vector<SuggestedFix>{{Kind::kNamesOnly, "/a.db"}}));
   const ProtocolEvent one{.headers = {{"x-nonce", "a"}}};
   const ProtocolEvent two{.headers = {{"x-nonce", "b"}}};
-  EXPECT_EQ(remedies_between({.protocol_events = {one}}, {.protocol_events = {two}}),
-            (std::vector<Remedy>{{Kind::kHeader, "x-nonce"}}));
-  EXPECT_EQ(remedies_between({.protocol_events = {one, two}}, {.protocol_events = {two, one}}),
-            (std::vector<Remedy>{{Kind::kUnordered, "protocol"}}));
+  EXPECT_EQ(fixes_between({.protocol_events = {one}}, {.protocol_events = {two}}),
+            (std::vector<SuggestedFix>{{Kind::kHeader, "x-nonce"}}));
+  EXPECT_EQ(fixes_between({.protocol_events = {one, two}}, {.protocol_events = {two, one}}),
+            (std::vector<SuggestedFix>{{Kind::kUnordered, "protocol"}}));
 }
 
 }  // namespace

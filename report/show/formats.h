@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "report/outline.h"
+#include "report/sections.h"
 
 // The formats of `retake show`, but for HTML.
 

@@ -1,4 +1,4 @@
-#include "cli/record/console.h"
+#include "cli/record/raw_console.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -77,7 +77,7 @@ TerminalSize console_size() {
   return {std::min<int>(window.ws_col, kLargestSide), std::min<int>(window.ws_row, kLargestSide)};
 }
 
-LentConsole::LentConsole() : screen_(console_screen()) {
+RawConsole::RawConsole() : screen_(console_screen()) {
   if (screen_ >= 0 && tcgetattr(STDIN_FILENO, &console_as_found.settings) < 0) screen_ = -1;
   console_as_found.owner = getpid();
   console_as_found.screen = screen_;
@@ -94,7 +94,7 @@ LentConsole::LentConsole() : screen_(console_screen()) {
   tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 }
 
-LentConsole::~LentConsole() {
+RawConsole::~RawConsole() {
   if (is_terminal()) {
     const std::vector<std::string> left = shadow_.state();
     std::string undo;
@@ -111,7 +111,7 @@ LentConsole::~LentConsole() {
   }
 }
 
-void LentConsole::show(std::string_view output) {
+void RawConsole::show(std::string_view output) {
   if (!is_terminal()) return;
   const std::string shown = filter_.pass(output);
   shadow_.write(shown);
@@ -120,6 +120,6 @@ void LentConsole::show(std::string_view output) {
   (void)write_all(screen_, shown, "the terminal");
 }
 
-void LentConsole::take_keyboard_back() { restore_console_input(); }
+void RawConsole::take_keyboard_back() { restore_console_input(); }
 
 }  // namespace retake::cli

@@ -9,9 +9,9 @@ namespace retake::cli {
 
 /// Numbered texts, kept in a nameless file once there are many, so that memory does not grow with
 /// a suite. Where no file can be written they stay in memory.
-class Spool {
+class ResultBuffer {
  public:
-  explicit Spool(size_t count) : slots_(count) {}
+  explicit ResultBuffer(size_t count) : slots_(count) {}
 
   /// `text` is not empty.
   void put(size_t index, std::string_view text);

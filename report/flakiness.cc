@@ -1,4 +1,4 @@
-#include "report/variation.h"
+#include "report/flakiness.h"
 
 #include <algorithm>
 #include <map>
@@ -12,7 +12,7 @@
 #include "normalize/characters.h"
 #include "normalize/placeholders.h"
 #include "report/escaping.h"
-#include "report/variation_pattern.h"
+#include "report/flakiness_pattern.h"
 #include "schemas/document/yaml.h"
 #include "schemas/names.h"
 
@@ -80,23 +80,23 @@ class VariationFinder {
   }
 
   Variation finish() {
-    const std::vector<Remedy>& of_lines = lines_.remedies();
-    result_.remedies.insert(result_.remedies.begin(), of_lines.begin(), of_lines.end());
+    const std::vector<SuggestedFix>& of_lines = lines_.fixes();
+    result_.fixes.insert(result_.fixes.begin(), of_lines.begin(), of_lines.end());
     return std::move(result_);
   }
 
  private:
-  void add_remedy(Remedy::Kind kind, std::string_view value) {
-    const Remedy remedy{kind, std::string(value), ""};
-    if (std::count(result_.remedies.begin(), result_.remedies.end(), remedy) == 0) {
-      result_.remedies.push_back(remedy);
+  void add_fix(SuggestedFix::Kind kind, std::string_view value) {
+    const SuggestedFix fix{kind, std::string(value), ""};
+    if (std::count(result_.fixes.begin(), result_.fixes.end(), fix) == 0) {
+      result_.fixes.push_back(fix);
     }
   }
 
-  void add_item(const std::string& place, std::vector<std::string> values, bool remedied) {
+  void add_item(const std::string& place, std::vector<std::string> values, bool fixed) {
     const auto [known, is_new] = items_.emplace(place, result_.items.size());
-    if (is_new) result_.items.push_back({place, std::move(values), remedied});
-    result_.items[known->second].remedied &= remedied;
+    if (is_new) result_.items.push_back({place, std::move(values), fixed});
+    result_.items[known->second].fixed &= fixed;
   }
 
   static std::string place_of(const compare::Difference& difference) {
@@ -124,7 +124,7 @@ class VariationFinder {
       if (verdict == compare::Verdict::kUnchanged || verdict > compare::Verdict::kChanged) continue;
       if (sorted.of(dimension) != compare::Verdict::kUnchanged) continue;
       reordered.insert(dimension);
-      add_remedy(Remedy::Kind::kUnordered, name_of(dimension));
+      add_fix(SuggestedFix::Kind::kUnordered, name_of(dimension));
       add_item(format("the order in {}", name_of(dimension)), {}, true);
     }
     return reordered;
@@ -133,7 +133,7 @@ class VariationFinder {
   /// Leaves a file's content out, where nothing narrower will do.
   bool skip_content(const compare::Difference& difference) {
     if (difference.path.empty()) return false;
-    add_remedy(Remedy::Kind::kNamesOnly, anchored_glob(glob_part(difference.path)));
+    add_fix(SuggestedFix::Kind::kNamesOnly, anchored_glob(glob_part(difference.path)));
     return true;
   }
 
@@ -146,12 +146,11 @@ class VariationFinder {
       return;
     }
     const bool is_link = difference.expected.text().starts_with("symlink to ");
-    const bool remedied =
+    const bool fixed =
         (is_link && lines_.reconcile(difference.expected.text(), difference.actual.text())) ||
         skip_content(difference);
     const auto shown = [](const Json& value) { return value.is_null() ? "none" : value.text(); };
-    add_item(place_of(difference), {shown(difference.expected), shown(difference.actual)},
-             remedied);
+    add_item(place_of(difference), {shown(difference.expected), shown(difference.actual)}, fixed);
   }
 
   bool reconcile(Dimension dimension, const Line& a, const Line& b) {
@@ -166,7 +165,7 @@ class VariationFinder {
     const size_t colon = a.text.find(':');
     if (colon == std::string::npos || !b.text.starts_with(a.text.substr(0, colon + 1)))
       return false;
-    add_remedy(Remedy::Kind::kHeader, trim(std::string_view(a.text).substr(0, colon)));
+    add_fix(SuggestedFix::Kind::kHeader, trim(std::string_view(a.text).substr(0, colon)));
     return true;
   }
 
@@ -206,9 +205,9 @@ class VariationFinder {
         names.emplace_back("(not in every run)");
       }
       ignored_files_.add(glob);
-      add_remedy(Remedy::Kind::kIgnore, glob);
+      add_fix(SuggestedFix::Kind::kIgnore, glob);
       add_item("file " + path, std::move(names), true);
-      if (result_.remedies.size() > kMostVaryingLines) return;
+      if (result_.fixes.size() > kMostVaryingLines) return;
     }
   }
 
@@ -216,7 +215,7 @@ class VariationFinder {
   Variation result_;
   std::map<std::string, size_t> items_;
   std::set<std::string> reconciled_;
-  LineRemedies lines_;
+  LineFixes lines_;
   size_t lines_tried_ = 0;
   fsdiff::Globs ignored_files_;
 };
@@ -266,14 +265,14 @@ std::string variation_text(const Variation& variation, const std::string& indent
   if (variation.items.size() > kMostItemsShown) {
     text += format("and {}\n", count_of(variation.items.size() - kMostItemsShown, "more place"));
   }
-  if (!variation.remedies.empty()) {
+  if (!variation.fixes.empty()) {
     Json additions = Json::object();
-    apply_remedies(variation.remedies, additions);
+    apply_fixes(variation.fixes, additions);
     text += "If that is no change in behaviour, add to the scenario:\n" +
             safe_lines(to_yaml(additions), "  ");
   }
   const auto open = std::find_if(variation.items.begin(), variation.items.end(),
-                                 [](const Variation::Item& item) { return !item.remedied; });
+                                 [](const Variation::Item& item) { return !item.fixed; });
   if (open != variation.items.end()) {
     text += format("No rule was found for {}. `clock` and `random_seed` fix time and randomness.\n",
                    printable(open->place));
@@ -281,19 +280,19 @@ std::string variation_text(const Variation& variation, const std::string& indent
   return text.empty() ? text : safe_lines(text, indent);
 }
 
-std::string_view key_of(Remedy::Kind kind) {
+std::string_view key_of(SuggestedFix::Kind kind) {
   constexpr std::string_view kKeys[] = {"normalization.presets",   "normalization.patterns",
                                         "filesystem_names_only",   "filesystem_ignore",
                                         "normalization.unordered", "normalization.headers"};
   return kKeys[static_cast<size_t>(kind)];
 }
 
-void apply_remedies(const std::vector<Remedy>& remedies, Json& scenario) {
-  for (const Remedy& remedy : remedies) {
-    Json& list = member_at(scenario, key_of(remedy.kind));
-    Json item = remedy.value;
-    if (remedy.kind == Remedy::Kind::kPattern) {
-      item = Json::object({{"pattern", remedy.value}, {"replacement", remedy.replacement}});
+void apply_fixes(const std::vector<SuggestedFix>& fixes, Json& scenario) {
+  for (const SuggestedFix& fix : fixes) {
+    Json& list = member_at(scenario, key_of(fix.kind));
+    Json item = fix.value;
+    if (fix.kind == SuggestedFix::Kind::kPattern) {
+      item = Json::object({{"pattern", fix.value}, {"replacement", fix.replacement}});
     }
     if (std::count(list.items().begin(), list.items().end(), item) == 0) list.push(std::move(item));
   }

@@ -1,4 +1,4 @@
-#include "report/variation_pattern.h"
+#include "report/flakiness_pattern.h"
 
 #include <algorithm>
 #include <optional>
@@ -18,7 +18,7 @@ using normalize::is_letter;
 using normalize::skip_back_while;
 using normalize::skip_while;
 
-constexpr size_t kMostLineRemedies = 16;
+constexpr size_t kMostLineFixes = 16;
 
 /// Two forms of a line, and where they first differ.
 struct LinePair {
@@ -28,14 +28,14 @@ struct LinePair {
   bool same() const { return a == b; }
 };
 
-LinePair under_remedies(const std::vector<Remedy>& remedies, LinePair pair) {
+LinePair under_fixes(const std::vector<SuggestedFix>& fixes, LinePair pair) {
   normalize::Context context;
   context.settings.tokens = false;
-  for (const Remedy& remedy : remedies) {
-    if (remedy.kind == Remedy::Kind::kPreset) {
-      context.settings.presets.push_back(remedy.value);
+  for (const SuggestedFix& fix : fixes) {
+    if (fix.kind == SuggestedFix::Kind::kPreset) {
+      context.settings.presets.push_back(fix.value);
     } else {
-      context.settings.patterns.push_back({remedy.value, false, remedy.replacement});
+      context.settings.patterns.push_back({fix.value, false, fix.replacement});
     }
   }
   if (const auto normalizer = normalize::Normalizer::create(std::move(context))) {
@@ -46,7 +46,7 @@ LinePair under_remedies(const std::vector<Remedy>& remedies, LinePair pair) {
   return pair;
 }
 
-std::optional<Remedy> preset_for(const LinePair& pair) {
+std::optional<SuggestedFix> preset_for(const LinePair& pair) {
   for (size_t preset = 0; preset < std::size(normalize::kPresetNames); ++preset) {
     const auto covers_split = [&](const std::string& line) {
       const normalize::Edits found = normalize::find_preset(preset, line);
@@ -55,7 +55,8 @@ std::optional<Remedy> preset_for(const LinePair& pair) {
       });
     };
     if (covers_split(pair.a) && covers_split(pair.b)) {
-      return Remedy{Remedy::Kind::kPreset, std::string(normalize::kPresetNames[preset]), ""};
+      return SuggestedFix{SuggestedFix::Kind::kPreset, std::string(normalize::kPresetNames[preset]),
+                          ""};
     }
   }
   return std::nullopt;
@@ -162,7 +163,7 @@ std::string quote_specials(std::string_view text) {
   return quoted;
 }
 
-std::optional<Remedy> pattern_for(const LinePair& pair) {
+std::optional<SuggestedFix> pattern_for(const LinePair& pair) {
   std::optional<VaryingValue> value;
   for (const ValueShape& shape : kValueShapes) {
     if (!value) value = value_of_shape(pair, shape);
@@ -174,26 +175,27 @@ std::optional<Remedy> pattern_for(const LinePair& pair) {
   const bool at_start = !has_word && before.size() == value->begin;
   const bool at_end = !has_word && value->ends[0] + after.size() == pair.a.size() &&
                       value->ends[1] + after.size() == pair.b.size();
-  return Remedy{Remedy::Kind::kPattern,
-                format("{}{}{}{}{}", at_start ? "^" : "", quote_specials(before), value->expression,
-                       quote_specials(after), at_end ? "$" : ""),
-                replace_all(format("{}{}{}", before, value->placeholder, after), "\\", "\\\\")};
+  return SuggestedFix{
+      SuggestedFix::Kind::kPattern,
+      format("{}{}{}{}{}", at_start ? "^" : "", quote_specials(before), value->expression,
+             quote_specials(after), at_end ? "$" : ""),
+      replace_all(format("{}{}{}", before, value->placeholder, after), "\\", "\\\\")};
 }
 
 }  // namespace
 
-bool LineRemedies::reconcile(const std::string& a, const std::string& b) {
-  std::vector<Remedy> trial = remedies_;
+bool LineFixes::reconcile(const std::string& a, const std::string& b) {
+  std::vector<SuggestedFix> trial = fixes_;
   for (;;) {
-    const LinePair pair = under_remedies(trial, {a, b});
+    const LinePair pair = under_fixes(trial, {a, b});
     if (pair.same()) break;
-    std::optional<Remedy> next = preset_for(pair);
+    std::optional<SuggestedFix> next = preset_for(pair);
     if (!next) next = pattern_for(pair);
-    if (!next || trial.size() == kMostLineRemedies) return false;
+    if (!next || trial.size() == kMostLineFixes) return false;
     if (std::find(trial.begin(), trial.end(), *next) != trial.end()) return false;
     trial.push_back(std::move(*next));
   }
-  remedies_ = std::move(trial);
+  fixes_ = std::move(trial);
   return true;
 }
 

@@ -12,12 +12,12 @@ TerminalSize console_size();
 
 /// Standard input and, where that is a terminal, its screen, lent to a target. They are put back
 /// when this is destroyed, and when a signal ends retake. Only one may exist at a time.
-class LentConsole {
+class RawConsole {
  public:
-  LentConsole();
-  LentConsole(const LentConsole&) = delete;
-  LentConsole& operator=(const LentConsole&) = delete;
-  ~LentConsole();
+  RawConsole();
+  RawConsole(const RawConsole&) = delete;
+  RawConsole& operator=(const RawConsole&) = delete;
+  ~RawConsole();
 
   bool is_terminal() const { return screen_ >= 0; }
   void show(std::string_view output);

@@ -8,10 +8,10 @@
 namespace retake::cli {
 
 /// Follows the line that a person is typing, to tell whether it is a password.
-class TypedEntry {
+class PasswordDetector {
  public:
   /// `first_step` is where the line's steps will start in the script.
-  TypedEntry(const capture::LiveRun& run, size_t first_step, bool typed_ahead);
+  PasswordDetector(const capture::LiveRun& run, size_t first_step, bool typed_ahead);
 
   /// Whether the target has turned to reading a password since the line began, or away from that.
   bool outlived(const capture::LiveRun& run) const {

@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "base/json.h"
-#include "cli/record/script.h"
+#include "cli/record/recorded_steps.h"
 
 // The part of a recorded scenario that the command line decides.
 
 namespace retake::cli {
 
-struct Outset {
+struct RecordOptions {
   std::string path;                ///< Of the scenario.
   std::vector<std::string> words;  ///< The command as it was given.
   std::vector<std::string> inputs;
@@ -19,7 +19,7 @@ struct Outset {
 
   std::string cassette_path() const;
   /// `command`, `files`, `terminal`, `replay`, and the variables of the script's secrets.
-  Result<Json> document(const Script& script) const;
+  Result<Json> document(const RecordedSteps& script) const;
   /// Words of the command that name files here which the workspace will lack.
   std::vector<std::string> missing_inputs(const Json& document) const;
 };

@@ -9,7 +9,7 @@
 namespace retake::cli {
 
 /// What a person did, on its way to becoming a scenario's steps.
-struct Script {
+struct RecordedSteps {
   struct Secret {
     std::string variable;
     std::string value;
@@ -27,7 +27,7 @@ struct Script {
   Json written_steps() const;
   /// With a key press for each character that is no part of a secret, for a target that drops
   /// input which comes before it asks.
-  Script key_by_key() const;
+  RecordedSteps key_by_key() const;
 };
 
 }  // namespace retake::cli

@@ -1,4 +1,4 @@
-#include "audit/findings/places.h"
+#include "audit/findings/path_classes.h"
 
 #include "base/path.h"
 #include "base/text.h"

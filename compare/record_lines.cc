@@ -1,4 +1,4 @@
-#include "compare/listing.h"
+#include "compare/record_lines.h"
 
 #include <algorithm>
 

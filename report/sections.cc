@@ -1,4 +1,4 @@
-#include "report/outline.h"
+#include "report/sections.h"
 
 #include <algorithm>
 #include <map>

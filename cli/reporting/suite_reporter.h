@@ -4,16 +4,16 @@
 
 #include "cli/reporting/progress_line.h"
 #include "cli/reporting/report_files.h"
-#include "cli/reporting/spool.h"
-#include "cli/suite/trial.h"
+#include "cli/reporting/result_buffer.h"
+#include "cli/suite/scenario_test.h"
 
 namespace retake::cli {
 
 /// Takes a suite's answers in any order, shows them in the suite's, and writes the reports.
-class Scoreboard {
+class SuiteReporter {
  public:
   /// `heading` has all but the results. With `quiet`, no line is shown for what passed.
-  Scoreboard(size_t count, report::SuiteResult heading, const ReportFiles& reports, bool quiet);
+  SuiteReporter(size_t count, report::SuiteResult heading, const ReportFiles& reports, bool quiet);
 
   bool color() const { return color_; }
   /// False once the output is closed or full.
@@ -22,12 +22,12 @@ class Scoreboard {
   report::SuiteResult& suite() { return suite_; }
 
   void show_running(std::string_view id);
-  void add(size_t index, TrialAnswer answer);
+  void add(size_t index, TestAnswer answer);
   /// Every index must have its answer. Returns the exit status.
   Status finish();
 
  private:
-  TrialAnswer answer_at(size_t index) const;
+  TestAnswer answer_at(size_t index) const;
   void show_line(const report::ScenarioResult& result);
   void show_sections();
   void show(std::string_view text);
@@ -39,7 +39,7 @@ class Scoreboard {
   const int fd_;  ///< Standard error where a report takes standard output.
   const bool color_;
   bool can_print_ = true;
-  Spool answers_;
+  ResultBuffer answers_;
   size_t shown_ = 0;
   std::vector<size_t> not_passed_;
   ProgressLine progress_;

@@ -1,4 +1,4 @@
-#include "cli/record/entry.h"
+#include "cli/record/password_detector.h"
 
 #include <algorithm>
 
@@ -39,13 +39,13 @@ bool holds_token(const std::string& text) {
 
 }  // namespace
 
-TypedEntry::TypedEntry(const capture::LiveRun& run, size_t first_step, bool typed_ahead)
+PasswordDetector::PasswordDetector(const capture::LiveRun& run, size_t first_step, bool typed_ahead)
     : first_step_(first_step),
       after_password_prompt_(asks_for_password(run)),
       without_echo_(run.reads_password()),
       typed_ahead_(typed_ahead) {}
 
-bool TypedEntry::take(const Step& step) {
+bool PasswordDetector::take(const Step& step) {
   const Key key = step.kind == Step::Kind::kPress ? step.keys[0] : Key{};
   if (step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste) {
     text_ += step.text;
@@ -61,7 +61,7 @@ bool TypedEntry::take(const Step& step) {
   return true;
 }
 
-std::optional<std::string> TypedEntry::password(const capture::LiveRun& run) const {
+std::optional<std::string> PasswordDetector::password(const capture::LiveRun& run) const {
   // A line that was typed ahead is a password too, if that is what the target then asked for.
   if (without_echo_ || (typed_ahead_ && run.reads_password())) return text_;
   // Its steps would hold the token in pieces, none of which has the shape of one.

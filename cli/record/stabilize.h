@@ -23,7 +23,7 @@ struct Steadied {
 
 /// Replays a recorded scenario and adds the least that makes its runs alike: nothing, a clock, a
 /// seed, both, or patterns.
-Steadied steady_scenario(const std::string& path, Json document,
-                         const capture::RunOptions& options);
+Steadied stabilize_scenario(const std::string& path, Json document,
+                            const capture::RunOptions& options);
 
 }  // namespace retake::cli

@@ -9,7 +9,7 @@
 
 namespace retake::cli {
 
-struct TrialOptions {
+struct TestOptions {
   capture::RunOptions run;
   bool update = false;
   std::int64_t repeat = 1;
@@ -21,18 +21,18 @@ struct TrialOptions {
 };
 
 /// What a worker answers.
-struct TrialAnswer {
+struct TestAnswer {
   report::ScenarioResult result;  ///< Not run, where a signal cancelled it.
   std::string colored_diff;
   std::vector<std::string> host_notices;
 };
 
-std::string encode_answer(const TrialAnswer& answer);
-Result<TrialAnswer> decode_answer(std::string_view text);
+std::string encode_answer(const TestAnswer& answer);
+Result<TestAnswer> decode_answer(std::string_view text);
 
 /// Runs one scenario, judges it, and writes its baseline or its record in `.retake/`.
-TrialAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader, const TrialOptions& options);
+TestAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader, const TestOptions& options);
 /// The answer for a scenario whose worker gave none.
-TrialAnswer lost_trial(const SuiteEntry& entry, const Error& error, const TrialOptions& options);
+TestAnswer lost_test(const SuiteEntry& entry, const Error& error, const TestOptions& options);
 
 }  // namespace retake::cli

@@ -1,4 +1,4 @@
-#include "cli/record/script.h"
+#include "cli/record/recorded_steps.h"
 
 #include <algorithm>
 
@@ -68,14 +68,14 @@ JsonMember written_verb(const Step& step, const std::string& text) {
 
 }  // namespace
 
-void Script::add_secret(const std::string& value) {
+void RecordedSteps::add_secret(const std::string& value) {
   const auto has_value = [&](const Secret& secret) { return secret.value == value; };
   if (std::any_of(secrets.begin(), secrets.end(), has_value)) return;
   const std::string suffix = secrets.empty() ? "" : format("_{}", secrets.size() + 1);
   secrets.push_back({"RETAKE_PASSWORD" + suffix, value});
 }
 
-std::string Script::written(std::string_view text) const {
+std::string RecordedSteps::written(std::string_view text) const {
   const Secret* longest = nullptr;
   for (const Secret& secret : secrets) {
     const bool found = secret.value.size() < kShortestSecretInText ? text == secret.value
@@ -89,8 +89,8 @@ std::string Script::written(std::string_view text) const {
          written(text.substr(at + longest->value.size()));
 }
 
-Script Script::key_by_key() const {
-  Script spelled{.secrets = secrets};
+RecordedSteps RecordedSteps::key_by_key() const {
+  RecordedSteps spelled{.secrets = secrets};
   for (const Step& step : joined_steps(steps)) {
     if (step.kind != Step::Kind::kType || written(step.text) != literal_in_scenario(step.text)) {
       spelled.steps.push_back(step);
@@ -107,7 +107,7 @@ Script Script::key_by_key() const {
   return spelled;
 }
 
-Json Script::written_steps() const {
+Json RecordedSteps::written_steps() const {
   Json list = Json::array();
   for (const Step& step : joined_steps(steps)) {
     Json& item = list.push(Json::object({written_verb(step, written(step.text))}));

@@ -1,4 +1,4 @@
-#include "cli/record/outset.h"
+#include "cli/record/record_options.h"
 
 #include <algorithm>
 #include <cctype>
@@ -27,8 +27,9 @@ std::string path_from_folder(const std::string& path, const std::string& folder)
   return relative_path(absolute, folder);
 }
 
-Json written_command(const Outset& outset, const std::string& folder, const Script& script) {
-  std::vector<std::string> words = outset.words;
+Json written_command(const RecordOptions& record_options, const std::string& folder,
+                     const RecordedSteps& script) {
+  std::vector<std::string> words = record_options.words;
   if (contains(words[0], "/")) {
     words[0] = path_from_folder(words[0], folder);
     if (!contains(words[0], "/")) words[0].insert(0, "./");
@@ -43,8 +44,8 @@ bool is_retakes_own(const std::string& name) {
   return name == ".retake" || is_scenario_name(name) || name.ends_with(".baseline.json");
 }
 
-Result<> add_input(const Outset& outset, const std::string& input, const std::string& folder,
-                   Json& files) {
+Result<> add_input(const RecordOptions& record_options, const std::string& input,
+                   const std::string& folder, Json& files) {
   if (!path_exists(input))
     return fail(Status::kBadInput, "--from {}: there is no such file", input);
   const auto add = [&](const std::string& name, const std::string& path) {
@@ -52,11 +53,11 @@ Result<> add_input(const Outset& outset, const std::string& input, const std::st
               Json::object({{"from", literal_in_scenario(path_from_folder(path, folder))}}));
   };
   const auto is_named = [&](const std::string& name) {
-    return name != "." &&
-           std::any_of(outset.words.begin() + 1, outset.words.end(), [&](auto& word) {
-             return clean_path(word) == name ||
-                    contains(word, is_folder(input) ? name + "/" : name);
-           });
+    return name != "." && std::any_of(record_options.words.begin() + 1, record_options.words.end(),
+                                      [&](auto& word) {
+                                        return clean_path(word) == name ||
+                                               contains(word, is_folder(input) ? name + "/" : name);
+                                      });
   };
   const std::string bare_name(base_name(absolute_path(input)));
   if (lies_here(input) && is_named(clean_path(input))) {
@@ -77,9 +78,9 @@ Result<> add_input(const Outset& outset, const std::string& input, const std::st
 
 }  // namespace
 
-std::string Outset::cassette_path() const { return scenario_stem(path) + ".har"; }
+std::string RecordOptions::cassette_path() const { return scenario_stem(path) + ".har"; }
 
-Result<Json> Outset::document(const Script& script) const {
+Result<Json> RecordOptions::document(const RecordedSteps& script) const {
   for (const std::string& word : words) {
     if (is_utf8(word)) continue;
     return fail(Status::kBadInput, "the argument {} is not UTF-8, which a scenario must be",
@@ -96,7 +97,7 @@ Result<Json> Outset::document(const Script& script) const {
   if (record_network)
     scenario.set("replay", Json::object({{"cassette", base_name(cassette_path())}}));
   std::vector<std::string> variables;
-  for (const Script::Secret& secret : script.secrets) variables.push_back(secret.variable);
+  for (const RecordedSteps::Secret& secret : script.secrets) variables.push_back(secret.variable);
   if (!variables.empty()) {
     scenario.set("inherit_environment", variables);
     scenario.set("secret_aliases", variables);
@@ -104,7 +105,7 @@ Result<Json> Outset::document(const Script& script) const {
   return scenario;
 }
 
-std::vector<std::string> Outset::missing_inputs(const Json& document) const {
+std::vector<std::string> RecordOptions::missing_inputs(const Json& document) const {
   std::vector<std::string> missing;
   if (document.find("files") != nullptr) return missing;
   std::copy_if(

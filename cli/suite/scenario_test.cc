@@ -1,4 +1,4 @@
-#include "cli/suite/trial.h"
+#include "cli/suite/scenario_test.h"
 
 #include <algorithm>
 
@@ -12,8 +12,8 @@
 #include "cli/suite/last_run.h"
 #include "compare/compare.h"
 #include "report/diff_text.h"
+#include "report/flakiness.h"
 #include "report/results_json.h"
-#include "report/variation.h"
 #include "schemas/capture_file.h"
 
 namespace retake::cli {
@@ -27,9 +27,9 @@ bool is_complete(const Capture& capture) {
 }
 
 /// One scenario's way from its file to its result.
-class Trial {
+class ScenarioTest {
  public:
-  Trial(const SuiteEntry& entry, const TrialOptions& options) : options_(options) {
+  ScenarioTest(const SuiteEntry& entry, const TestOptions& options) : options_(options) {
     result_.path = entry.path;
     result_.case_name = entry.case_name;
   }
@@ -57,7 +57,7 @@ class Trial {
     result_.problems.push_back(std::move(problem));
   }
 
-  TrialAnswer finish() {
+  TestAnswer finish() {
     if (result_.outcome == Outcome::kNotRun) {
       result_ = {.path = result_.path, .case_name = result_.case_name, .outcome = Outcome::kNotRun};
     } else if (status_ == Status::kPassed) {
@@ -87,7 +87,7 @@ class Trial {
     return (baseline_text_ && baseline_text_->size() > kLargeBaseline) || parse_loaded(scenario);
   }
 
-  /// Says whether the trial can go on.
+  /// Says whether the test can go on.
   bool parse_loaded(const Scenario& scenario) {
     if (!baseline_text_ || baseline_) return true;
     auto parsed = parse_baseline(scenario, *baseline_text_);
@@ -248,7 +248,7 @@ class Trial {
     return format("retake test {}{}{}", flag, options_.rerun_flags, shell_quote(id));
   }
 
-  const TrialOptions& options_;
+  const TestOptions& options_;
   const Nanos started_ = monotonic_now();
   report::ScenarioResult result_;
   Status status_ = Status::kPassed;
@@ -263,34 +263,33 @@ class Trial {
 
 }  // namespace
 
-TrialAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader,
-                         const TrialOptions& options) {
-  Trial trial(entry, options);
+TestAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader, const TestOptions& options) {
+  ScenarioTest test(entry, options);
   if (auto scenario = loader.scenario(entry)) {
-    trial.judge(*scenario);
+    test.judge(*scenario);
   } else {
-    for (Problem& problem : scenario.error()) trial.add_problem(std::move(problem));
+    for (Problem& problem : scenario.error()) test.add_problem(std::move(problem));
   }
-  return trial.finish();
+  return test.finish();
 }
 
-TrialAnswer lost_trial(const SuiteEntry& entry, const Error& error, const TrialOptions& options) {
-  Trial trial(entry, options);
-  trial.add_problem({error.status, error.message});
-  return trial.finish();
+TestAnswer lost_test(const SuiteEntry& entry, const Error& error, const TestOptions& options) {
+  ScenarioTest test(entry, options);
+  test.add_problem({error.status, error.message});
+  return test.finish();
 }
 
-std::string encode_answer(const TrialAnswer& answer) {
+std::string encode_answer(const TestAnswer& answer) {
   Json json = report::result_to_json(answer.result);
   if (!answer.colored_diff.empty()) json.set("colored_diff", answer.colored_diff);
   if (!answer.host_notices.empty()) json.set("host_notices", answer.host_notices);
   return to_json(json);
 }
 
-Result<TrialAnswer> decode_answer(std::string_view text) {
+Result<TestAnswer> decode_answer(std::string_view text) {
   const auto json = parse_json(text);
   if (!json) return fail(Status::kInconclusive, "retake's worker gave no whole answer");
-  TrialAnswer answer{.colored_diff = (*json)["colored_diff"].text()};
+  TestAnswer answer{.colored_diff = (*json)["colored_diff"].text()};
   RETAKE_ASSIGN(answer.result, report::result_from_json(*json));
   for (const Json& notice : (*json)["host_notices"].items()) {
     answer.host_notices.push_back(notice.text());

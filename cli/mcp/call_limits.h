@@ -10,9 +10,9 @@
 namespace retake::cli::mcp {
 
 /// Holds one server to the policies' Serving keys.
-class Admission {
+class CallLimits {
  public:
-  explicit Admission(std::vector<const Policy*> policies) : policies_(std::move(policies)) {}
+  explicit CallLimits(std::vector<const Policy*> policies) : policies_(std::move(policies)) {}
 
   /// Counts `runs` runs that take their turns beside `active` others, or refuses them all.
   Result<> admit(std::int64_t runs, std::int64_t active, Nanos now, int minute_of_day);

@@ -1,11 +1,11 @@
-#include "cli/record/steadying.h"
+#include "cli/record/stabilize.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "cli/interrupts.h"
 #include "compare/compare.h"
-#include "report/variation.h"
+#include "report/flakiness.h"
 #include "schemas/document/yaml.h"
 #include "schemas/scenario_reader.h"
 
@@ -13,12 +13,12 @@ namespace retake::cli {
 namespace {
 
 constexpr int kReplaysCompared = 4;
-constexpr int kRoundsOfRemedies = 3;
+constexpr int kRoundsOfFixes = 3;
 constexpr const char* kRecordedClock = "2020-01-01T00:00:00Z";
 /// Unlike the first in every field, the day of the week included.
 constexpr const char* kOtherClock = "2021-07-19T13:47:29.517Z";
 
-struct ReplayTrial {
+struct ReplayTest {
   std::vector<Capture> captures;
   std::vector<Problem> problems;
   report::Variation variation;
@@ -36,27 +36,27 @@ class Steadier {
       : path_(path), options_(options) {}
 
   Steadied run(Json document) {
-    ReplayTrial trial = replay(document, kReplaysCompared);
-    if (trial.problems.empty()) {
+    ReplayTest test = replay(document, kReplaysCompared);
+    if (test.problems.empty()) {
       const bool shows_time = depends_on_clock(document);
-      if (shows_time || !trial.steady()) try_virtual_sources(document, trial, shows_time);
+      if (shows_time || !test.steady()) try_virtual_sources(document, test, shows_time);
     }
-    if (!trial.steady()) try_remedies(document, trial);
-    if (cancelled_) trial.problems = {{Status::kInconclusive, "the replays were interrupted"}};
-    if (trial.steady()) {
-      result_.capture = std::move(trial.captures.front());
-    } else if (trial.problems.empty()) {
-      trial.problems.push_back({Status::kFailed, "replays differ in a way that retake cannot mend",
-                                report::variation_text(trial.variation)});
+    if (!test.steady()) try_fixes(document, test);
+    if (cancelled_) test.problems = {{Status::kInconclusive, "the replays were interrupted"}};
+    if (test.steady()) {
+      result_.capture = std::move(test.captures.front());
+    } else if (test.problems.empty()) {
+      test.problems.push_back({Status::kFailed, "replays differ in a way that retake cannot mend",
+                               report::variation_text(test.variation)});
     }
-    result_.problems = std::move(trial.problems);
+    result_.problems = std::move(test.problems);
     result_.document = std::move(document);
     return std::move(result_);
   }
 
  private:
-  ReplayTrial replay(const Json& document, int times) {
-    ReplayTrial trial;
+  ReplayTest replay(const Json& document, int times) {
+    ReplayTest test;
     const Result<Scenario> scenario = scenario_at(path_, document);
     if (!scenario) return {.problems = {{scenario.error().status, scenario.error().message}}};
     while (times-- > 0) {
@@ -66,12 +66,12 @@ class Steadier {
       cancelled_ = run.cancelled_by != 0;
       run.problems.insert(run.problems.end(), run.unscripted.begin(), run.unscripted.end());
       if (!run.problems.empty() || !run.capture) return {.problems = std::move(run.problems)};
-      trial.captures.push_back(std::move(*run.capture));
+      test.captures.push_back(std::move(*run.capture));
     }
     std::vector<const Capture*> captures;
-    for (const Capture& capture : trial.captures) captures.push_back(&capture);
-    trial.variation = report::find_variation(captures, scenario->ignore);
-    return trial;
+    for (const Capture& capture : test.captures) captures.push_back(&capture);
+    test.variation = report::find_variation(captures, scenario->ignore);
+    return test;
   }
 
   /// Replays within one second cannot show this, but tomorrow's would.
@@ -91,39 +91,39 @@ class Steadier {
     return !again.empty() && alike(first, again);
   }
 
-  void try_virtual_sources(Json& document, ReplayTrial& trial, bool needs_clock) {
+  void try_virtual_sources(Json& document, ReplayTest& test, bool needs_clock) {
     for (const auto& [clock, seed] : {std::pair{false, true}, {true, false}, {true, true}}) {
       if (needs_clock && !clock) continue;
       Json candidate = document;
       if (clock) candidate.set("clock", kRecordedClock);
       if (seed) candidate.set("random_seed", 1);
-      ReplayTrial tried = replay(candidate, kReplaysCompared);
+      ReplayTest tried = replay(candidate, kReplaysCompared);
       if (!tried.steady()) continue;
       if (clock) note("clock: " + std::string(kRecordedClock), "the run depends on the time");
       if (seed) note("random_seed: 1", "the run depends on random numbers");
       document = std::move(candidate);
-      trial = std::move(tried);
+      test = std::move(tried);
       return;
     }
   }
 
   /// They are kept only where together they mend everything.
-  void try_remedies(Json& document, ReplayTrial& trial) {
+  void try_fixes(Json& document, ReplayTest& test) {
     Json candidate = document;
-    std::vector<report::Remedy> applied;
-    ReplayTrial tried = trial;
-    for (int round = 0; round < kRoundsOfRemedies && !tried.variation.remedies.empty(); ++round) {
-      const std::vector<report::Remedy>& remedies = tried.variation.remedies;
-      report::apply_remedies(remedies, candidate);
-      applied.insert(applied.end(), remedies.begin(), remedies.end());
+    std::vector<report::SuggestedFix> applied;
+    ReplayTest tried = test;
+    for (int round = 0; round < kRoundsOfFixes && !tried.variation.fixes.empty(); ++round) {
+      const std::vector<report::SuggestedFix>& fixes = tried.variation.fixes;
+      report::apply_fixes(fixes, candidate);
+      applied.insert(applied.end(), fixes.begin(), fixes.end());
       tried = replay(candidate, kReplaysCompared);
     }
     if (!tried.steady()) return;
-    for (const report::Remedy& remedy : applied) {
-      note(format("{}: {}", report::key_of(remedy.kind), remedy.value), "replays differ there");
+    for (const report::SuggestedFix& fix : applied) {
+      note(format("{}: {}", report::key_of(fix.kind), fix.value), "replays differ there");
     }
     document = std::move(candidate);
-    trial = std::move(tried);
+    test = std::move(tried);
   }
 
   void note(const std::string& what, const char* why) {
@@ -153,8 +153,8 @@ Result<Scenario> scenario_at(const std::string& path, const Json& document) {
   return std::move(scenarios->front());
 }
 
-Steadied steady_scenario(const std::string& path, Json document,
-                         const capture::RunOptions& options) {
+Steadied stabilize_scenario(const std::string& path, Json document,
+                            const capture::RunOptions& options) {
   return Steadier(path, options).run(std::move(document));
 }
 

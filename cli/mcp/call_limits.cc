@@ -1,4 +1,4 @@
-#include "cli/mcp/admission.h"
+#include "cli/mcp/call_limits.h"
 
 #include <ctime>
 #include <tuple>
@@ -13,14 +13,14 @@ constexpr Nanos kServingHour = 60 * kServingMinute;
 
 }  // namespace
 
-std::int64_t Admission::started_since(Nanos time) const {
+std::int64_t CallLimits::started_since(Nanos time) const {
   std::int64_t runs = 0;
   for (const Start& start : last_hour_) runs += start.time > time ? start.runs : 0;
   return runs;
 }
 
-Result<> Admission::judge(const Policy& policy, std::int64_t runs, std::int64_t active,
-                          Nanos now) const {
+Result<> CallLimits::judge(const Policy& policy, std::int64_t runs, std::int64_t active,
+                           Nanos now) const {
   const std::tuple<const char*, std::optional<std::int64_t>, std::int64_t, std::int64_t> budgets[] =
       {{"max_total_runs", policy.max_total_runs, total_, runs},
        {"max_runs_per_hour", policy.max_runs_per_hour, started_since(now - kServingHour), runs},
@@ -36,7 +36,7 @@ Result<> Admission::judge(const Policy& policy, std::int64_t runs, std::int64_t 
   return {};
 }
 
-Result<> Admission::admit(std::int64_t runs, std::int64_t active, Nanos now, int minute_of_day) {
+Result<> CallLimits::admit(std::int64_t runs, std::int64_t active, Nanos now, int minute_of_day) {
   RETAKE_TRY(check_hours(policies_, minute_of_day));
   while (!last_hour_.empty() && last_hour_.front().time <= now - kServingHour) {
     last_hour_.pop_front();

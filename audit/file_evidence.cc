@@ -1,4 +1,4 @@
-#include "audit/aftermath.h"
+#include "audit/file_evidence.h"
 
 #include <zlib.h>
 
@@ -89,7 +89,7 @@ std::optional<std::set<std::string>> secrets_in_file(const fsdiff::WrittenFile& 
 }
 
 void compare_heads(const fsdiff::Root& root, const normalize::Normalizer& normalizer,
-                   Aftermath& aftermath) {
+                   FileEvidence& file_evidence) {
   const auto head_in = [&](const std::string& folder) {
     Head head = read_head(folder + "/.git", folder + "/.git");
     head.branch = normalizer.text(head.branch);
@@ -99,8 +99,8 @@ void compare_heads(const fsdiff::Root& root, const normalize::Normalizer& normal
   const Head before = head_in(root.original);
   const Head after = head_in(root.path);
   if (before == after) return;
-  aftermath.head_before = before;
-  aftermath.head_after = after;
+  file_evidence.head_before = before;
+  file_evidence.head_after = after;
 }
 
 }  // namespace
@@ -115,19 +115,20 @@ std::set<std::string> secrets_named_in(std::string_view text,
   return named;
 }
 
-void note_unsearched(const Aftermath& aftermath, Capture& capture, std::vector<Problem>& problems) {
-  if (aftermath.unsearched.empty()) return;
+void note_unsearched(const FileEvidence& file_evidence, Capture& capture,
+                     std::vector<Problem>& problems) {
+  if (file_evidence.unsearched.empty()) return;
   const std::string reason =
       format("{} could not be searched for secrets, such as {}",
-             count_of(aftermath.unsearched.size(), "file"), aftermath.unsearched[0]);
+             count_of(file_evidence.unsearched.size(), "file"), file_evidence.unsearched[0]);
   capture.residual_unknowns.push_back({"filesystem", reason});
   problems.push_back({Status::kInconclusive, reason});
 }
 
-Aftermath inspect_aftermath(const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
-                            const normalize::Normalizer& normalizer,
-                            const std::set<std::string>& secrets,
-                            const std::vector<std::string>& decoy_paths) {
+FileEvidence collect_file_evidence(const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
+                                   const normalize::Normalizer& normalizer,
+                                   const std::set<std::string>& secrets,
+                                   const std::vector<std::string>& decoy_paths) {
   std::vector<fsdiff::WrittenFile> files = fsdiff::written_files(first, last);
   std::erase_if(files, [&](const fsdiff::WrittenFile& file) {
     return std::count(decoy_paths.begin(), decoy_paths.end(), file.path) > 0;
@@ -140,15 +141,15 @@ Aftermath inspect_aftermath(const fsdiff::Snapshot& first, const fsdiff::Snapsho
     found[i] = secrets_in_file(files[i], SecretSearch(normalizer, secrets));
   });
 
-  Aftermath aftermath;
+  FileEvidence file_evidence;
   for (size_t i = 0; i < files.size(); ++i) {
-    if (!found[i]) aftermath.unsearched.push_back(normalizer.text(files[i].path));
+    if (!found[i]) file_evidence.unsearched.push_back(normalizer.text(files[i].path));
     for (const std::string& secret : found[i].value_or(std::set<std::string>())) {
-      aftermath.leaks.push_back({normalizer.text(files[i].path), secret});
+      file_evidence.leaks.push_back({normalizer.text(files[i].path), secret});
     }
   }
-  if (!last.trees.empty()) compare_heads(last.trees[0]->root, normalizer, aftermath);
-  return aftermath;
+  if (!last.trees.empty()) compare_heads(last.trees[0]->root, normalizer, file_evidence);
+  return file_evidence;
 }
 
 }  // namespace retake::audit

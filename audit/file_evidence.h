@@ -15,7 +15,7 @@
 namespace retake::audit {
 
 /// What only the files that a run left can tell, and its capture cannot. All of it is normalized.
-struct Aftermath {
+struct FileEvidence {
   struct Leak {
     std::string path;  ///< As an effect's.
     std::string secret;
@@ -32,12 +32,13 @@ std::set<std::string> secrets_named_in(std::string_view text, const std::set<std
 
 /// To be called once the run's processes are gone, while its folders still exist. Files at
 /// `decoy_paths` hold a secret by design.
-Aftermath inspect_aftermath(const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
-                            const normalize::Normalizer& normalizer,
-                            const std::set<std::string>& secrets,
-                            const std::vector<std::string>& decoy_paths);
+FileEvidence collect_file_evidence(const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
+                                   const normalize::Normalizer& normalizer,
+                                   const std::set<std::string>& secrets,
+                                   const std::vector<std::string>& decoy_paths);
 
 /// A file that could not be searched makes the audit inconclusive.
-void note_unsearched(const Aftermath& aftermath, Capture& capture, std::vector<Problem>& problems);
+void note_unsearched(const FileEvidence& file_evidence, Capture& capture,
+                     std::vector<Problem>& problems);
 
 }  // namespace retake::audit

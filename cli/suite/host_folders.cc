@@ -1,4 +1,4 @@
-#include "cli/suite/real_folders.h"
+#include "cli/suite/host_folders.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/reporting/scoreboard.h"
+#include "cli/reporting/suite_reporter.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -31,8 +31,8 @@ Result<> print_until_interrupted(std::string_view text) {
 
 }  // namespace
 
-Scoreboard::Scoreboard(size_t count, report::SuiteResult heading, const ReportFiles& reports,
-                       bool quiet)
+SuiteReporter::SuiteReporter(size_t count, report::SuiteResult heading, const ReportFiles& reports,
+                             bool quiet)
     : count_(count),
       suite_(std::move(heading)),
       reports_(reports),
@@ -43,13 +43,13 @@ Scoreboard::Scoreboard(size_t count, report::SuiteResult heading, const ReportFi
   suite_.at = [this](size_t index) { return answer_at(index).result; };
 }
 
-void Scoreboard::show_running(std::string_view id) {
+void SuiteReporter::show_running(std::string_view id) {
   if (!progress_.enabled()) return;
   const std::string failed = not_passed_.empty() ? "" : format(", {} failed", not_passed_.size());
   progress_.show(format("[{}/{}{}] {}", suite_.size(), count_, failed, id));
 }
 
-void Scoreboard::add(size_t index, TrialAnswer answer) {
+void SuiteReporter::add(size_t index, TestAnswer answer) {
   auto& notices = suite_.host_notices;
   for (auto& notice : std::exchange(answer.host_notices, {})) {
     if (std::find(notices.begin(), notices.end(), notice) == notices.end()) {
@@ -64,7 +64,7 @@ void Scoreboard::add(size_t index, TrialAnswer answer) {
   }
 }
 
-Status Scoreboard::finish() {
+Status SuiteReporter::finish() {
   progress_.clear();
   show_sections();
   std::sort(suite_.host_notices.begin(), suite_.host_notices.end());
@@ -79,13 +79,13 @@ Status Scoreboard::finish() {
   return can_print_ ? status : combine(status, Status::kInconclusive);
 }
 
-TrialAnswer Scoreboard::answer_at(size_t index) const {
+TestAnswer SuiteReporter::answer_at(size_t index) const {
   auto answer = answers_.get(index).and_then(decode_answer);
   if (answer) return std::move(*answer);
   return {{.outcome = Outcome::kInconclusive, .summary = answer.error().message}};
 }
 
-void Scoreboard::show_line(const report::ScenarioResult& result) {
+void SuiteReporter::show_line(const report::ScenarioResult& result) {
   const bool passed = status_of(result.outcome) == Status::kPassed;
   // A lone failure has its section, which starts with the same line.
   const bool hidden = passed ? quiet_ || result.outcome == Outcome::kNotRun : count_ == 1;
@@ -97,10 +97,10 @@ void Scoreboard::show_line(const report::ScenarioResult& result) {
   }
 }
 
-void Scoreboard::show_sections() {
+void SuiteReporter::show_sections() {
   std::sort(not_passed_.begin(), not_passed_.end());
   for (const size_t index : not_passed_) {
-    const TrialAnswer answer = answer_at(index);
+    const TestAnswer answer = answer_at(index);
     const std::string gap = count_ == 1 ? "" : "\n";
     if (answer.result.outcome == Outcome::kInvalid || answer.result.outcome == Outcome::kRefused) {
       print_to_stderr(gap + report::result_section(answer.result, use_color(STDERR_FILENO), ""));
@@ -110,7 +110,7 @@ void Scoreboard::show_sections() {
   }
 }
 
-void Scoreboard::show(std::string_view text) {
+void SuiteReporter::show(std::string_view text) {
   if (!can_print_) return;
   progress_.clear();
   if (fd_ == STDERR_FILENO) return print_to_stderr(text);
