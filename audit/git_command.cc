@@ -14,7 +14,7 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "fsdiff/workspace.h"
+#include "fsdiff/run_root.h"
 
 namespace retake::audit {
 namespace {
@@ -99,7 +99,7 @@ bool read_until_end(int fd, std::string& output) {
 Result<std::string> run_bare_git(const GitFolders& folders,
                                  const std::vector<std::string>& arguments) {
   RETAKE_ASSIGN(const std::string git, find_git(folders.work_tree));
-  RETAKE_ASSIGN(const auto scratch, fsdiff::Workspace::create());
+  RETAKE_ASSIGN(const auto scratch, fsdiff::RunRoot::create());
   const fsdiff::RunPaths& paths = scratch->paths();
   RETAKE_TRY(furnish_git_folder(paths.tmp(), folders));
   std::vector<std::string> words = {git, "--no-pager", "--no-replace-objects",

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 #include "schemas/names.h"
 
 namespace retake::audit {
@@ -75,7 +75,7 @@ std::vector<std::string> blind_spots_of(const Scenario& scenario, const Capture&
   for (const Truncation& cut : capture.truncations) {
     spots.push_back(format("{} past limits.{}", retake::name_of(cut.dimension), cut.limit));
   }
-  for (const ResidualUnknown& unknown : capture.residual_unknowns) spots.push_back(unknown.reason);
+  for (const Unobserved& unknown : capture.residual_unknowns) spots.push_back(unknown.reason);
   for (const std::string& guard : unenforced_guards(*capture.evidence)) {
     spots.push_back(guard + " was not fully enforced");
   }

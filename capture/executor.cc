@@ -18,11 +18,12 @@ namespace {
 
 using LaunchRole = Launch::Command::Role;
 
-Problem problem_at(const Place& place, const Error& error) {
+Problem problem_at(const SourceLocation& place, const Error& error) {
   return {error.status, error.message, "", place};
 }
 
-Problem explain_failed_start(const Error& error, const std::string& path, const Place& place) {
+Problem explain_failed_start(const Error& error, const std::string& path,
+                             const SourceLocation& place) {
   Problem problem = problem_at(place, error);
   if (error.error_number == ENOENT && path_exists(path)) {
     problem.detail =
@@ -72,7 +73,8 @@ std::optional<Problem> Executor::run() {
       observe_output(observation_.commands[i], *streams_[i], false);
     }
   }
-  for (auto& stream : followed_) stage_.options.follow(stream.finish(normalize::Ending::kCut));
+  for (auto& stream : followed_)
+    stage_.options.follow(stream.finish(normalize::Completeness::kCut));
   return std::nullopt;
 }
 
@@ -256,8 +258,8 @@ void Executor::observe_output(ObservedCommand& command, ProgramIo& io, bool stop
 }
 
 void Executor::note_leftovers() {
-  if (!session_.root_ending() || stage_.keeper->childless()) return;
-  for (const auto& process : session_.tree().scan(process::Tree::Detail::kWhole).processes) {
+  if (!session_.root_ending() || stage_.reaper->childless()) return;
+  for (const auto& process : session_.tree().scan(process::TreeScanner::Detail::kWhole).processes) {
     if (process.helper || process.ended()) continue;
     observation_.leftovers.push_back(process::command_line_of(process.pid));
     session_.note_pid(process::inner_pid_of(process.pid).value_or(process.pid));
@@ -270,7 +272,7 @@ void Executor::end_everything() {
   stage_.services->stop_supervising();
   if (stage_.tracing) stage_.tracing->stop_recording();
   // Dying processes can still write, so all that can be fixed before the kill is fixed before it.
-  const bool alive = !stage_.keeper->childless();
+  const bool alive = !stage_.reaper->childless();
   const bool still =
       started && alive &&
       (observation_.exit.reason == ExitReason::kStopped || session_.look().has_value());

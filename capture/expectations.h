@@ -11,7 +11,7 @@
 namespace retake::capture {
 
 /// A Problem for each part of `expect` that does not hold. For `expect.files`, the workspace and
-/// the keeper must still exist.
+/// the reaper must still exist.
 std::vector<Problem> check_expectations(const Scenario& scenario, const Capture& capture,
                                         const Surroundings& surroundings,
                                         const normalize::Normalizer& normalizer);

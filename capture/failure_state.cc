@@ -65,17 +65,17 @@ std::string shorten_process_line(const std::string& line) {
 
 }  // namespace
 
-FailureState observe_failure_state(Session& session, std::string summary, Place place) {
+FailureState observe_failure_state(Session& session, std::string summary, SourceLocation place) {
   ProgramIo& io = session.io();
   io.flush();
-  const auto tree = session.tree().scan(process::Tree::Detail::kWholeWithCalls);
+  const auto tree = session.tree().scan(process::TreeScanner::Detail::kWholeWithCalls);
   return {Status::kFailed,  std::move(summary),
           std::move(place), "",
           io.screen(),      describe_waiting(tree, io.input_file())};
 }
 
 Problem explain(const FailureState& failure_state, const normalize::Normalizer& normalizer) {
-  const Screen screen = normalizer.screen(failure_state.screen, normalize::Ending::kCut);
+  const Screen screen = normalizer.screen(failure_state.screen, normalize::Completeness::kCut);
   std::string detail =
       draw_screen(screen) + nearest_text(screen, normalizer.text(failure_state.sought));
   const size_t shown = std::min(failure_state.waiting.size(), kMostProcessesShown);

@@ -8,7 +8,7 @@
 namespace retake::capture {
 
 /// Notes the screen and what each process is doing, while they are still alive.
-FailureState observe_failure_state(Session& session, std::string summary, Place place);
+FailureState observe_failure_state(Session& session, std::string summary, SourceLocation place);
 /// Tells a person of it: the screen, the nearest text, and what each process waited for.
 Problem explain(const FailureState& failure_state, const normalize::Normalizer& normalizer);
 

@@ -13,8 +13,8 @@ namespace {
 
 using normalize::Normalizer;
 
-normalize::Ending ending_of(bool cut) {
-  return cut ? normalize::Ending::kCut : normalize::Ending::kWhole;
+normalize::Completeness ending_of(bool cut) {
+  return cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
 }
 
 std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
@@ -34,7 +34,7 @@ Streams normalize_streams(const ObservedOutput& output, const Normalizer& normal
 }
 
 void add_output(Observation& observation, const Scenario& scenario, const Normalizer& normalizer,
-                const fsdiff::Filter& filter, Capture& capture) {
+                const fsdiff::NormalizeHooks& filter, Capture& capture) {
   if (scenario.shell.empty()) {
     ObservedOutput& output = observation.commands.front().output;
     output.screens.insert(output.screens.begin(), observation.snapshots.begin(),
@@ -53,7 +53,8 @@ void add_output(Observation& observation, const Scenario& scenario, const Normal
   }
 }
 
-void add_files(const Observation& observation, const fsdiff::Filter& filter, Capture& capture) {
+void add_files(const Observation& observation, const fsdiff::NormalizeHooks& filter,
+               Capture& capture) {
   const fsdiff::Snapshot* before = &observation.files_before;
   std::set<std::string> limits = before->limits_passed;
   for (const ObservedCheckpoint& checkpoint : observation.checkpoints) {
@@ -113,7 +114,7 @@ Capture normalize_observation(Observation& observation, const Scenario& scenario
   for (Normalization::Pattern& pattern : capture.normalization.patterns) {
     pattern.text = normalizer.secrets_only(pattern.text);
   }
-  const fsdiff::Filter filter = fsdiff::filter_of(normalizer);
+  const fsdiff::NormalizeHooks filter = fsdiff::filter_of(normalizer);
   if (std::any_of(observation.commands.begin(), observation.commands.end(),
                   [](const ObservedCommand& command) { return command.output.cut; })) {
     capture.truncations.push_back({Dimension::kTerminal, "output_bytes"});
@@ -136,8 +137,8 @@ Evidence gather_evidence(RunHost& stage, Executor& executor, const Normalizer& n
   evidence.steps = stage.observation.steps;
   for (StepRecord& step : evidence.steps) step.step = normalizer.secrets_only(step.step);
   evidence.resources = {{"wall_ms", executor.wall_time() / kMillisecond},
-                        {"cpu_ms", stage.keeper->usage().cpu_us / 1000},
-                        {"peak_memory_kb", stage.keeper->usage().peak_memory_kb},
+                        {"cpu_ms", stage.reaper->usage().cpu_us / 1000},
+                        {"peak_memory_kb", stage.reaper->usage().peak_memory_kb},
                         {"output_bytes", log.total_bytes()}};
   if (!stage.scenario.trace) {
     evidence.limitations = {
@@ -155,7 +156,7 @@ Evidence gather_evidence(RunHost& stage, Executor& executor, const Normalizer& n
     add_samples(executor.sampler(), normalizer, evidence);
   if (stage.options.evidence) add_manifest(stage, log, evidence);
   if (stage.options.evidence && !stage.options.audit) {
-    const fsdiff::Filter filter = fsdiff::filter_of(normalizer);
+    const fsdiff::NormalizeHooks filter = fsdiff::filter_of(normalizer);
     evidence.files_before = records(stage.observation.files_before, filter);
     evidence.files_after = records(stage.observation.files_after, filter);
   }

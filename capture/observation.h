@@ -40,7 +40,7 @@ struct ObservedCheckpoint {
 struct FailureState {
   Status status = Status::kFailed;
   std::string summary;
-  Place place;
+  SourceLocation place;
   std::string sought;  ///< The text that the step looked for, if any.
   RawScreen screen;
   std::vector<std::string> waiting;

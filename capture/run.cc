@@ -26,7 +26,7 @@ Problem problem_from(const Error& error) {
 
 Problem normalized(Problem problem, const normalize::Normalizer& normalizer) {
   problem.summary = normalizer.secrets_only(problem.summary);
-  problem.detail = normalizer.text(problem.detail, normalize::Ending::kCut);
+  problem.detail = normalizer.text(problem.detail, normalize::Completeness::kCut);
   return problem;
 }
 
@@ -44,7 +44,7 @@ void add_gaps(const Scenario& scenario, const Capture& capture, std::vector<Prob
          format("the {} dimension is truncated, because limits.{} was passed; raise it",
                 name_of(cut.dimension), cut.limit)});
   }
-  for (const ResidualUnknown& unknown : capture.residual_unknowns) {
+  for (const Unobserved& unknown : capture.residual_unknowns) {
     if (is_ignored(scenario, dimension_named(unknown.scope))) continue;
     problems.push_back(
         {Status::kInconclusive, format("not observed ({}): {}", unknown.scope, unknown.reason)});
@@ -84,9 +84,9 @@ void add_verdict(RunHost& stage, const normalize::Normalizer& normalizer, RunRes
 }
 
 void clean_up(RunHost& stage, bool tree_ended, RunResult& result) {
-  stage.keeper->dismiss();
+  stage.reaper->dismiss();
   std::map<std::string, std::string> cleanup;
-  std::vector<ResidualUnknown> unknowns;
+  std::vector<Unobserved> unknowns;
   cleanup["owned_process_group"] = tree_ended ? "verified" : "unverified";
   if (!tree_ended) unknowns.push_back({"cleanup", "not every process was seen to end"});
   if (stage.options.keep) result.kept_path = stage.workspace->keep().value_or("");
@@ -100,7 +100,7 @@ void clean_up(RunHost& stage, bool tree_ended, RunResult& result) {
   result.capture->evidence->cleanup = std::move(cleanup);
   append_all(result.capture->residual_unknowns, std::move(unknowns));
   if (!stage.scenario.unknown_registry_approved) return;
-  for (const ResidualUnknown& unknown : result.capture->residual_unknowns) {
+  for (const Unobserved& unknown : result.capture->residual_unknowns) {
     stage.run_sandbox->log("residual_unknown",
                            {{"scope", unknown.scope}, {"reason", unknown.reason}});
   }
@@ -109,8 +109,8 @@ void clean_up(RunHost& stage, bool tree_ended, RunResult& result) {
 void perform_and_judge(RunHost& stage, RunResult& result) {
   Executor executor(stage);
   const auto not_started = executor.run();
-  // TMPDIR and an audit's view of its folder last only as long as the keeper.
-  if (!stage.options.audit && stage.scenario.expect.files.empty()) stage.keeper->dismiss();
+  // TMPDIR and an audit's view of its folder last only as long as the reaper.
+  if (!stage.options.audit && stage.scenario.expect.files.empty()) stage.reaper->dismiss();
   const normalize::Normalizer normalizer = stage.normalizer();
   Services::Record services = stage.services->finish(normalizer);
   result.problems = std::move(services.problems);

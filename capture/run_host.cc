@@ -45,18 +45,18 @@ Result<> RunHost::build() {
   };
   RETAKE_ASSIGN(cancellation, SignalWatch::create(*loop, {SIGINT, SIGTERM, SIGHUP}, cancel));
   RETAKE_ASSIGN(tracing, Tracing::create(scenario, options, *loop, *real_clock));
-  RETAKE_ASSIGN(workspace, fsdiff::Workspace::create());
-  RETAKE_TRY(start_keeper());
+  RETAKE_ASSIGN(workspace, fsdiff::RunRoot::create());
+  RETAKE_TRY(start_reaper());
   RETAKE_TRY(fill_surroundings());
   return open_session();
 }
 
-Result<> RunHost::start_keeper() {
+Result<> RunHost::start_reaper() {
   RunSandbox::Needs needs;
   network->add_needs(needs);
   if (tracing) tracing->add_needs(needs);
-  RETAKE_ASSIGN(keeper, run_sandbox->start_keeper(*loop, workspace->paths(), needs));
-  keeper->approve = [this](const process::SpawnPlan& plan) {
+  RETAKE_ASSIGN(reaper, run_sandbox->start_reaper(*loop, workspace->paths(), needs));
+  reaper->approve = [this](const process::SpawnPlan& plan) {
     return run_sandbox->approve(surroundings.host_path(plan.executable),
                                 {plan.arguments.begin() + 1, plan.arguments.end()});
   };
@@ -72,7 +72,7 @@ Result<> RunHost::fill_surroundings() {
   surroundings.working_directory_view = run_sandbox->working_directory_view();
   surroundings.reach = run_sandbox->reach(seen.root, surroundings.working_directory);
   Clock* virtual_clock = tracing ? tracing->virtual_clock() : nullptr;
-  RETAKE_TRY(network->open(*loop, virtual_clock != nullptr ? *virtual_clock : *real_clock, *keeper,
+  RETAKE_TRY(network->open(*loop, virtual_clock != nullptr ? *virtual_clock : *real_clock, *reaper,
                            *run_sandbox, surroundings));
   fill_scenario_environment(scenario, launch, surroundings);
   for (const Step& step : scenario.steps.value_or(std::vector<Step>())) {
@@ -87,7 +87,7 @@ Result<> RunHost::fill_surroundings() {
 
 Result<> RunHost::open_session() {
   if (scenario.stdio == Stdio::kTerminal) {
-    auto master = keeper->open_terminal();
+    auto master = reaper->open_terminal();
     if (!master && master.error().error_number == ENOSPC) {
       return fail(Status::kInconclusive,
                   "cannot open a terminal: the host has no PTY left (see kernel.pty.max)");
@@ -98,11 +98,11 @@ Result<> RunHost::open_session() {
   if (tracing) {
     std::vector<std::string> observed;
     for (const fsdiff::Root& root : roots_) observed.push_back(root.seen_path);
-    RETAKE_TRY(tracing->attach(*keeper, *run_sandbox, surroundings, observed));
+    RETAKE_TRY(tracing->attach(*reaper, *run_sandbox, surroundings, observed));
   }
-  services = std::make_unique<Services>(scenario, *loop, *real_clock, *keeper, surroundings);
+  services = std::make_unique<Services>(scenario, *loop, *real_clock, *reaper, surroundings);
   session =
-      std::make_unique<Session>(scenario, Session::Parts{*loop, *real_clock, *keeper, *run_sandbox,
+      std::make_unique<Session>(scenario, Session::Parts{*loop, *real_clock, *reaper, *run_sandbox,
                                                          *network, *services, tracing.get()});
   run_sandbox->watch_resources(*real_clock, [this](std::string limit) {
     session->interrupt({ExitReason::kResourceLimit, std::move(limit)});
@@ -202,15 +202,15 @@ std::vector<std::string> RunHost::missing_roots() const {
 }
 
 normalize::Normalizer RunHost::normalizer() const {
-  normalize::Context whole = context();
+  normalize::RunValues whole = context();
   if (auto made = normalize::Normalizer::create(whole)) return std::move(*made);
   // Only an error about the bad pattern itself is normalized by this one.
   whole.settings = {};
   return normalize::Normalizer::create(std::move(whole)).value();
 }
 
-normalize::Context RunHost::context() const {
-  normalize::Context context{scenario.normalization};
+normalize::RunValues RunHost::context() const {
+  normalize::RunValues context{scenario.normalization};
   context.secrets = options.more_secrets;
   for (const std::string& name : scenario.secret_aliases) {
     for (const auto* known :
@@ -235,15 +235,15 @@ normalize::Context RunHost::context() const {
   add_placeholders(context);
   context.pids = session->spawned_pids();
   context.pids_are_exact = run_sandbox->has_namespaces();
-  // The keeper is made before small pids are skipped.
-  if (!context.pids_are_exact && keeper->pid() >= process::kSmallestPid) {
-    context.pids.insert(keeper->pid());
+  // The reaper is made before small pids are skipped.
+  if (!context.pids_are_exact && reaper->pid() >= process::kSmallestPid) {
+    context.pids.insert(reaper->pid());
   }
   context.first_pid = session->first_pid();
-  if (keeper->childless()) {
-    context.last_pid = keeper->last_inner_pid();
+  if (reaper->childless()) {
+    context.last_pid = reaper->last_inner_pid();
   } else if (context.pids_are_exact) {
-    context.last_pid = context.first_pid + 5000;  // The namespace tells only the keeper.
+    context.last_pid = context.first_pid + 5000;  // The namespace tells only the reaper.
   } else {
     context.last_pid = process::last_pid_given_out();
   }
@@ -251,7 +251,7 @@ normalize::Context RunHost::context() const {
 }
 
 /// Where two of these are the same path, the later one names it.
-void RunHost::add_placeholders(normalize::Context& context) const {
+void RunHost::add_placeholders(normalize::RunValues& context) const {
   const auto name = [&](const std::string& path, std::string placeholder) {
     if (!is_system_folder(path)) context.paths[path] = std::move(placeholder);
   };

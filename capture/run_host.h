@@ -44,9 +44,9 @@ class RunHost {
   std::unique_ptr<Loop> loop;
   std::unique_ptr<RealClock> real_clock;
   std::unique_ptr<SignalWatch> cancellation;
-  std::unique_ptr<fsdiff::Workspace> workspace;
+  std::unique_ptr<fsdiff::RunRoot> workspace;
   std::unique_ptr<RunSandbox> run_sandbox;
-  std::unique_ptr<process::Keeper> keeper;
+  std::unique_ptr<process::Reaper> reaper;
   std::unique_ptr<Tracing> tracing;
   Surroundings surroundings;
   std::unique_ptr<Network> network;
@@ -55,12 +55,12 @@ class RunHost {
   std::unique_ptr<Session> session;
 
  private:
-  Result<> start_keeper();
+  Result<> start_reaper();
   Result<> fill_surroundings();
   Result<> open_session();
   void choose_roots();
-  normalize::Context context() const;
-  void add_placeholders(normalize::Context& context) const;
+  normalize::RunValues context() const;
+  void add_placeholders(normalize::RunValues& context) const;
 
   std::string run_id_;
   std::vector<fsdiff::Root> roots_;

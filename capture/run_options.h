@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake {
 struct Policy;

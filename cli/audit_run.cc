@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "capture/run.h"
 #include "cli/one_scenario.h"
-#include "fsdiff/workspace.h"
+#include "fsdiff/run_root.h"
 #include "schemas/policy.h"
 #include "schemas/scenario_reader.h"
 

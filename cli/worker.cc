@@ -95,8 +95,8 @@ Result<std::string> ask_worker(const std::function<std::string()>& work) {
                                                         [&](int n) { worker.send_signal(n); }));
   std::string answer;
   bool ended = false;
-  const Watch watch(*loop, worker.channel(), Watch::kReadable,
-                    [&](unsigned) { ended = !worker.receive(answer); });
+  const FdWatch watch(*loop, worker.channel(), FdWatch::kReadable,
+                      [&](unsigned) { ended = !worker.receive(answer); });
   while (!ended) loop->run_once();
   RETAKE_TRY(worker.wait());
   return answer;

@@ -21,7 +21,7 @@ bool is_truncated(const Capture& capture, Dimension dimension) {
 }
 
 /// Nothing for a doubt about the whole run, such as an inexact clock.
-std::optional<Dimension> dimension_in_doubt(const ResidualUnknown& unknown) {
+std::optional<Dimension> dimension_in_doubt(const Unobserved& unknown) {
   if (unknown.scope == "cleanup") return Dimension::kProcess;
   if (unknown.scope == "network") return Dimension::kProtocol;
   return dimension_named(unknown.scope);
@@ -111,7 +111,7 @@ class Comparer {
   bool note_doubts(std::optional<Dimension> dimension) {
     bool any = false;
     for (const Capture* capture : {&expected_, &actual_}) {
-      for (const ResidualUnknown& unknown : capture->residual_unknowns) {
+      for (const Unobserved& unknown : capture->residual_unknowns) {
         if (dimension_in_doubt(unknown) != dimension) continue;
         note(format("{} is unknown: {}", unknown.scope, unknown.reason));
         any = true;

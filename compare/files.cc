@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "schemas/capture/unread_paths.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 
 namespace retake::compare {
 namespace {
@@ -79,7 +79,7 @@ UnobservedPaths::UnobservedPaths(const Capture& capture) {
     if (cut.dimension != Dimension::kFilesystem) continue;
     (cut.limit == "file_bytes" ? over_budget_ : everywhere_) = true;
   }
-  for (const ResidualUnknown& unknown : capture.residual_unknowns) {
+  for (const Unobserved& unknown : capture.residual_unknowns) {
     std::optional<std::string> path = unread_path_in(unknown);
     if (!path) continue;
     everywhere_ = everywhere_ || path->empty();

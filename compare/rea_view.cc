@@ -129,7 +129,7 @@ Capture reduce_capture(const Capture& from, const Capture& other) {
   reduce_effects(from, observes_workspace(other), to);
   reduce_events(from, to);
   to.truncations = from.truncations;
-  for (const ResidualUnknown& unknown : from.residual_unknowns) {
+  for (const Unobserved& unknown : from.residual_unknowns) {
     // REA says these two of every run.
     if (from.from_rea_v2 && (unknown.scope == "network" || unknown.scope == "process")) continue;
     to.residual_unknowns.push_back(unknown);

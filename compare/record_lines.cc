@@ -4,7 +4,7 @@
 
 #include "base/os/signals.h"
 #include "base/text.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 
 namespace retake::compare {
 namespace {

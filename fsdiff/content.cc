@@ -39,7 +39,7 @@ Result<> append_from(int fd, std::int64_t offset, std::int64_t size, std::string
 /// Filters and hashes a file piece by piece.
 class Summarizer {
  public:
-  explicit Summarizer(const Filter& filter) : filter_(filter) {}
+  explicit Summarizer(const NormalizeHooks& filter) : filter_(filter) {}
 
   void add(std::string_view raw) {
     if (!is_text_) is_text_ = raw.substr(0, kTextWindow).find('\0') == std::string_view::npos;
@@ -55,15 +55,15 @@ class Summarizer {
     if (size_ <= kTextWindow) shown_ += filtered;
   }
 
-  Summary finish() {
-    Summary summary{static_cast<std::int64_t>(size_), hash_.hex_digest(), {}, {}};
+  ContentDigest finish() {
+    ContentDigest summary{static_cast<std::int64_t>(size_), hash_.hex_digest(), {}, {}};
     if (is_text_.value_or(true) && size_ <= kTextWindow) summary.text = split_lines(shown_);
     if (!holds_secret_) summary.raw_sha256 = raw_hash_ ? raw_hash_->hex_digest() : summary.sha256;
     return summary;
   }
 
  private:
-  const Filter& filter_;
+  const NormalizeHooks& filter_;
   std::optional<bool> is_text_;
   bool holds_secret_ = false;
   Sha256 hash_;
@@ -72,7 +72,7 @@ class Summarizer {
   std::string shown_;
 };
 
-Result<Summary> summarize_file(int fd, std::int64_t size, const Filter& filter) {
+Result<ContentDigest> summarize_file(int fd, std::int64_t size, const NormalizeHooks& filter) {
   Summarizer summarizer(filter);
   std::string pending;
   for (std::int64_t offset = 0; offset < size; offset += kChunk) {
@@ -127,16 +127,17 @@ Result<Content::Pointer> Content::keep(int fd, std::int64_t size,
     content->place_ = *place;
   } else {
     // A full disk matters only if this file changes.
-    content->settled_ = std::make_unique<Result<Summary>>(fail(place.error()));
+    content->settled_ = std::make_unique<Result<ContentDigest>>(fail(place.error()));
   }
   return content;
 }
 
-Result<Content::Pointer> Content::summarize_now(int fd, std::int64_t size, const Filter& filter) {
-  RETAKE_ASSIGN(Summary summary, summarize_file(fd, size, filter));
+Result<Content::Pointer> Content::summarize_now(int fd, std::int64_t size,
+                                                const NormalizeHooks& filter) {
+  RETAKE_ASSIGN(ContentDigest summary, summarize_file(fd, size, filter));
   auto content = std::make_shared<Content>();
   content->raw_sha256_ = summary.raw_sha256;
-  content->settled_ = std::make_unique<Result<Summary>>(std::move(summary));
+  content->settled_ = std::make_unique<Result<ContentDigest>>(std::move(summary));
   return content;
 }
 
@@ -156,7 +157,7 @@ Result<std::string> Content::kept_bytes() const {
   return bytes;
 }
 
-Result<Summary> Content::summary(const Filter& filter) const {
+Result<ContentDigest> Content::summary(const NormalizeHooks& filter) const {
   if (settled_) return *settled_;
   if (!path_.empty()) {
     const Fd file = open_plain_file(path_);
@@ -169,10 +170,10 @@ Result<Summary> Content::summary(const Filter& filter) const {
   return summarizer.finish();
 }
 
-const std::string& Content::raw_sha256(const Filter& filter) const {
+const std::string& Content::raw_sha256(const NormalizeHooks& filter) const {
   if (raw_sha256_) return *raw_sha256_;
   if (size_ > kLargestKept) {
-    const Result<Summary> whole = summary(filter);
+    const Result<ContentDigest> whole = summary(filter);
     return raw_sha256_.emplace(whole ? whole->raw_sha256 : "");
   }
   const Result<std::string> bytes = kept_bytes();

@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "base/os/fd.h"
-#include "fsdiff/filter.h"
+#include "fsdiff/normalize_hooks.h"
 
 namespace retake::fsdiff {
 
 /// What a capture says of a file's content.
-struct Summary {
+struct ContentDigest {
   std::int64_t size = 0;  ///< These three are of the filtered content.
   std::string sha256;
   std::optional<std::vector<std::string>> text;
@@ -60,15 +60,15 @@ class Content {
   /// Gives `earlier` itself where that has the same bytes.
   static Result<Pointer> keep(int fd, std::int64_t size, const std::shared_ptr<ContentStore>& store,
                               const Pointer& earlier);
-  static Result<Pointer> summarize_now(int fd, std::int64_t size, const Filter& filter);
+  static Result<Pointer> summarize_now(int fd, std::int64_t size, const NormalizeHooks& filter);
   /// The content of a file that will not change.
   static Pointer stored_at(std::string path, std::int64_t size);
 
-  Result<Summary> summary(const Filter& filter) const;
+  Result<ContentDigest> summary(const NormalizeHooks& filter) const;
   /// The errno that kept the bytes from being stored, or 0.
   int loss() const { return settled_ && !*settled_ ? settled_->error().error_number : 0; }
   /// Empty where the file holds a secret or cannot be read.
-  const std::string& raw_sha256(const Filter& filter) const;
+  const std::string& raw_sha256(const NormalizeHooks& filter) const;
 
  private:
   Result<std::string> kept_bytes() const;
@@ -78,7 +78,8 @@ class Content {
   std::shared_ptr<ContentStore> store_;  ///< Where the bytes were spilled, if they were.
   ContentStore::Place place_;
   std::string path_;
-  std::unique_ptr<Result<Summary>> settled_;  ///< All that is left of bytes that were not kept.
+  std::unique_ptr<Result<ContentDigest>>
+      settled_;  ///< All that is left of bytes that were not kept.
   mutable std::optional<std::string> raw_sha256_;
 };
 

@@ -33,7 +33,7 @@ std::string labelled(const Root& root, const std::string& path) {
   return (root.label.empty() && looks_labelled ? "./" : root.label) + path;
 }
 
-std::string shown_path(const Tree& tree, const std::string& path, const Filter& filter) {
+std::string shown_path(const Tree& tree, const std::string& path, const NormalizeHooks& filter) {
   return labelled(tree.root, path.empty() ? "." : filter.text(path));
 }
 
@@ -66,7 +66,7 @@ void pair_entries(const Tree& before, const Tree& after, Visit visit) {
   }
 }
 
-std::optional<FileState> state_of(const Entry* entry, const Filter& filter) {
+std::optional<FileState> state_of(const Entry* entry, const NormalizeHooks& filter) {
   if (entry == nullptr) return std::nullopt;
   FileState state{.type = type_of_mode(entry->mode)};
   if (entry->names_only) return state;
@@ -79,7 +79,7 @@ std::optional<FileState> state_of(const Entry* entry, const Filter& filter) {
   if (state.type != FileType::kFile) return state;
   state.size = entry->stamp.size;
   if (!entry->content) return state;
-  if (Result<Summary> summary = entry->content->summary(filter)) {
+  if (Result<ContentDigest> summary = entry->content->summary(filter)) {
     state.size = summary->size;
     state.sha256 = std::move(summary->sha256);
     state.text = std::move(summary->text);
@@ -112,7 +112,8 @@ void join_renamed(std::vector<FileEffect>& sorted) {
   }
 }
 
-std::vector<FileEffect> tree_effects(const Tree& before, const Tree& after, const Filter& filter) {
+std::vector<FileEffect> tree_effects(const Tree& before, const Tree& after,
+                                     const NormalizeHooks& filter) {
   std::vector<EntryPair> pairs;
   std::uint64_t bytes = 0;
   pair_entries(before, after, [&](EntryPair pair) {
@@ -160,7 +161,7 @@ std::optional<std::string> target_from_root(const Tree& tree, const Entry& link)
   return relative_path(target, root);
 }
 
-FileRecord record_of(const Tree& tree, const Entry& entry, const Filter& filter) {
+FileRecord record_of(const Tree& tree, const Entry& entry, const NormalizeHooks& filter) {
   FileRecord record{shown_path(tree, entry.path, filter),
                     type_of_mode(entry.mode),
                     entry.mode,
@@ -177,7 +178,7 @@ FileRecord record_of(const Tree& tree, const Entry& entry, const Filter& filter)
 }  // namespace
 
 std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
-                                const Filter& filter) {
+                                const NormalizeHooks& filter) {
   std::vector<FileEffect> all;
   for (size_t i = 0; i < std::min(before.trees.size(), after.trees.size()); ++i) {
     std::vector<FileEffect> found = tree_effects(*before.trees[i], *after.trees[i], filter);
@@ -187,7 +188,7 @@ std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
 }
 
 std::vector<std::string> unobserved(const Snapshot& before, const Snapshot& after,
-                                    const Filter& filter) {
+                                    const NormalizeHooks& filter) {
   constexpr size_t kMostNamed = 20;
   std::vector<std::string> reasons;
   size_t count = 0;
@@ -219,7 +220,7 @@ std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& a
   return files;
 }
 
-std::vector<FileRecord> records(const Snapshot& snapshot, const Filter& filter) {
+std::vector<FileRecord> records(const Snapshot& snapshot, const NormalizeHooks& filter) {
   std::vector<FileRecord> all;
   for (const auto& tree : snapshot.trees) {
     const size_t first = all.size();

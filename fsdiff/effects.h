@@ -11,12 +11,12 @@ namespace retake::fsdiff {
 /// What differs once normalized, in order of root and path. Nothing is said of a place that either
 /// snapshot did not see.
 std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
-                                const Filter& filter);
+                                const NormalizeHooks& filter);
 
 /// Normalized reasons, such as "cannot read root_0:x: Permission denied", why a change between the
 /// two may have been missed, limits apart. Each is a residual unknown.
 std::vector<std::string> unobserved(const Snapshot& before, const Snapshot& after,
-                                    const Filter& filter);
+                                    const NormalizeHooks& filter);
 
 struct WrittenFile {
   std::string path;  ///< As an effect's, but not normalized.
@@ -28,6 +28,6 @@ struct WrittenFile {
 std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& after);
 
 /// Every entry, for the evidence. This hashes each file, which `effects` does not.
-std::vector<FileRecord> records(const Snapshot& snapshot, const Filter& filter);
+std::vector<FileRecord> records(const Snapshot& snapshot, const NormalizeHooks& filter);
 
 }  // namespace retake::fsdiff

@@ -61,7 +61,7 @@ struct SnapshotWork {
   std::int64_t bytes_left;
   /// By the clock that stamps files, so that any later write gets this time or a later one.
   std::int64_t started_ns;
-  std::optional<Filter> filter;
+  std::optional<NormalizeHooks> filter;
 };
 
 /// Takes the snapshot of one root.
@@ -122,8 +122,8 @@ class TreeWalk {
   void pass_limit(const char* limit) { work_.snapshot.limits_passed.insert(limit); }
 
   void add_entry(const Visit& visit, const struct stat& status) {
-    const Stamp stamp{status.st_ino, status.st_size, nanos_of(status.st_ctim),
-                      nanos_of(status.st_mtim)};
+    const ChangeStamp stamp{status.st_ino, status.st_size, nanos_of(status.st_ctim),
+                            nanos_of(status.st_mtim)};
     // Some filesystems keep whole seconds, or even ones only.
     const std::int64_t tick = status.st_ctim.tv_nsec == 0 ? 2 * kNanosPerSecond : 0;
     tree_.entries.push_back({.path = visit.path,

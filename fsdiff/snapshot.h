@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fsdiff/filter.h"
+#include "fsdiff/normalize_hooks.h"
 #include "schemas/scenario.h"
 
 namespace retake::fsdiff {
@@ -36,7 +36,7 @@ struct SnapshotOptions {
   bool observe_git = false;  ///< Git's index, logs, objects and sample hooks are not left out.
   /// Gives a filter for the run so far. It is called, once at most, only where a file is too big to
   /// keep until the end: what such a file holds now, no later process can have written.
-  std::function<Filter()> filter_now;
+  std::function<NormalizeHooks()> filter_now;
   /// Where an unnamed file holds the contents that do not fit in memory.
   std::string scratch_folder = "/tmp";
 };

@@ -14,18 +14,18 @@
 namespace retake::fsdiff {
 
 /// What any write to a file changes, unless it comes within one tick of the clock.
-struct Stamp {
+struct ChangeStamp {
   std::uint64_t inode = 0;
   std::int64_t size = 0;
   std::int64_t changed_ns = 0;
   std::int64_t modified_ns = 0;
-  bool operator==(const Stamp&) const = default;
+  bool operator==(const ChangeStamp&) const = default;
 };
 
 struct Entry {
   std::string path;   ///< From the root, whose own is empty.
   unsigned mode = 0;  ///< The whole st_mode; 0 once it has vanished.
-  Stamp stamp;
+  ChangeStamp stamp;
   bool names_only = false;
   bool settled = false;  ///< The clock had moved on since its last change.
   int error = 0;         ///< Why it could not be read.

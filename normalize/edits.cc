@@ -23,11 +23,11 @@ void merge_overlaps(Edits& edits) {
   edits = std::move(merged);
 }
 
-void Shifts::add(size_t old_begin, size_t old_end, size_t new_begin, size_t new_end) {
+void OffsetMap::add(size_t old_begin, size_t old_end, size_t new_begin, size_t new_end) {
   parts_.push_back({old_begin, old_end, new_begin, new_end});
 }
 
-size_t Shifts::forward(size_t old_position, Side side) const {
+size_t OffsetMap::forward(size_t old_position, Side side) const {
   const auto next = std::partition_point(parts_.begin(), parts_.end(), [&](const Part& part) {
     return part.old_begin < old_position;
   });
@@ -37,20 +37,20 @@ size_t Shifts::forward(size_t old_position, Side side) const {
   return side == Side::kBegin ? part.new_begin : part.new_end;
 }
 
-const Shifts::Part* Shifts::part_at(size_t new_position) const {
+const OffsetMap::Part* OffsetMap::part_at(size_t new_position) const {
   const auto next = std::partition_point(parts_.begin(), parts_.end(), [&](const Part& part) {
     return part.new_begin <= new_position;
   });
   return next == parts_.begin() ? nullptr : &*(next - 1);
 }
 
-size_t Shifts::old_begin(size_t position) const {
+size_t OffsetMap::old_begin(size_t position) const {
   const Part* part = part_at(position);
   if (part == nullptr) return position;
   return position < part->new_end ? part->old_begin : part->old_end + (position - part->new_end);
 }
 
-size_t Shifts::old_end(size_t position) const {
+size_t OffsetMap::old_end(size_t position) const {
   const Part* part = position == 0 ? nullptr : part_at(position - 1);
   if (part == nullptr) return position;
   return position <= part->new_end ? part->old_end : part->old_end + (position - part->new_end);
@@ -70,7 +70,7 @@ Rewritten Rewriter::finish() {
   return std::move(result_);
 }
 
-void Draft::apply(Edits edits) {
+void EditedText::apply(Edits edits) {
   if (edits.empty()) return;
   merge_overlaps(edits);
   Rewriter rewriter(text());
@@ -80,8 +80,8 @@ void Draft::apply(Edits edits) {
   passes_.push_back(std::move(result.shifts));
 }
 
-size_t Draft::forward(size_t position, Shifts::Side side) const {
-  for (const Shifts& pass : passes_) position = pass.forward(position, side);
+size_t EditedText::forward(size_t position, OffsetMap::Side side) const {
+  for (const OffsetMap& pass : passes_) position = pass.forward(position, side);
   return position;
 }
 

@@ -18,7 +18,7 @@ void append_edits(Edits& to, Edits more);
 void merge_overlaps(Edits& edits);
 
 /// Where positions went when parts of a text were replaced.
-class Shifts {
+class OffsetMap {
  public:
   /// Which end of a replaced part stands in for a position inside it.
   enum class Side { kBegin, kEnd };
@@ -42,7 +42,7 @@ class Shifts {
 /// A text made from another, and the way between their positions.
 struct Rewritten {
   std::string text;
-  Shifts shifts;
+  OffsetMap shifts;
 };
 
 /// Builds a Rewritten from replacements that come in order.
@@ -60,20 +60,20 @@ class Rewriter {
 };
 
 /// A text that goes through passes of edits. It is copied only once something changes.
-class Draft {
+class EditedText {
  public:
-  explicit Draft(std::string_view source) : source_(source) {}
+  explicit EditedText(std::string_view source) : source_(source) {}
   std::string_view text() const { return changed() ? std::string_view(text_) : source_; }
   bool changed() const { return !passes_.empty(); }
   void apply(Edits edits);
   /// Where a position of the source is now.
-  size_t forward(size_t position, Shifts::Side side = Shifts::Side::kEnd) const;
+  size_t forward(size_t position, OffsetMap::Side side = OffsetMap::Side::kEnd) const;
   std::string take() { return changed() ? std::move(text_) : std::string(source_); }
 
  private:
   std::string_view source_;
   std::string text_;
-  std::vector<Shifts> passes_;
+  std::vector<OffsetMap> passes_;
 };
 
 }  // namespace retake::normalize

@@ -51,7 +51,7 @@ std::vector<Line> split_at_newlines(const Line& joined) {
   return lines;
 }
 
-Line restyle(const Draft& draft, const std::vector<StyleSpan>& styles) {
+Line restyle(const EditedText& draft, const std::vector<StyleSpan>& styles) {
   Line line{std::string(draft.text()), {}};
   for (const StyleSpan& span : styles) {
     add_style(line, draft.forward(span.begin), draft.forward(span.end), span.style);
@@ -68,7 +68,7 @@ void normalize_links(std::vector<Line>& lines, const Rules& rules) {
       const size_t begin = word + kLink.size();
       const size_t size = std::min(span.style.find(' ', begin), span.style.size()) - begin;
       const std::string address =
-          rules.apply(std::string_view(span.style).substr(begin, size), Extent::kEverything).take();
+          rules.apply(std::string_view(span.style).substr(begin, size), Level::kEverything).take();
       span.style.replace(begin, size, replace_all(replace_all(address, " ", "%20"), ";", "%3B"));
     }
   }

@@ -17,7 +17,7 @@ void append_line(Line& to, const Line& line);
 Line slice_line(const Line& line, size_t begin, size_t end);
 std::vector<Line> split_at_newlines(const Line& joined);
 /// The draft's text, with `styles` of its source moved to match.
-Line restyle(const Draft& draft, const std::vector<StyleSpan>& styles);
+Line restyle(const EditedText& draft, const std::vector<StyleSpan>& styles);
 /// A link's address is part of its style.
 void normalize_links(std::vector<Line>& lines, const Rules& rules);
 

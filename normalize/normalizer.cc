@@ -19,19 +19,19 @@ size_t before_secret_at(size_t position, const Edits& secrets) {
 }
 
 /// Small data gets every reading, since that costs little.
-Extent extent_for(std::string_view bytes) {
+Level extent_for(std::string_view bytes) {
   const bool is_bulk = bytes.size() > 4096 && bytes.find('\0') != kNowhere;
-  return is_bulk ? Extent::kBinary : Extent::kSecrets;
+  return is_bulk ? Level::kBinary : Level::kSecrets;
 }
 
 void normalize_stream(std::vector<Frame>& frames, Frame::Stream stream, const Rules& rules,
-                      Ending ending) {
+                      Completeness ending) {
   std::string joined;
   for (const Frame& frame : frames) {
     if (frame.stream == stream) joined += frame.data;
   }
   if (joined.empty()) return;
-  const Draft draft = rules.apply(joined, Extent::kAsDrawn, ending);
+  const EditedText draft = rules.apply(joined, Level::kAsDrawn, ending);
   const std::string_view text = draft.text();
   size_t old_end = 0;
   size_t begin = 0;
@@ -48,24 +48,24 @@ void normalize_stream(std::vector<Frame>& frames, Frame::Stream stream, const Ru
 
 }  // namespace
 
-Result<Normalizer> Normalizer::create(Context context) {
+Result<Normalizer> Normalizer::create(RunValues context) {
   RETAKE_ASSIGN(auto rules, Rules::create(std::move(context)));
   return Normalizer(std::move(rules));
 }
 
-std::string Normalizer::text(std::string_view bytes, Ending ending) const {
-  return rules_->apply(bytes, Extent::kEverything, ending).take();
+std::string Normalizer::text(std::string_view bytes, Completeness ending) const {
+  return rules_->apply(bytes, Level::kEverything, ending).take();
 }
 
-std::string Normalizer::secrets_only(std::string_view bytes, Ending ending) const {
-  return rules_->apply(bytes, Extent::kSecrets, ending).take();
+std::string Normalizer::secrets_only(std::string_view bytes, Completeness ending) const {
+  return rules_->apply(bytes, Level::kSecrets, ending).take();
 }
 
 std::string Normalizer::binary(std::string_view bytes) const {
-  return rules_->apply(bytes, Extent::kBinary).take();
+  return rules_->apply(bytes, Level::kBinary).take();
 }
 
-std::vector<Line> Normalizer::lines(std::vector<Line> lines, Ending ending) const {
+std::vector<Line> Normalizer::lines(std::vector<Line> lines, Completeness ending) const {
   Line joined;
   size_t size = lines.size();
   for (const Line& line : lines) size += line.text.size();
@@ -74,7 +74,7 @@ std::vector<Line> Normalizer::lines(std::vector<Line> lines, Ending ending) cons
     append_line(joined, line);
     if (&line != &lines.back()) joined.text += '\n';
   }
-  const Draft draft = rules_->apply(joined.text, Extent::kEverything, ending);
+  const EditedText draft = rules_->apply(joined.text, Level::kEverything, ending);
   if (draft.changed()) {
     lines = {};
     lines = split_at_newlines(restyle(draft, joined.styles));
@@ -83,7 +83,7 @@ std::vector<Line> Normalizer::lines(std::vector<Line> lines, Ending ending) cons
   return lines;
 }
 
-std::vector<Frame> Normalizer::frames(std::vector<Frame> frames, Ending ending) const {
+std::vector<Frame> Normalizer::frames(std::vector<Frame> frames, Completeness ending) const {
   using Stream = Frame::Stream;
   for (const Stream stream : {Stream::kTerminal, Stream::kStdout, Stream::kStderr}) {
     normalize_stream(frames, stream, *rules_, ending);
@@ -124,7 +124,7 @@ std::string SecretStream::push(std::string_view bytes) {
   return shown;
 }
 
-std::string SecretStream::finish(Ending ending) {
+std::string SecretStream::finish(Completeness ending) {
   return normalizer_.secrets_only(std::exchange(held_, {}), ending);
 }
 

@@ -9,14 +9,14 @@
 #include <vector>
 
 #include "base/error.h"
+#include "schemas/common.h"
 #include "schemas/evidence.h"
 #include "schemas/line.h"
-#include "schemas/settings.h"
 
 namespace retake::normalize {
 
 /// What one run had that another would not.
-struct Context {
+struct RunValues {
   Normalization settings;
   /// An absolute path to its placeholder, such as "<working-directory>". The longest wins.
   std::map<std::string, std::string> paths;
@@ -38,7 +38,7 @@ struct Context {
 };
 
 /// Whether a limit cut the text off. The start of a secret at its end is then dropped.
-enum class Ending { kWhole, kCut };
+enum class Completeness { kWhole, kCut };
 
 class Rules;
 
@@ -47,19 +47,22 @@ class Rules;
 class Normalizer {
  public:
   /// Cheap unless there are patterns. Fails on a bad pattern, replacement or preset.
-  static Result<Normalizer> create(Context context);
+  static Result<Normalizer> create(RunValues context);
 
-  std::string text(std::string_view bytes, Ending ending = Ending::kWhole) const;
+  std::string text(std::string_view bytes, Completeness ending = Completeness::kWhole) const;
   /// Removes secrets and token shapes, and nothing else.
-  std::string secrets_only(std::string_view bytes, Ending ending = Ending::kWhole) const;
+  std::string secrets_only(std::string_view bytes,
+                           Completeness ending = Completeness::kWhole) const;
   /// For bytes that are no text: replaces secrets, token shapes, paths and the run id.
   std::string binary(std::string_view bytes) const;
   /// A placeholder takes the style of the first character that it stands for.
-  std::vector<Line> lines(std::vector<Line> lines, Ending ending = Ending::kWhole) const;
+  std::vector<Line> lines(std::vector<Line> lines,
+                          Completeness ending = Completeness::kWhole) const;
   /// A line that changed is wrapped anew, and the cursor moves with its text.
-  Screen screen(const RawScreen& raw, Ending ending = Ending::kWhole) const;
+  Screen screen(const RawScreen& raw, Completeness ending = Completeness::kWhole) const;
   /// Each stream is normalized as a whole. A frame that is left empty is dropped.
-  std::vector<Frame> frames(std::vector<Frame> frames, Ending ending = Ending::kWhole) const;
+  std::vector<Frame> frames(std::vector<Frame> frames,
+                            Completeness ending = Completeness::kWhole) const;
 
   bool holds_secret(std::string_view bytes) const;
   /// For text too long to hold: how much of this start of it can be normalized without the rest.
@@ -80,7 +83,7 @@ class SecretStream {
   /// What is safe to show now.
   std::string push(std::string_view bytes);
   /// The rest.
-  std::string finish(Ending ending = Ending::kWhole);
+  std::string finish(Completeness ending = Completeness::kWhole);
 
  private:
   Normalizer normalizer_;

@@ -11,7 +11,7 @@
 
 namespace retake::normalize {
 
-Result<std::shared_ptr<const Rules>> Rules::create(Context context) {
+Result<std::shared_ptr<const Rules>> Rules::create(RunValues context) {
   auto rules = std::make_shared<Rules>(context);
   const Normalization& settings = context.settings;
   rules->placeholders_.add("<redacted><pid><port><run-id>");
@@ -49,20 +49,20 @@ Result<std::shared_ptr<const Rules>> Rules::create(Context context) {
   return rules;
 }
 
-Edits Rules::find_shapes(std::string_view text, Extent extent) const {
+Edits Rules::find_shapes(std::string_view text, Level extent) const {
   if (!tokens_) return {};
-  return extent == Extent::kBinary ? find_plain_tokens(text) : find_tokens(text);
+  return extent == Level::kBinary ? find_plain_tokens(text) : find_tokens(text);
 }
 
-Edits Rules::find_declared(std::string_view text, Extent extent) const {
-  Edits edits = extent == Extent::kBinary ? secrets_.find_whole(text) : secrets_.find(text);
+Edits Rules::find_declared(std::string_view text, Level extent) const {
+  Edits edits = extent == Level::kBinary ? secrets_.find_whole(text) : secrets_.find(text);
   std::erase_if(edits, [&](const Edit& edit) {
     return placeholders_.end_of_enclosing(text, edit.begin, edit.end) != 0;
   });
   return edits;
 }
 
-Edits Rules::find_secrets(std::string_view text, Extent extent) const {
+Edits Rules::find_secrets(std::string_view text, Level extent) const {
   Edits edits = find_declared(text, extent);
   append_edits(edits, find_shapes(text, extent));
   merge_overlaps(edits);
@@ -86,24 +86,24 @@ Edits Rules::find_cut_secret(std::string_view text) const {
   return begin < end ? Edits{{begin, end, ""}} : Edits{};
 }
 
-Draft Rules::apply(std::string_view text, Extent extent, Ending ending) const {
-  Draft draft(text);
+EditedText Rules::apply(std::string_view text, Level extent, Completeness ending) const {
+  EditedText draft(text);
   // A declared secret goes first, so that it keeps its name where it also has a token's shape.
   draft.apply(find_declared(text, extent));
-  if (ending == Ending::kCut) draft.apply(find_cut_secret(draft.text()));
+  if (ending == Completeness::kCut) draft.apply(find_cut_secret(draft.text()));
   draft.apply(find_shapes(draft.text(), extent));
-  if (extent == Extent::kSecrets) return draft;
+  if (extent == Level::kSecrets) return draft;
 
   const auto pass = [&](const auto& find) {
     const Rewritten plain =
-        extent == Extent::kAsDrawn ? strip_escapes(draft.text(), Strip::kStyles) : Rewritten();
+        extent == Level::kAsDrawn ? strip_escapes(draft.text(), Strip::kStyles) : Rewritten();
     draft.apply(plain.shifts.empty()
                     ? find(draft.text())
                     : through_escapes(find(plain.text), plain.shifts, draft.text()));
   };
   pass([&](std::string_view in) { return paths_.find(in); });
   draft.apply(find_run_id(draft.text()));
-  if (extent == Extent::kBinary) return draft;
+  if (extent == Level::kBinary) return draft;
 
   draft.apply(numbers_.find(draft.text()));
   for (const Pattern& pattern : patterns_) {
@@ -138,7 +138,7 @@ std::vector<std::string> Rules::warnings() const {
   }
   for (const Pattern& pattern : patterns_) {
     const std::string warning = pattern.warning();
-    if (!warning.empty()) warnings.push_back(apply(warning, Extent::kSecrets).take());
+    if (!warning.empty()) warnings.push_back(apply(warning, Level::kSecrets).take());
   }
   return warnings;
 }

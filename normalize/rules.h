@@ -15,7 +15,7 @@
 namespace retake::normalize {
 
 /// How far normalizing goes. Each replaces all that those before it do.
-enum class Extent {
+enum class Level {
   kSecrets,
   kBinary,      ///< Paths and the run id. No escapes are decoded.
   kEverything,  ///< Pids, ports, patterns and presets.
@@ -25,13 +25,14 @@ enum class Extent {
 /// The passes of normalizing, and their order.
 class Rules {
  public:
-  explicit Rules(const Context& context) : numbers_(context) {}
-  static Result<std::shared_ptr<const Rules>> create(Context context);
+  explicit Rules(const RunValues& context) : numbers_(context) {}
+  static Result<std::shared_ptr<const Rules>> create(RunValues context);
 
   /// The result refers to `text`.
-  Draft apply(std::string_view text, Extent extent, Ending ending = Ending::kWhole) const;
+  EditedText apply(std::string_view text, Level extent,
+                   Completeness ending = Completeness::kWhole) const;
   /// Declared secrets and token shapes, in order.
-  Edits find_secrets(std::string_view text, Extent extent = Extent::kSecrets) const;
+  Edits find_secrets(std::string_view text, Level extent = Level::kSecrets) const;
   /// Where a secret may start that the end of `text` cuts short, else the text's size.
   size_t unfinished_secret(std::string_view text) const;
   /// How many bytes one secret can take.
@@ -42,8 +43,8 @@ class Rules {
   std::vector<std::string> warnings() const;
 
  private:
-  Edits find_declared(std::string_view text, Extent extent) const;
-  Edits find_shapes(std::string_view text, Extent extent) const;
+  Edits find_declared(std::string_view text, Level extent) const;
+  Edits find_shapes(std::string_view text, Level extent) const;
   Edits find_run_id(std::string_view text) const;
   Edits find_cut_secret(std::string_view text) const;
 

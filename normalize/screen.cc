@@ -28,9 +28,9 @@ class ScreenLayout {
   ScreenLayout(const RawScreen& raw, const Rules& rules)
       : raw_(raw), rows_(raw.screen.lines), columns_(raw.screen.size.columns), rules_(rules) {}
 
-  Screen normalize(Ending ending) const {
+  Screen normalize(Completeness ending) const {
     const Unwrapped unwrapped = unwrap();
-    const Draft draft = rules_.apply(unwrapped.joined.text, Extent::kEverything, ending);
+    const EditedText draft = rules_.apply(unwrapped.joined.text, Level::kEverything, ending);
     if (!draft.changed()) return raw_.screen;
     Screen screen = lay_out(unwrapped, draft, true);
     if (screen.lines.size() > rows_.size()) screen = lay_out(unwrapped, draft, false);
@@ -108,14 +108,14 @@ class ScreenLayout {
   }
 
   /// Without `may_wrap`, a changed line takes one row however long it is.
-  Screen lay_out(const Unwrapped& unwrapped, const Draft& draft, bool may_wrap) const {
+  Screen lay_out(const Unwrapped& unwrapped, const EditedText& draft, bool may_wrap) const {
     const Line all = restyle(draft, unwrapped.joined.styles);
     const size_t cursor = draft.forward(unwrapped.cursor);
     // With text on the last row the program may have placed every row, so none of them moves up.
     const bool anchored = !rows_.back().text.empty();
     Screen screen{raw_.screen.name, raw_.screen.size, {}, {}};
     size_t old_row = 0;
-    for (size_t begin = draft.forward(unwrapped.start, Shifts::Side::kBegin);
+    for (size_t begin = draft.forward(unwrapped.start, OffsetMap::Side::kBegin);
          begin <= all.text.size();) {
       const size_t end = std::min(all.text.find('\n', begin), all.text.size());
       while (old_row < rows_.size() && draft.forward(unwrapped.row_starts[old_row]) < begin) {
@@ -156,7 +156,7 @@ class ScreenLayout {
 
 }  // namespace
 
-Screen Normalizer::screen(const RawScreen& raw, Ending ending) const {
+Screen Normalizer::screen(const RawScreen& raw, Completeness ending) const {
   if (raw.screen.lines.empty()) return raw.screen;
   Screen result = ScreenLayout(raw, *rules_).normalize(ending);
   // A row that wraps comes with its blanks, which are not part of what a screen shows.

@@ -34,7 +34,7 @@ void Sampler::take(const TreeScan& tree, std::int64_t at_ms) {
   for (const ProcessScan& process : tree.processes) {
     if (process.helper || process.ended()) continue;
     const std::string command = join(command_line_of(process.pid), " ");
-    // Between its fork and its exec, a child of the keeper is still retake.
+    // Between its fork and its exec, a child of the reaper is still retake.
     if (command.empty() || (!process.stat.has_run_exec && command == own_command)) continue;
     ++alive;
     memory_kb += resident_kb(process);

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "process/tree.h"
+#include "process/tree_scanner.h"
 #include "schemas/evidence.h"
 
 namespace retake::process {

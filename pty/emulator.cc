@@ -14,16 +14,16 @@ int shown_end(const Row& row, int columns) {
   return std::min(std::max(row.end(columns), row.wrap_at), columns);
 }
 
-RawScreen read_page(const Canvas& canvas, const Page& page) {
+RawScreen read_page(const ScreenPair& screens, const ScreenBuffer& page) {
   const TerminalSize size = page.grid.size();
-  RawScreen raw{.screen = {.size = size, .cursor = canvas.cursor_of(page)}};
+  RawScreen raw{.screen = {.size = size, .cursor = screens.cursor_of(page)}};
   StyledText text;
   for (int row = 0; row < size.rows; ++row) {
-    text.append(page.grid[row], shown_end(page.grid[row], size.columns), canvas.tables());
+    text.append(page.grid[row], shown_end(page.grid[row], size.columns), screens.tables());
     text.text += '\n';
     raw.wraps.push_back(page.grid[row].wrap_at != 0 && row + 1 < size.rows);
   }
-  text.append_lines(0, canvas.tables().styles, raw.screen.lines);
+  text.append_lines(0, screens.tables().styles, raw.screen.lines);
   for (int row = 0; row < size.rows; ++row) {
     if (!raw.wraps[row]) trim_line(raw.screen.lines[row]);
   }
@@ -42,11 +42,11 @@ bool shows_nothing(const Row& row, int columns, const StyleTable& styles) {
 }
 
 /// The row of the cursor or of the last text, whichever is lower.
-int last_row_in_use(const Canvas& canvas, const Page& page) {
+int last_row_in_use(const ScreenPair& screens, const ScreenBuffer& page) {
   const auto [columns, rows] = page.grid.size();
   int last = rows - 1;
-  while (last > canvas.cursor_of(page).row &&
-         shows_nothing(page.grid[last], columns, canvas.tables().styles)) {
+  while (last > screens.cursor_of(page).row &&
+         shows_nothing(page.grid[last], columns, screens.tables().styles)) {
     --last;
   }
   return last;
@@ -75,18 +75,20 @@ void Emulator::write(std::string_view bytes, bool echo) { terminal_->write(bytes
 void Emulator::finish() { terminal_->finish(); }
 std::string Emulator::take_replies() { return terminal_->take_replies(); }
 void Emulator::resize(TerminalSize size) { terminal_->resize(size); }
-TerminalSize Emulator::size() const { return terminal_->canvas().size(); }
-Position Emulator::cursor() const { return terminal_->canvas().cursor(); }
+TerminalSize Emulator::size() const { return terminal_->screens().size(); }
+Position Emulator::cursor() const { return terminal_->screens().cursor(); }
 bool Emulator::cursor_visible() const { return terminal_->cursor_visible(); }
 const Modes& Emulator::modes() const { return terminal_->modes(); }
 bool Emulator::in_synchronized_update() const { return terminal_->in_synchronized_update(); }
 std::vector<std::string> Emulator::state() const { return terminal_->state(); }
 void Emulator::mark_input() { forget_scrolled(0); }
-void Emulator::forget_scrolled(size_t keep_bytes) { terminal_->canvas().advance_marks(keep_bytes); }
+void Emulator::forget_scrolled(size_t keep_bytes) {
+  terminal_->screens().advance_marks(keep_bytes);
+}
 
 RawScreen Emulator::screen() const {
-  const Canvas& canvas = terminal_->canvas();
-  return read_page(canvas, canvas.page());
+  const ScreenPair& screens = terminal_->screens();
+  return read_page(screens, screens.page());
 }
 
 Screen Emulator::visible_screen() const {
@@ -96,54 +98,55 @@ Screen Emulator::visible_screen() const {
 }
 
 std::optional<RawScreen> Emulator::last_alternate_screen() const {
-  const Canvas& canvas = terminal_->canvas();
-  if (!canvas.used_alternate()) return std::nullopt;
-  return read_page(canvas, canvas.alternate());
+  const ScreenPair& screens = terminal_->screens();
+  if (!screens.used_alternate()) return std::nullopt;
+  return read_page(screens, screens.alternate());
 }
 
 std::vector<Line> Emulator::transcript() const {
-  const Canvas& canvas = terminal_->canvas();
-  const Page& page = canvas.main();
-  const int last = last_row_in_use(canvas, page);
+  const ScreenPair& screens = terminal_->screens();
+  const ScreenBuffer& page = screens.main();
+  const int last = last_row_in_use(screens, page);
   StyledText rest = page.history.lines().from(page.history.open_line());
   for (int index = 0; index <= last; ++index) {
     const Row& row = page.grid[index];
-    rest.append(row, std::max(row.end(size().columns), row.wrap_at), canvas.tables());
+    rest.append(row, std::max(row.end(size().columns), row.wrap_at), screens.tables());
     if (row.wrap_at == 0 || index == last) rest.text += '\n';
   }
   std::vector<Line> lines;
   reserve_for_filling(lines, page.history.line_count() + last + 1);
-  page.history.lines().append_lines(page.history.start(), canvas.tables().styles, lines);
-  rest.append_lines(0, canvas.tables().styles, lines);
+  page.history.lines().append_lines(page.history.start(), screens.tables().styles, lines);
+  rest.append_lines(0, screens.tables().styles, lines);
   for (Line& line : lines) trim_line(line);
   return lines;
 }
 
 bool Emulator::truncated() const {
-  const Canvas& canvas = terminal_->canvas();
-  return canvas.main().history.truncated() || canvas.tables().styles.overflowed() ||
-         canvas.tables().clusters.overflowed();
+  const ScreenPair& screens = terminal_->screens();
+  return screens.main().history.truncated() || screens.tables().styles.overflowed() ||
+         screens.tables().clusters.overflowed();
 }
 
 RecentText Emulator::recent_text(bool with_scrolled) const {
-  const Canvas& canvas = terminal_->canvas();
-  const Page& page = canvas.page();
-  const StyleTable& styles = canvas.tables().styles;
+  const ScreenPair& screens = terminal_->screens();
+  const ScreenBuffer& page = screens.page();
+  const StyleTable& styles = screens.tables().styles;
   RecentText recent;
   if (with_scrolled) {
     // The other page's first, so that a line which wraps onto the screen stays whole.
-    const History& other = (canvas.on_alternate() ? canvas.main() : canvas.alternate()).history;
+    const Scrollback& other =
+        (screens.on_alternate() ? screens.main() : screens.alternate()).history;
     StyledText scrolled = other.lines().from(other.mark());
     if (!scrolled.text.empty() && scrolled.text.back() != '\n') scrolled.text += '\n';
     append_recent(recent, scrolled, styles);
     append_recent(recent, page.history.lines().from(page.history.mark()), styles);
   }
   StyledText shown;
-  const int last = last_row_in_use(canvas, page);
+  const int last = last_row_in_use(screens, page);
   for (int index = 0; index <= last; ++index) {
     const Row& row = page.grid[index];
     const int before_cursor = index == cursor().row ? cursor().column : 0;
-    shown.append(row, std::max(shown_end(row, size().columns), before_cursor), canvas.tables());
+    shown.append(row, std::max(shown_end(row, size().columns), before_cursor), screens.tables());
     if (row.wrap_at == 0 && index < last) shown.text += '\n';
   }
   append_recent(recent, shown, styles);
@@ -151,14 +154,14 @@ RecentText Emulator::recent_text(bool with_scrolled) const {
 }
 
 std::optional<Position> Emulator::find(std::string_view text) const {
-  const Canvas& canvas = terminal_->canvas();
+  const ScreenPair& screens = terminal_->screens();
   std::string shown;
   std::vector<Position> places;
   for (int index = 0; index < size().rows; ++index) {
-    const Row& row = canvas.page().grid[index];
+    const Row& row = screens.page().grid[index];
     const int end = row.wrap_at != 0 ? shown_end(row, size().columns) : size().columns;
     for (int column = 0; column < end; ++column) {
-      append_cell_text(shown, row.at(column).code, canvas.tables());
+      append_cell_text(shown, row.at(column).code, screens.tables());
       if (column + 1 == end && row.wrap_at == 0) shown += '\n';
       places.resize(shown.size(), {column, index});
     }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "pty/modes.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 // What a terminal sends for a person's actions. An error has the status of a failed step.
 

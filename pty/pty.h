@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/os/fd.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake::pty {
 

@@ -4,7 +4,7 @@
 
 namespace retake::replay {
 
-Dispatcher::Dispatcher(Context& context, const ReplayScript& script, const TextMap& fill)
+Dispatcher::Dispatcher(ServerContext& context, const ReplayScript& script, const TextMap& fill)
     : context_(context), routes_(script.http, fill), websockets_(script, fill) {}
 
 void Dispatcher::serve(const Request& request, HttpConnection& connection) {
@@ -53,16 +53,16 @@ void Dispatcher::serve(const Request& request, HttpConnection& connection) {
 
 void Dispatcher::answer(const Request& request, HttpConnection& connection,
                         std::shared_ptr<const Reply> reply) {
-  auto exchange = context_.journal.begin();
+  auto exchange = context_.event_log.begin();
   ProtocolEvent event = request_event(request);
   event.outcome = "matched";
-  context_.journal.add(*exchange, std::move(event));
+  context_.event_log.add(*exchange, std::move(event));
   connection.play(std::move(reply), std::move(exchange));
 }
 
 bool Dispatcher::admit_websocket(HttpConnection& connection) {
   if (++context_.websockets <= context_.limits.connections) return true;
-  context_.journal.truncate("connections");
+  context_.event_log.truncate("connections");
   connection.switch_to_websocket({});
   connection.end_reply(Reply::Fault::kDisconnect);
   return false;
@@ -70,7 +70,7 @@ bool Dispatcher::admit_websocket(HttpConnection& connection) {
 
 void Dispatcher::converse(const Request& request, HttpConnection& connection,
                           DialogueScript script) {
-  const Result<> started = Dialogue::start(context_, request, connection, std::move(script));
+  const Result<> started = WebSocketPlayer::start(context_, request, connection, std::move(script));
   if (started) return;
   if (problems.empty()) problems.push_back({started.error().status, started.error().message});
   connection.refuse(500);
@@ -79,7 +79,7 @@ void Dispatcher::converse(const Request& request, HttpConnection& connection,
 void Dispatcher::drop_websocket(const Request& request, HttpConnection& connection) {
   ProtocolEvent event = event_about(request, "sent");
   event.outcome = "script_exhausted";
-  context_.journal.add_unscripted(
+  context_.event_log.add_unscripted(
       std::move(event), {.summary = format("no script is left for the WebSocket {}{}",
                                            host_of(request.url.authority), request.url.path),
                          .detail = "Each item of websocket_connections serves one connection."});
@@ -92,7 +92,7 @@ void Dispatcher::refuse_used_up(const Request& request, HttpConnection& connecti
   ProtocolEvent event = request_event(request);
   event.outcome = "script_exhausted";
   problem.summary = format("no call is left for the request {}", describe(request));
-  context_.journal.add_unscripted(std::move(event), std::move(problem));
+  context_.event_log.add_unscripted(std::move(event), std::move(problem));
   connection.refuse(409);
 }
 
@@ -103,7 +103,7 @@ void Dispatcher::refuse_unmatched(const Request& request, HttpConnection& connec
   if (event.protocol == "websocket") {
     problem.summary = format("no script fits the WebSocket {}{}", event.host, event.path);
   }
-  if (context_.journal.wants_unscripted()) {
+  if (context_.event_log.wants_unscripted()) {
     for (const auto& nearest :
          {routes_.nearest(request), cassette ? cassette->nearest(request) : std::nullopt}) {
       if (!nearest) continue;
@@ -111,7 +111,7 @@ void Dispatcher::refuse_unmatched(const Request& request, HttpConnection& connec
       problem.detail += (problem.detail.empty() ? "" : "\n") + nearest->explanation;
     }
   }
-  context_.journal.add_unscripted(std::move(event), std::move(problem));
+  context_.event_log.add_unscripted(std::move(event), std::move(problem));
   connection.refuse(404);
 }
 

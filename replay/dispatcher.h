@@ -7,7 +7,7 @@
 #include "replay/cassette/cassette.h"
 #include "replay/cassette/recorder.h"
 #include "replay/http/routes.h"
-#include "replay/tools.h"
+#include "replay/mcp_mock.h"
 #include "replay/websocket/scripts.h"
 
 namespace retake::replay {
@@ -15,7 +15,7 @@ namespace retake::replay {
 /// Finds who answers a request: the tools, a script, and then the cassette or the real server.
 class Dispatcher {
  public:
-  Dispatcher(Context& context, const ReplayScript& script, const TextMap& fill);
+  Dispatcher(ServerContext& context, const ReplayScript& script, const TextMap& fill);
 
   void serve(const Request& request, HttpConnection& connection);
   /// What was scripted and never used.
@@ -35,7 +35,7 @@ class Dispatcher {
   void refuse_used_up(const Request& request, HttpConnection& connection, Problem problem);
   void refuse_unmatched(const Request& request, HttpConnection& connection);
 
-  Context& context_;
+  ServerContext& context_;
   Routes routes_;
   WebSocketScripts websockets_;
 };

@@ -38,13 +38,13 @@ bool entry_sorts_before(const Exchange::Entry& left, const Exchange::Entry& righ
 
 }  // namespace
 
-void record_unused_lookups(Journal& journal, const std::set<std::string>& unremarkable_names) {
-  std::set<std::string> unused = std::exchange(journal.lookups, {});
+void record_unused_lookups(EventLog& event_log, const std::set<std::string>& unremarkable_names) {
+  std::set<std::string> unused = std::exchange(event_log.lookups, {});
   if (unused.erase("") > 0) {
-    journal.add_unscripted({.protocol = "dns", .direction = "request", .outcome = "malformed"},
-                           {.summary = "the run's resolver got bytes that are no DNS query"});
+    event_log.add_unscripted({.protocol = "dns", .direction = "request", .outcome = "malformed"},
+                             {.summary = "the run's resolver got bytes that are no DNS query"});
   }
-  for (const auto& exchange : journal.exchanges) {
+  for (const auto& exchange : event_log.exchanges) {
     if (unused.empty()) return;
     if (!exchange->entries.empty()) {
       unused.erase(split_authority(exchange->entries.front().event.host).name);
@@ -52,23 +52,23 @@ void record_unused_lookups(Journal& journal, const std::set<std::string>& unrema
   }
   for (const std::string& name : unused) {
     if (unremarkable_names.contains(name)) continue;
-    journal.add_unscripted(
+    event_log.add_unscripted(
         {.protocol = "dns", .direction = "request", .host = name, .outcome = "unmatched"},
         {.summary = format("the name {} was looked up, and no request followed", name),
          .detail = "For a port other than 80 and 443, give a route the host NAME:PORT."});
   }
 }
 
-std::vector<Exchange::Entry> normalized_events(Journal& journal, const Scrubber& scrubber,
+std::vector<Exchange::Entry> normalized_events(EventLog& event_log, const Scrubber& scrubber,
                                                bool unordered) {
   size_t count = 0;
-  for (const auto& exchange : journal.exchanges) {
+  for (const auto& exchange : event_log.exchanges) {
     for (Exchange::Entry& entry : exchange->entries) normalize_event(entry.event, scrubber);
     drop_plain_handshake(*exchange);
     count += exchange->entries.size();
   }
   if (unordered) {
-    std::stable_sort(journal.exchanges.begin(), journal.exchanges.end(),
+    std::stable_sort(event_log.exchanges.begin(), event_log.exchanges.end(),
                      [](const auto& a, const auto& b) {
                        return std::lexicographical_compare(a->entries.begin(), a->entries.end(),
                                                            b->entries.begin(), b->entries.end(),
@@ -77,15 +77,15 @@ std::vector<Exchange::Entry> normalized_events(Journal& journal, const Scrubber&
   }
   std::vector<Exchange::Entry> entries;
   entries.reserve(count);
-  for (const auto& exchange : std::exchange(journal.exchanges, {})) {
+  for (const auto& exchange : std::exchange(event_log.exchanges, {})) {
     std::move(exchange->entries.begin(), exchange->entries.end(), std::back_inserter(entries));
   }
   return entries;
 }
 
-std::vector<ShimCall> normalized_shim_calls(Journal& journal, const Scrubber& scrubber,
+std::vector<ShimCall> normalized_shim_calls(EventLog& event_log, const Scrubber& scrubber,
                                             bool unordered) {
-  std::vector<ShimCall> calls = std::exchange(journal.shim_calls, {});
+  std::vector<ShimCall> calls = std::exchange(event_log.shim_calls, {});
   for (ShimCall& call : calls) {
     call.name = scrubber.secrets_only(call.name);
     call.working_directory = scrubber.text(call.working_directory);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "replay/context.h"
+#include "replay/server_context.h"
 
 namespace retake::replay {
 

@@ -58,8 +58,8 @@ Result<int> bind_loopback(const Fd& socket, int port, bool any_address) {
 Result<> Listeners::add(Fd socket, Greeter greet) {
   if (::listen(socket.get(), SOMAXCONN) != 0) return fail_errno("listen on", "a loopback port");
   Listener& listener = listeners_.emplace_back(Listener{std::move(socket), std::move(greet), {}});
-  listener.watch = Watch(context_.loop, listener.socket.get(), Watch::kReadable,
-                         [this, &listener](unsigned) { accept_one(listener); });
+  listener.watch = FdWatch(context_.loop, listener.socket.get(), FdWatch::kReadable,
+                           [this, &listener](unsigned) { accept_one(listener); });
   return {};
 }
 
@@ -76,7 +76,7 @@ void Listeners::admit(Listener& listener, Fd socket) {
 void Listeners::forget_closed() {
   std::erase_if(connections_, [this](const auto& one) {
     if (one->channel().is_open()) return false;
-    if (!one->channel().peer_has_sent()) ++context_.journal.silent_connections;
+    if (!one->channel().peer_has_sent()) ++context_.event_log.silent_connections;
     return true;
   });
 }
@@ -85,11 +85,11 @@ void Listeners::forget_closed() {
 // on which the client might close, and takes in the backlog. When a silent connection was closed
 // cannot be known, so those count for the rest of the run.
 void Listeners::check_limit() {
-  Journal& journal = context_.journal;
-  const std::int64_t allowed = context_.limits.connections - journal.silent_connections;
+  EventLog& event_log = context_.event_log;
+  const std::int64_t allowed = context_.limits.connections - event_log.silent_connections;
   std::int64_t at_most = std::ssize(connections_);
   for (const Listener& listener : listeners_) at_most += backlog_of(listener.socket);
-  if (at_most <= allowed || journal.has_passed("connections")) return;
+  if (at_most <= allowed || event_log.has_passed("connections")) return;
   for (Listener& listener : listeners_) {
     while (has_room()) {
       Fd socket = accept_from(listener.socket);
@@ -101,7 +101,7 @@ void Listeners::check_limit() {
     return !one->channel().peer_has_ended() || !one->channel().peer_has_sent();
   };
   if (std::count_if(connections_.begin(), connections_.end(), counts) > allowed) {
-    journal.truncate("connections");
+    event_log.truncate("connections");
   }
 }
 
@@ -121,11 +121,11 @@ bool Listeners::accept_one(Listener& listener) {
   if (!socket) return false;
   if (out_of_descriptors || !has_room()) {
     ++context_.activity;
-    context_.journal.truncate("connections");
+    context_.event_log.truncate("connections");
     return true;
   }
   admit(listener, std::move(socket));
-  Channel& channel = connections_.back()->channel();
+  TcpStream& channel = connections_.back()->channel();
   check_limit();
   channel.pump();
   return true;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "replay/channel.h"
+#include "replay/tcp_stream.h"
 
 namespace retake::replay {
 
@@ -13,7 +13,7 @@ namespace retake::replay {
 class Connection {
  public:
   virtual ~Connection() = default;
-  virtual Channel& channel() = 0;
+  virtual TcpStream& channel() = 0;
 };
 
 /// Binds to a port of 127.0.0.1, or with `any_address` of every address. Port 0 takes a free one
@@ -25,7 +25,7 @@ class Listeners {
  public:
   using Greeter = std::function<std::unique_ptr<Connection>(Fd socket)>;
 
-  explicit Listeners(Context& context) : context_(context) {}
+  explicit Listeners(ServerContext& context) : context_(context) {}
 
   /// Takes a bound socket.
   Result<> add(Fd socket, Greeter greet);
@@ -40,7 +40,7 @@ class Listeners {
   struct Listener {
     Fd socket;
     Greeter greet;
-    Watch watch;
+    FdWatch watch;
   };
   bool accept_one(Listener& listener);
   bool has_room() const;
@@ -49,7 +49,7 @@ class Listeners {
   void check_limit();
   bool pump_all();
 
-  Context& context_;
+  ServerContext& context_;
   std::list<Listener> listeners_;
   std::vector<std::unique_ptr<Connection>> connections_;
   Fd spare_;

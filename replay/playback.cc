@@ -8,7 +8,7 @@ namespace {
 constexpr std::int64_t kLongDelayMs = 1000;
 }
 
-void Cues::release(const std::string& name) {
+void Holds::release(const std::string& name) {
   released_.insert(name);
   const auto waits_for_it = [&](const Playback* one) { return one->steps_.front().hold == name; };
   // Playing one may end others, so the list is searched afresh each time.
@@ -22,15 +22,15 @@ void Cues::release(const std::string& name) {
 
 bool Playback::is_due() {
   Step& step = steps_.front();
-  if (!step.hold.empty() && !cues_.released_.contains(step.hold)) {
+  if (!step.hold.empty() && !holds_.released_.contains(step.hold)) {
     held_ = true;
-    cues_.held_.push_back(this);
+    holds_.held_.push_back(this);
     return false;
   }
   if (step.delay_ms == 0 || (hurried_ && step.delay_ms < kLongDelayMs)) return true;
   delaying_ = true;
-  ++cues_.delaying_;
-  alarm_ = cues_.clock_.after(step.delay_ms * kMillisecond, [this] {
+  ++holds_.delaying_;
+  alarm_ = holds_.clock_.after(step.delay_ms * kMillisecond, [this] {
     end_wait();
     steps_.front().delay_ms = 0;
     play();
@@ -40,8 +40,8 @@ bool Playback::is_due() {
 
 void Playback::end_wait() {
   alarm_.cancel();
-  if (std::exchange(delaying_, false)) --cues_.delaying_;
-  if (std::exchange(held_, false)) std::erase(cues_.held_, this);
+  if (std::exchange(delaying_, false)) --holds_.delaying_;
+  if (std::exchange(held_, false)) std::erase(holds_.held_, this);
 }
 
 void Playback::play() {

@@ -12,9 +12,9 @@ namespace retake::replay {
 class Playback;
 
 /// What the scripts of one run wait for: its clock, and its `release` steps.
-class Cues {
+class Holds {
  public:
-  explicit Cues(Clock& clock) : clock_(clock) {}
+  explicit Holds(Clock& clock) : clock_(clock) {}
 
   Nanos now() const { return clock_.now(); }
   void release(const std::string& name);
@@ -38,7 +38,7 @@ class Playback {
     std::function<bool()> attempt;
   };
 
-  explicit Playback(Cues& cues) : cues_(cues) {}
+  explicit Playback(Holds& holds) : holds_(holds) {}
   Playback(const Playback&) = delete;
   Playback& operator=(const Playback&) = delete;
   ~Playback() { stop(); }
@@ -52,12 +52,12 @@ class Playback {
   void stop();
 
  private:
-  friend class Cues;
+  friend class Holds;
   /// Whether the first step is due, and if not, starts the wait for it.
   bool is_due();
   void end_wait();
 
-  Cues& cues_;
+  Holds& holds_;
   std::deque<Step> steps_;
   Alarm alarm_;
   bool delaying_ = false;

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "replay/context.h"
 #include "replay/credentials.h"
 #include "replay/http/message.h"
+#include "replay/server_context.h"
 
 namespace retake::replay {
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "report/escaping.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 
 namespace retake::report {
 namespace {

@@ -29,7 +29,7 @@ struct LinePair {
 };
 
 LinePair under_fixes(const std::vector<SuggestedFix>& fixes, LinePair pair) {
-  normalize::Context context;
+  normalize::RunValues context;
   context.settings.tokens = false;
   for (const SuggestedFix& fix : fixes) {
     if (fix.kind == SuggestedFix::Kind::kPreset) {

@@ -5,7 +5,7 @@
 
 #include "base/os/signals.h"
 #include "base/text.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 #include "schemas/names.h"
 
 namespace retake::report {
@@ -197,7 +197,7 @@ std::vector<Listing> listings_of(const Capture& capture) {
     return format("{}, by limits.{}", name_of(cut.dimension), cut.limit);
   });
   add_each("Not observed", capture.residual_unknowns,
-           [](const ResidualUnknown& unknown) { return unknown.scope + ": " + unknown.reason; });
+           [](const Unobserved& unknown) { return unknown.scope + ": " + unknown.reason; });
   return listings;
 }
 

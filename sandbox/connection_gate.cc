@@ -15,8 +15,8 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "sandbox/files/view.h"
-#include "sandbox/filter.h"
+#include "sandbox/files/file_rules.h"
+#include "sandbox/seccomp_filter.h"
 
 namespace retake::sandbox {
 namespace {
@@ -86,7 +86,7 @@ std::set<std::string> inodes_bound_to(std::string_view name) {
 
 }  // namespace
 
-bool ConnectionGate::install_in_keeper(int channel, const std::vector<SyscallRule>& tracer_rules) {
+bool ConnectionGate::install_in_reaper(int channel, const std::vector<SyscallRule>& tracer_rules) {
   const SyscallRule::Condition has_address{4, SyscallRule::Condition::Test::kNotEqual, 0};
   std::vector<FilterRule> rules{{{"connect"}, SECCOMP_RET_USER_NOTIF},
                                 {{"sendto", {has_address}}, SECCOMP_RET_USER_NOTIF}};
@@ -95,7 +95,7 @@ bool ConnectionGate::install_in_keeper(int channel, const std::vector<SyscallRul
     std::erase_if(rules, [&](const FilterRule& rule) { return rule.call.name == traced.name; });
   }
   if (rules.empty()) return true;
-  const Fd listener = Filter(rules, SECCOMP_RET_ALLOW).load_with_listener();
+  const Fd listener = SeccompFilter(rules, SECCOMP_RET_ALLOW).load_with_listener();
   if (!listener) return false;
 
   DescriptorMessage message;

@@ -34,9 +34,9 @@ class ConnectionGate {
 
   explicit ConnectionGate(Rules rules) : rules_(std::move(rules)) {}
 
-  /// Stops the calls of the keeper's descendants, but for those that the tracer stops, and sends
+  /// Stops the calls of the reaper's descendants, but for those that the tracer stops, and sends
   /// the descriptor on which they are reported through the socket `channel`.
-  static bool install_in_keeper(int channel, const std::vector<SyscallRule>& tracer_rules);
+  static bool install_in_reaper(int channel, const std::vector<SyscallRule>& tracer_rules);
   /// Takes that descriptor, and says whether there was one.
   bool receive_listener(int channel);
   int listener() const { return listener_.get(); }

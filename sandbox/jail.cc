@@ -9,7 +9,7 @@
 #include "sandbox/files/landlock.h"
 #include "sandbox/files/mounts.h"
 #include "sandbox/namespaces.h"
-#include "sandbox/own_network.h"
+#include "sandbox/net_namespace.h"
 
 namespace retake::sandbox {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::string_view kHighPidsReport = "high-pids";
 
 /// Landlock cannot keep a run from writing to a part of a folder, so the host's folder can stand in
 /// for the private one only where nothing in it is to be protected.
-void share_scratch_folders(View& view) {
+void share_scratch_folders(FileRules& view) {
   for (const char* folder : {"/tmp", "/dev/shm"}) {
     const std::string real = follow_path(folder).real;
     const bool has_more = holds_any(real, view.readable) || holds_any(real, view.guarded) ||
@@ -31,27 +31,27 @@ void share_scratch_folders(View& view) {
 
 }  // namespace
 
-std::string_view name_of(Strength strength) {
-  if (strength == Strength::kFull) return "full";
-  return strength == Strength::kFallback ? "fallback" : "off";
+std::string_view name_of(SandboxLevel strength) {
+  if (strength == SandboxLevel::kFull) return "full";
+  return strength == SandboxLevel::kFallback ? "fallback" : "off";
 }
 
 Result<Jail> Jail::prepare(Plan plan) {
   Jail jail(std::move(plan));
-  if (jail.strength() == Strength::kNone) {
+  if (jail.strength() == SandboxLevel::kNone) {
     jail.plan_.filter.profile.reset();
     return jail;
   }
   jail.user_ = ::geteuid();
   jail.group_ = ::getegid();
   jail.landlock_ = landlock_version();
-  jail.has_seccomp_ = Filter::is_available();
+  jail.has_seccomp_ = SeccompFilter::is_available();
   if (!jail.has_seccomp_) jail.plan_.filter.profile.reset();
-  if (jail.strength() == Strength::kFallback) {
+  if (jail.strength() == SandboxLevel::kFallback) {
     RETAKE_TRY(jail.prepare_fallback());
     return jail;
   }
-  View view = jail.view();
+  FileRules view = jail.view();
   if (jail.landlock_ < kLandlockSockets) {
     for (const std::string& socket : bound_socket_paths()) {
       if (!is_within_any(socket, view.shared)) view.hidden.insert(socket);
@@ -76,17 +76,17 @@ Result<> Jail::prepare_fallback() {
 }
 
 std::uint64_t Jail::namespaces() const {
-  return strength() == Strength::kFull ? namespace_flags() : 0;
+  return strength() == SandboxLevel::kFull ? namespace_flags() : 0;
 }
 
 std::vector<int> Jail::kept_descriptors() const { return {file_rules_.get(), gate_theirs_.get()}; }
 
-Result<std::string> Jail::enter_in_keeper() {
-  if (strength() == Strength::kFull) RETAKE_TRY(enter_namespaces());
-  if (strength() == Strength::kFallback) RETAKE_TRY(enter_fallback());
+Result<std::string> Jail::enter_in_reaper() {
+  if (strength() == SandboxLevel::kFull) RETAKE_TRY(enter_namespaces());
+  if (strength() == SandboxLevel::kFallback) RETAKE_TRY(enter_fallback());
   filter_ = compose_filter(plan_.filter);
   // The kernel compiles a filter at each loading, so children inherit it where they can. One that
-  // stops calls for a tracer would fail them in the keeper, which has none.
+  // stops calls for a tracer would fail them in the reaper, which has none.
   if (!plan_.filter.traced && !std::exchange(filter_, {}).load()) {
     return fail_errno("load", "the seccomp filter");
   }
@@ -94,15 +94,15 @@ Result<std::string> Jail::enter_in_keeper() {
 }
 
 Result<> Jail::enter_namespaces() {
-  std::optional<OwnNetwork> network;
+  std::optional<NetNamespace> network;
   if (plan_.own_network) network.emplace(plan_.has_spare_cpu);
-  RETAKE_TRY(map_user_in_keeper(user_, group_));
-  RETAKE_TRY(name_host_in_keeper(plan_.host_name));
+  RETAKE_TRY(map_user_in_reaper(user_, group_));
+  RETAKE_TRY(name_host_in_reaper(plan_.host_name));
   RETAKE_TRY(
-      mount_in_keeper(view(), mounts_, [&] { return network ? network->enter() : Result<>(); }));
-  has_high_pids_ = start_pids_high_in_keeper();
-  RETAKE_TRY(seal_proc_in_keeper());
-  RETAKE_TRY(bar_privileges_in_keeper());
+      mount_in_reaper(view(), mounts_, [&] { return network ? network->enter() : Result<>(); }));
+  has_high_pids_ = start_pids_high_in_reaper();
+  RETAKE_TRY(seal_proc_in_reaper());
+  RETAKE_TRY(bar_privileges_in_reaper());
 
   std::set<std::string> writable{"/dev", "/proc"};
   for (const auto& [path, mount] : mounts_) {
@@ -113,22 +113,22 @@ Result<> Jail::enter_namespaces() {
   }
   std::set<std::string> shared = view().shared;
   shared.insert(view().seen_root);
-  return enclose_run_in_keeper(landlock_, shared, writable);
+  return enclose_run_in_reaper(landlock_, shared, writable);
 }
 
 Result<> Jail::enter_fallback() {
-  RETAKE_TRY(bar_privileges_in_keeper());
+  RETAKE_TRY(bar_privileges_in_reaper());
   std::set<std::string> shared = view().shared;
   shared.insert(view().host_root);
-  RETAKE_TRY(enclose_run_in_keeper(landlock_, shared, {}));
+  RETAKE_TRY(enclose_run_in_reaper(landlock_, shared, {}));
   if (!has_seccomp_) return {};
   plan_.filter.shielded = {::getpid(), ::getppid()};
-  has_gate_ = ConnectionGate::install_in_keeper(gate_theirs_.get(), plan_.filter.tracer_rules);
+  has_gate_ = ConnectionGate::install_in_reaper(gate_theirs_.get(), plan_.filter.tracer_rules);
   return {};
 }
 
 const char* Jail::enter_in_child() const {
-  if (strength() != Strength::kNone) {
+  if (strength() != SandboxLevel::kNone) {
     if (file_rules_ && !restrict_files_in_child(file_rules_.get())) return "apply Landlock";
     if (!drop_capabilities_in_child()) return "drop the capabilities";
   } else if (plan_.filter.traced && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
@@ -160,7 +160,8 @@ std::vector<std::string> Jail::gaps() const {
 void Jail::describe(Evidence& evidence) const {
   evidence.manifest["sandbox"] = name_of(strength());
   auto& table = evidence.enforcement;
-  const char* nothing = strength() == Strength::kNone ? "the sandbox is off" : "not available here";
+  const char* nothing =
+      strength() == SandboxLevel::kNone ? "the sandbox is off" : "not available here";
   for (const char* key : {"network", "filesystem", "syscalls"}) {
     table[key] = {EnforcementLevel::kNotEnforced, nothing};
   }
@@ -168,8 +169,8 @@ void Jail::describe(Evidence& evidence) const {
   if (const auto& profile = plan_.filter.profile) {
     table["syscalls"] = {EnforcementLevel::kEnforced, format("seccomp ({})", name_of(*profile))};
   }
-  if (strength() == Strength::kFull) describe_full(evidence);
-  if (strength() == Strength::kFallback) describe_fallback(evidence);
+  if (strength() == SandboxLevel::kFull) describe_full(evidence);
+  if (strength() == SandboxLevel::kFallback) describe_fallback(evidence);
   if (!plan_.own_network) {
     table["network"] = {EnforcementLevel::kNotEnforced, "network_access is host"};
   }

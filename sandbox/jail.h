@@ -6,24 +6,24 @@
 #include <string_view>
 #include <vector>
 
+#include "sandbox/files/file_rules.h"
 #include "sandbox/files/mount_plan.h"
-#include "sandbox/files/view.h"
 #include "sandbox/profiles.h"
 #include "schemas/evidence.h"
 
 namespace retake::sandbox {
 
-enum class Strength { kNone, kFallback, kFull };
+enum class SandboxLevel { kNone, kFallback, kFull };
 /// "off", "fallback" or "full".
-std::string_view name_of(Strength strength);
+std::string_view name_of(SandboxLevel strength);
 
-/// The kernel's guards around one run. It is prepared in retake, and applied in the keeper and in
-/// each of the keeper's children.
+/// The kernel's guards around one run. It is prepared in retake, and applied in the reaper and in
+/// each of the reaper's children.
 class Jail {
  public:
   struct Plan {
-    Strength strength = Strength::kNone;
-    View view;
+    SandboxLevel strength = SandboxLevel::kNone;
+    FileRules view;
     bool own_network = true;
     std::string host_name;
     FilterNeeds filter;
@@ -35,17 +35,17 @@ class Jail {
   std::uint64_t namespaces() const;
   std::vector<int> kept_descriptors() const;
   /// The text is for `take_report`.
-  Result<std::string> enter_in_keeper();
+  Result<std::string> enter_in_reaper();
   /// Returns null, or what it could not do.
   const char* enter_in_child() const;
 
-  /// Learns in retake what the keeper achieved.
+  /// Learns in retake what the reaper achieved.
   void take_report(std::string_view report);
-  /// Where the fallback's keeper has sent the descriptor for a ConnectionGate; else -1.
+  /// Where the fallback's reaper has sent the descriptor for a ConnectionGate; else -1.
   int gate_channel() const { return has_gate_ ? gate_ours_.get() : -1; }
 
-  Strength strength() const { return plan_.strength; }
-  const View& view() const { return plan_.view; }
+  SandboxLevel strength() const { return plan_.strength; }
+  const FileRules& view() const { return plan_.view; }
   bool has_seccomp() const { return has_seccomp_; }
   /// The fallback's ways out that this kernel leaves open, as short phrases.
   std::vector<std::string> gaps() const;
@@ -71,7 +71,7 @@ class Jail {
   Fd file_rules_;
   Fd gate_ours_;
   Fd gate_theirs_;
-  Filter filter_;
+  SeccompFilter filter_;
 };
 
 }  // namespace retake::sandbox

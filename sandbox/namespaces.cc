@@ -15,13 +15,13 @@ std::uint64_t namespace_flags() {
   return CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS;
 }
 
-Result<> map_user_in_keeper(uid_t user, gid_t group) {
+Result<> map_user_in_reaper(uid_t user, gid_t group) {
   RETAKE_TRY(write_file("/proc/self/uid_map", format("{} {} 1", user, user)));
   RETAKE_TRY(write_file("/proc/self/setgroups", "deny"));
   return write_file("/proc/self/gid_map", format("{} {} 1", group, group));
 }
 
-Result<> name_host_in_keeper(std::string_view name) {
+Result<> name_host_in_reaper(std::string_view name) {
   constexpr std::string_view kNoDomain = "(none)";
   if (::sethostname(name.data(), name.size()) != 0 ||
       ::setdomainname(kNoDomain.data(), kNoDomain.size()) != 0) {
@@ -30,7 +30,7 @@ Result<> name_host_in_keeper(std::string_view name) {
   return {};
 }
 
-bool start_pids_high_in_keeper() {
+bool start_pids_high_in_reaper() {
   // Far from the round numbers that programs print. pid_max is never written: before Linux 6.14 it
   // is the host's even in here, and since then a new namespace starts with the highest.
   constexpr const char* kLastPid = "/proc/sys/kernel/ns_last_pid";
@@ -39,7 +39,7 @@ bool start_pids_high_in_keeper() {
   return write_file(kLastPid, most.value_or(0) > 500'000 ? "371840" : "17184").has_value();
 }
 
-Result<> bar_privileges_in_keeper() {
+Result<> bar_privileges_in_reaper() {
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return fail_errno("forbid", "new privileges");
   // Ends at the first number that the kernel does not know, or at once for an ordinary user outside
   // the namespaces, for whom the flag above is enough.

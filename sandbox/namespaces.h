@@ -13,13 +13,13 @@ namespace retake::sandbox {
 std::uint64_t namespace_flags();
 
 /// Gives the user and the group the numbers that they have outside.
-Result<> map_user_in_keeper(uid_t user, gid_t group);
-Result<> name_host_in_keeper(std::string_view name);
+Result<> map_user_in_reaper(uid_t user, gid_t group);
+Result<> name_host_in_reaper(std::string_view name);
 /// Makes the next pid large, and the same in every run. False where the kernel cannot do that.
-bool start_pids_high_in_keeper();
+bool start_pids_high_in_reaper();
 
-/// Keeps every descendant from gaining a privilege by exec. The keeper keeps what it has.
-Result<> bar_privileges_in_keeper();
+/// Keeps every descendant from gaining a privilege by exec. The reaper keeps what it has.
+Result<> bar_privileges_in_reaper();
 bool drop_capabilities_in_child();
 
 }  // namespace retake::sandbox

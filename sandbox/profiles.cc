@@ -77,7 +77,7 @@ void add_shields(const std::vector<pid_t>& shielded, std::vector<SyscallRule>& r
 
 }  // namespace
 
-Filter compose_filter(const FilterNeeds& needs) {
+SeccompFilter compose_filter(const FilterNeeds& needs) {
   if (!needs.profile && !needs.traced) return {};
   std::vector<SyscallRule> refusals;
   if (needs.profile) add_profile_refusals(*needs.profile, refusals);

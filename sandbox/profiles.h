@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "sandbox/filter.h"
+#include "sandbox/seccomp_filter.h"
 #include "schemas/scenario.h"
 
 namespace retake::sandbox {
@@ -19,7 +19,7 @@ struct FilterNeeds {
 };
 
 /// The run's one filter. Under a tracer a refusal becomes a stop, so that the attempt is seen.
-Filter compose_filter(const FilterNeeds& needs);
+SeccompFilter compose_filter(const FilterNeeds& needs);
 std::string_view name_of(SandboxSettings::Seccomp profile);
 
 }  // namespace retake::sandbox

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "schemas/common.h"
 #include "schemas/evidence.h"
 #include "schemas/line.h"
-#include "schemas/settings.h"
 
 // Strings hold raw bytes; the writer gives them their lossless form. A list of text lines is the
 // text split at each "\n", and is empty for empty text.
@@ -145,10 +145,10 @@ struct Truncation {
   bool operator==(const Truncation&) const = default;
 };
 
-struct ResidualUnknown {
+struct Unobserved {
   std::string scope;  ///< A dimension's name, or cleanup, network, clock or randomness.
   std::string reason;
-  bool operator==(const ResidualUnknown&) const = default;
+  bool operator==(const Unobserved&) const = default;
 };
 
 /// A normalized run. A baseline is a capture without evidence.
@@ -166,7 +166,7 @@ struct Capture {
   std::vector<Access> accesses;
   std::vector<Finding> findings;
   std::vector<Truncation> truncations;  ///< `truncated` in the file says whether there is any.
-  std::vector<ResidualUnknown> residual_unknowns;
+  std::vector<Unobserved> residual_unknowns;
   std::optional<Evidence> evidence;
 
   /// Read from an REA version 2 file. It then has frames in place of `terminal`, and lacks what

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 // What a run saw that may vary from run to run. It is normalized, but never compared.
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake {
 

@@ -48,7 +48,7 @@ Ignored ignored_named(const std::vector<std::string>& names) {
   return ignored;
 }
 
-std::string to_string(const Place& place) {
+std::string to_string(const SourceLocation& place) {
   if (place.line == 0) return place.file;
   if (place.column == 0) return format("{}:{}", place.file, place.line);
   return format("{}:{}:{}", place.file, place.line, place.column);

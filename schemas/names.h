@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 // The words that files and messages use for shared values. Readers take them in any letter case.
 
@@ -25,6 +25,6 @@ std::optional<SandboxMode> sandbox_mode_named(std::string_view name);
 Ignored ignored_named(const std::vector<std::string>& names);
 
 /// "FILE:LINE:COLUMN", or as much of it as is known.
-std::string to_string(const Place& place);
+std::string to_string(const SourceLocation& place);
 
 }  // namespace retake

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake {
 
@@ -27,7 +27,7 @@ struct Policy {
   std::string path;
   std::string text;
   std::string sha256;
-  std::map<std::string, Place, std::less<>> places;  ///< Of the keys that the file has.
+  std::map<std::string, SourceLocation, std::less<>> places;  ///< Of the keys that the file has.
 
   bool enabled = true;
   bool require_approval = false;

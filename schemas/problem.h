@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake {
 
@@ -13,7 +13,7 @@ struct Problem {
   Status status = Status::kFailed;
   std::string summary;  ///< One line.
   std::string detail;  ///< More lines, or none. It can hold captured text, so escape it to show it.
-  Place place;         ///< `file` is empty where there is no place to point at.
+  SourceLocation place;  ///< `file` is empty where there is no place to point at.
 };
 
 /// A value, or everything that is wrong with the input that it was to be read from.

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/json.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 // The scripted outside world of a scenario: `replay` and `command_shims`.
 
@@ -50,7 +50,7 @@ struct HttpRoute {
   bool disconnect = false;
   Fault fault = Fault::kNone;
   std::int64_t max_calls = 1;
-  Place place;
+  SourceLocation place;
 };
 
 struct WebSocketMessage {
@@ -69,7 +69,7 @@ struct WebSocketScript {
   bool disconnect_after = false;
   std::optional<int> close_code;
   std::string close_reason;
-  Place place;
+  SourceLocation place;
 };
 
 struct ScriptedTool {
@@ -83,7 +83,7 @@ struct ScriptedTool {
   std::string description;
   Json input_schema;
   std::vector<Call> calls;
-  Place place;
+  SourceLocation place;
 };
 
 struct ReplayScript {
@@ -106,7 +106,7 @@ struct CommandShim {
     int exit_code = 0;
     std::optional<int> signal;
     std::int64_t max_calls = 1;
-    Place place;
+    SourceLocation place;
   };
   std::string name;
   std::vector<Route> routes;

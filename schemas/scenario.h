@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/json.h"
+#include "schemas/common.h"
 #include "schemas/replay_script.h"
-#include "schemas/settings.h"
 
 // A scenario as it was read: defaults and its case are merged, and relative paths are absolute,
 // except for those that start with `{{` or `~` and for `filesystem_roots`. `{{...}}` values are
@@ -25,7 +25,7 @@ struct InputSource {
 struct ShellLine {
   std::string run;
   std::optional<InputSource> input;
-  Place place;
+  SourceLocation place;
 };
 
 struct FileEntry {
@@ -34,7 +34,7 @@ struct FileEntry {
   Kind kind = Kind::kText;
   std::string value;  ///< The text, the decoded bytes, the source path or the link's target.
   std::optional<unsigned> mode;
-  Place place;
+  SourceLocation place;
 };
 
 enum class Stdio { kTerminal, kPipes };
@@ -54,7 +54,7 @@ struct Event {
   bool sensitive = false;
   TerminalSize size;
   int signal = 0;
-  Place place;
+  SourceLocation place;
 };
 
 struct Step {
@@ -88,7 +88,7 @@ struct Step {
   bool wait_until_ready = true;
   bool sensitive = false;
   std::optional<std::int64_t> timeout_ms;
-  Place place;
+  SourceLocation place;
 };
 
 struct Limits {
@@ -123,7 +123,7 @@ struct Service {
   std::optional<Health> health;
   std::int64_t max_retries = 0;
   std::int64_t backoff_ms = 100;
-  Place place;
+  SourceLocation place;
 };
 
 struct SandboxSettings {
@@ -145,7 +145,7 @@ struct Expectations {
   std::vector<std::string> absent;
   std::map<std::string, std::string> files;  ///< Path to regex.
   bool baseline = true;
-  Place place;
+  SourceLocation place;
 };
 
 struct Scenario {
@@ -173,7 +173,7 @@ struct Scenario {
   std::vector<std::string> script_arguments;
   std::vector<ShellLine> shell;
   std::vector<std::string> interpreter = {"/bin/sh"};
-  Place target_place;
+  SourceLocation target_place;
   std::map<std::string, std::string> programs;
 
   std::string working_directory;  ///< Empty: a fresh workspace.

@@ -4,7 +4,7 @@
 #include "audit/findings/path_classes.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 
 namespace retake::audit {
 namespace {

@@ -67,7 +67,7 @@ Result<std::unique_ptr<RealClock>> RealClock::create(Loop& loop) {
 }
 
 RealClock::RealClock(Loop& loop, Fd timer)
-    : timer_(std::move(timer)), watch_(loop, timer_.get(), Watch::kReadable, [this](unsigned) {
+    : timer_(std::move(timer)), watch_(loop, timer_.get(), FdWatch::kReadable, [this](unsigned) {
         const Nanos time = now();
         while (fire_one_due(time)) {
         }

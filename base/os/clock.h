@@ -81,7 +81,7 @@ class RealClock final : public Clock {
   void on_new_earliest_alarm() override;
 
   Fd timer_;
-  Watch watch_;
+  FdWatch watch_;
 };
 
 }  // namespace retake

@@ -23,7 +23,7 @@ void Loop::run_once() { uv_run(loop_.get(), UV_RUN_ONCE); }
 
 void Loop::run_pending() { uv_run(loop_.get(), UV_RUN_NOWAIT); }
 
-struct Watch::State {
+struct FdWatch::State {
   uv_poll_t handle{};
   Callback callback;
   unsigned events = kNone;
@@ -46,7 +46,7 @@ struct Watch::State {
   }
 };
 
-Watch::Watch(Loop& loop, int fd, unsigned events, Callback callback) {
+FdWatch::FdWatch(Loop& loop, int fd, unsigned events, Callback callback) {
   auto state = std::make_unique<State>();
   if (uv_poll_init(loop.loop_.get(), &state->handle, fd) != 0) return;
   state->handle.data = state.get();
@@ -55,19 +55,19 @@ Watch::Watch(Loop& loop, int fd, unsigned events, Callback callback) {
   set_events(events);
 }
 
-Watch& Watch::operator=(Watch&& other) noexcept {
+FdWatch& FdWatch::operator=(FdWatch&& other) noexcept {
   reset();
   state_ = std::exchange(other.state_, nullptr);
   return *this;
 }
 
-void Watch::set_events(unsigned events) {
+void FdWatch::set_events(unsigned events) {
   if (state_ == nullptr || state_->events == events) return;
   state_->events = events;
   state_->arm();
 }
 
-void Watch::reset() {
+void FdWatch::reset() {
   if (state_ == nullptr) return;
   uv_close(reinterpret_cast<uv_handle_t*>(&std::exchange(state_, nullptr)->handle),
            [](uv_handle_t* handle) { delete static_cast<State*>(handle->data); });

@@ -23,24 +23,24 @@ class Loop {
   void run_pending();
 
  private:
-  friend class Watch;
+  friend class FdWatch;
   explicit Loop(std::unique_ptr<uv_loop_s> loop);
   std::unique_ptr<uv_loop_s> loop_;
 };
 
 /// Calls back for as long as a descriptor is ready. It makes the descriptor non-blocking, must be
 /// destroyed before the descriptor is closed, and may be destroyed from its own callback.
-class Watch {
+class FdWatch {
  public:
   enum Events : unsigned { kNone = 0, kReadable = 1, kWritable = 2 };
   /// An error or a hang-up counts as every event that was asked for.
   using Callback = std::function<void(unsigned events)>;
 
-  Watch() = default;
-  Watch(Loop& loop, int fd, unsigned events, Callback callback);
-  Watch(Watch&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
-  Watch& operator=(Watch&& other) noexcept;
-  ~Watch() { reset(); }
+  FdWatch() = default;
+  FdWatch(Loop& loop, int fd, unsigned events, Callback callback);
+  FdWatch(FdWatch&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  FdWatch& operator=(FdWatch&& other) noexcept;
+  ~FdWatch() { reset(); }
 
   /// False for an empty Watch, and for a descriptor that cannot be polled, such as a plain file.
   explicit operator bool() const { return state_ != nullptr; }

@@ -48,7 +48,7 @@ Result<std::unique_ptr<SignalWatch>> SignalWatch::create(Loop& loop,
     if (sigismember(&before, number) == 0) self->newly_blocked_ |= std::uint64_t{1} << (number - 1);
   }
   const int fd = self->fd_.get();
-  self->watch_ = Watch(loop, fd, Watch::kReadable, [fd, call = std::move(on_signal)](unsigned) {
+  self->watch_ = FdWatch(loop, fd, FdWatch::kReadable, [fd, call = std::move(on_signal)](unsigned) {
     signalfd_siginfo info{};
     if (::read(fd, &info, sizeof info) == sizeof info) call(static_cast<int>(info.ssi_signo));
   });

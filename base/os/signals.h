@@ -29,7 +29,7 @@ class SignalWatch {
   SignalWatch() = default;
   std::uint64_t newly_blocked_ = 0;
   Fd fd_;
-  Watch watch_;
+  FdWatch watch_;
 };
 
 }  // namespace retake

@@ -9,7 +9,7 @@
 namespace retake::capture {
 namespace {
 
-Json describe_request(const sandbox::Request& request) {
+Json describe_request(const sandbox::PolicyRequest& request) {
   std::vector<std::string> executables;
   for (const sandbox::Command& command : request.commands) {
     const bool is_new = std::count(executables.begin(), executables.end(), command.executable) == 0;
@@ -19,7 +19,7 @@ Json describe_request(const sandbox::Request& request) {
   return Json::object({{"executables", executables}, {"environment", variables}});
 }
 
-Result<> log_decision(const sandbox::AuditLog& log, const sandbox::Request& request,
+Result<> log_decision(const sandbox::AuditLog& log, const sandbox::PolicyRequest& request,
                       const Result<sandbox::Decision>& decision) {
   if (log.empty()) return {};
   Json details = Json::object({{"decision", decision ? "allowed" : "refused"}});
@@ -41,7 +41,7 @@ Error Approval::log_refusal(Error error) const {
 }
 
 Result<Approval> judge_run(const RunDescription& run, bool only_checking) {
-  RETAKE_ASSIGN(sandbox::Request request, make_request(run));
+  RETAKE_ASSIGN(sandbox::PolicyRequest request, make_request(run));
   auto decision = sandbox::decide(run.options.policies, run.scenario, request);
   sandbox::AuditLog log;
   if (!only_checking) {
@@ -54,7 +54,7 @@ Result<Approval> judge_run(const RunDescription& run, bool only_checking) {
   return Approval{std::move(request), std::move(*decision), std::move(log)};
 }
 
-Result<> make_writable_paths(const sandbox::Request& request) {
+Result<> make_writable_paths(const sandbox::PolicyRequest& request) {
   for (const std::string& path : request.written) {
     if (!path_exists(path)) RETAKE_TRY(make_folders(path));
   }
@@ -62,7 +62,7 @@ Result<> make_writable_paths(const sandbox::Request& request) {
 }
 
 std::optional<sandbox::BaselineGuard> guard_baseline(const Scenario& scenario,
-                                                     const sandbox::View& view) {
+                                                     const sandbox::FileRules& view) {
   if (scenario.origin.baseline_path.empty() || view.writable.empty()) return std::nullopt;
   std::string real = sandbox::follow_path(scenario.origin.baseline_path).real;
   if (!sandbox::is_within_any(real, view.writable)) return std::nullopt;

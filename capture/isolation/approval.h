@@ -12,7 +12,7 @@ namespace retake::capture {
 
 /// A run that the policies allow.
 struct Approval {
-  sandbox::Request request;
+  sandbox::PolicyRequest request;
   sandbox::Decision decision;
   sandbox::AuditLog log;
 
@@ -23,11 +23,11 @@ struct Approval {
 /// It has no side effect but the audit log's record, which `only_checking` leaves out.
 Result<Approval> judge_run(const RunDescription& run, bool only_checking);
 /// A writable path that is missing becomes a folder.
-Result<> make_writable_paths(const sandbox::Request& request);
+Result<> make_writable_paths(const sandbox::PolicyRequest& request);
 
 /// Nothing where the run cannot write to its baseline's folder.
 std::optional<sandbox::BaselineGuard> guard_baseline(const Scenario& scenario,
-                                                     const sandbox::View& view);
+                                                     const sandbox::FileRules& view);
 /// A problem where there was something to put back.
 std::optional<Problem> restore_baseline(const std::optional<sandbox::BaselineGuard>& guard);
 

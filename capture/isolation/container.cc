@@ -12,7 +12,7 @@
 #include "capture/isolation/approval.h"
 #include "capture/isolation/container_message.h"
 #include "capture/isolation/sandbox_paths.h"
-#include "fsdiff/workspace.h"
+#include "fsdiff/run_root.h"
 #include "sandbox/container/bundle.h"
 #include "sandbox/container/engine.h"
 #include "sandbox/container/engine_process.h"
@@ -66,7 +66,7 @@ void choose_user(const Launch& launch, sandbox::ContainerPlan& plan) {
 }
 
 /// A folder of root's that is closed to others, as mktemp makes them, is shown entry by entry.
-void open_closed_folders(sandbox::View& view) {
+void open_closed_folders(sandbox::FileRules& view) {
   constexpr size_t kMostEntries = 200;
   for (const std::string& path : std::set(view.readable)) {
     struct stat info {};
@@ -127,7 +127,7 @@ void describe_container(const sandbox::Image& image, const Scenario& scenario, E
 Result<RunResult> run_worker(const RunDescription& run, const Approval& verdict,
                              const sandbox::Image& image) {
   RETAKE_TRY(make_writable_paths(verdict.request));
-  RETAKE_ASSIGN(const auto workspace, fsdiff::Workspace::create());
+  RETAKE_ASSIGN(const auto workspace, fsdiff::RunRoot::create());
   sandbox::ContainerPlan plan = plan_container(run, verdict);
   plan.bundle = workspace->paths().bin();
   RETAKE_TRY(sandbox::make_bundle(plan.bundle));

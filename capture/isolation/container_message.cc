@@ -64,7 +64,7 @@ class FieldCodec {
   }
 
   void carry(std::pair<std::string, std::string>& pair) { all(pair.first, pair.second); }
-  void carry(Place& place) { all(place.file, place.line, place.column); }
+  void carry(SourceLocation& place) { all(place.file, place.line, place.column); }
   void carry(InputSource& source) { all(source.text, source.from); }
   void carry(ShellLine& line) { all(line.run, line.input, line.place); }
   void carry(Problem& problem) {

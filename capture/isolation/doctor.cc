@@ -13,8 +13,8 @@
 #include "capture/isolation/run_sandbox.h"
 #include "sandbox/container/engine.h"
 #include "sandbox/files/landlock.h"
-#include "sandbox/filter.h"
 #include "sandbox/limits/cgroup.h"
+#include "sandbox/seccomp_filter.h"
 
 namespace retake::capture {
 namespace {
@@ -25,10 +25,10 @@ Result<Evidence> try_sandbox(SandboxMode mode, bool as_audit) {
   scenario.resources = {1024, 60, 100, 1024, 1024, 1024};
   const RunOptions options{.sandbox_mode = mode, .audit = as_audit};
   RETAKE_ASSIGN(const auto loop, Loop::create());
-  RETAKE_ASSIGN(const auto workspace, fsdiff::Workspace::create());
+  RETAKE_ASSIGN(const auto workspace, fsdiff::RunRoot::create());
   const Launch launch{.working_directory = as_audit ? workspace->paths().work() : ""};
   RETAKE_ASSIGN(const auto run_sandbox, RunSandbox::decide(scenario, options, launch, true));
-  RETAKE_ASSIGN(const auto keeper, run_sandbox->start_keeper(*loop, workspace->paths(), {}));
+  RETAKE_ASSIGN(const auto reaper, run_sandbox->start_reaper(*loop, workspace->paths(), {}));
   Evidence evidence;
   run_sandbox->describe(evidence);
   return evidence;
@@ -87,8 +87,8 @@ void add_isolation_checks(const Result<Evidence>& run, HostReport& report) {
       "namespaces", full, "user, pid, mount, network, IPC and UTS",
       run ? limitation_after(*run, "The full sandbox was not available: ") : run.error().message,
       fix_for_namespaces()));
-  checks.push_back(host_check("seccomp", sandbox::Filter::is_available(), "filters can be loaded",
-                              "no system call can be refused or traced",
+  checks.push_back(host_check("seccomp", sandbox::SeccompFilter::is_available(),
+                              "filters can be loaded", "no system call can be refused or traced",
                               "use a kernel with CONFIG_SECCOMP_FILTER"));
   checks.push_back(host_check(
       "landlock", landlock != 0, format("ABI {}", landlock),

@@ -15,34 +15,35 @@
 namespace retake::capture {
 namespace {
 
-using sandbox::Strength;
+using sandbox::SandboxLevel;
 
-sandbox::TreeLister tree_lister(const process::Keeper& keeper) {
-  return [pid = keeper.pid()](size_t most) { return process::descendants_of(pid, most); };
+sandbox::TreeLister tree_lister(const process::Reaper& reaper) {
+  return [pid = reaper.pid()](size_t most) { return process::descendants_of(pid, most); };
 }
 
 }  // namespace
 
 struct RunSandbox::State : Approval {
-  Result<std::unique_ptr<process::Keeper>> start(Loop& loop, Strength strength, const Needs& needs);
-  Result<std::unique_ptr<process::Keeper>> start_tightest(Loop& loop, const Needs& needs);
+  Result<std::unique_ptr<process::Reaper>> start(Loop& loop, SandboxLevel strength,
+                                                 const Needs& needs);
+  Result<std::unique_ptr<process::Reaper>> start_tightest(Loop& loop, const Needs& needs);
   void open_gate(Loop& loop);
-  bool is_full() const { return jail && jail->strength() == Strength::kFull; }
+  bool is_full() const { return jail && jail->strength() == SandboxLevel::kFull; }
   /// How retake reaches a path of the full sandbox.
-  std::string through_keeper(std::string_view path) const {
-    return format("/proc/{}/root{}", keeper->pid(), path);
+  std::string through_reaper(std::string_view path) const {
+    return format("/proc/{}/root{}", reaper->pid(), path);
   }
 
   const Scenario& scenario;
   const RunOptions& options;
   Launch launch;
-  sandbox::View view;
+  sandbox::FileRules view;
   std::optional<sandbox::Limiter> limiter;
   std::optional<sandbox::Jail> jail;
   std::optional<sandbox::BaselineGuard> baseline;
   std::optional<sandbox::ConnectionGate> gate;
-  Watch gate_watch;
-  process::Keeper* keeper = nullptr;
+  FdWatch gate_watch;
+  process::Reaper* reaper = nullptr;
   std::string why_no_namespaces;
 };
 
@@ -73,7 +74,7 @@ Result<> RunSandbox::approve(const std::string& executable,
   return {};
 }
 
-Result<std::unique_ptr<process::Keeper>> RunSandbox::start_keeper(Loop& loop,
+Result<std::unique_ptr<process::Reaper>> RunSandbox::start_reaper(Loop& loop,
                                                                   const fsdiff::RunPaths& host,
                                                                   const Needs& needs) {
   State& state = *state_;
@@ -90,26 +91,26 @@ Result<std::unique_ptr<process::Keeper>> RunSandbox::start_keeper(Loop& loop,
   if (is_container_worker()) state.view.writable.insert({"/tmp", "/dev/shm"});
   state.baseline = guard_baseline(state.scenario, state.view);
 
-  RETAKE_ASSIGN(auto keeper, state.start_tightest(loop, needs));
-  state.keeper = keeper.get();
-  state.jail->take_report(keeper->set_up_report());
+  RETAKE_ASSIGN(auto reaper, state.start_tightest(loop, needs));
+  state.reaper = reaper.get();
+  state.jail->take_report(reaper->set_up_report());
   limiter.set_tree(
-      {keeper->pid(), tree_lister(*keeper),
-       state.is_full() ? state.through_keeper(state.view.seen_root + "/tmp") : host.tmp(),
+      {reaper->pid(), tree_lister(*reaper),
+       state.is_full() ? state.through_reaper(state.view.seen_root + "/tmp") : host.tmp(),
        state.is_full()});
   if (state.jail->gate_channel() >= 0) state.open_gate(loop);
-  return keeper;
+  return reaper;
 }
 
-Result<std::unique_ptr<process::Keeper>> RunSandbox::State::start_tightest(Loop& loop,
+Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start_tightest(Loop& loop,
                                                                            const Needs& needs) {
   // The engine has made the namespaces. The fallback keeps the target from the worker.
-  if (is_container_worker()) return start(loop, Strength::kFallback, needs);
-  if (decision.mode == SandboxMode::kOff) return start(loop, Strength::kNone, needs);
-  auto full = start(loop, Strength::kFull, needs);
+  if (is_container_worker()) return start(loop, SandboxLevel::kFallback, needs);
+  if (decision.mode == SandboxMode::kOff) return start(loop, SandboxLevel::kNone, needs);
+  auto full = start(loop, SandboxLevel::kFull, needs);
   if (full && (jail->has_seccomp() || decision.mode != SandboxMode::kRequired)) return full;
   why_no_namespaces = full ? "this kernel has no seccomp filters" : full.error().message;
-  if (decision.mode != SandboxMode::kRequired) return start(loop, Strength::kFallback, needs);
+  if (decision.mode != SandboxMode::kRequired) return start(loop, SandboxLevel::kFallback, needs);
   return fail(log_refusal(
       {format("the full sandbox is required, and is not available: {}; `retake doctor` says how to "
               "get it",
@@ -117,7 +118,7 @@ Result<std::unique_ptr<process::Keeper>> RunSandbox::State::start_tightest(Loop&
        Status::kRefused}));
 }
 
-Result<std::unique_ptr<process::Keeper>> RunSandbox::State::start(Loop& loop, Strength strength,
+Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, SandboxLevel strength,
                                                                   const Needs& needs) {
   const bool spare_cpu = !options.one_of_a_pool && process::SpareCpu().exists();
   RETAKE_ASSIGN(jail, sandbox::Jail::prepare(
@@ -127,11 +128,11 @@ Result<std::unique_ptr<process::Keeper>> RunSandbox::State::start(Loop& loop, St
                            std::string(kSandboxHostName),
                            {scenario.sandbox.seccomp, {}, needs.traced, needs.tracer_rules},
                            spare_cpu}));
-  process::KeeperPlan plan;
+  process::ReaperPlan plan;
   plan.namespaces = jail->namespaces();
   plan.kept_descriptors = jail->kept_descriptors();
   plan.kept_descriptors.push_back(limiter->cgroup_door());
-  plan.in_keeper = [this] { return jail->enter_in_keeper(); };
+  plan.in_reaper = [this] { return jail->enter_in_reaper(); };
   plan.in_child_before_exec = [this, &needs]() -> const char* {
     if (needs.tracer_in_child) {
       if (const char* failed = needs.tracer_in_child()) return failed;
@@ -141,18 +142,18 @@ Result<std::unique_ptr<process::Keeper>> RunSandbox::State::start(Loop& loop, St
   };
   plan.needs_terminal = scenario.stdio == Stdio::kTerminal;
   plan.hold_children = needs.traced;
-  if (strength != Strength::kFull) plan.folder_to_remove = view.host_root;
-  return process::Keeper::start(loop, plan);
+  if (strength != SandboxLevel::kFull) plan.folder_to_remove = view.host_root;
+  return process::Reaper::start(loop, plan);
 }
 
 void RunSandbox::State::open_gate(Loop& loop) {
   std::set<std::string> folders = view.shared;
   folders.insert(sandbox::follow_path(view.host_root).real);
   gate.emplace(sandbox::ConnectionGate::Rules{!scenario.host_network, std::move(folders),
-                                              tree_lister(*keeper)});
+                                              tree_lister(*reaper)});
   if (!gate->receive_listener(jail->gate_channel())) return;
-  gate_watch = Watch(loop, gate->listener(), Watch::kReadable, [this](unsigned) {
-    // It hangs up when the keeper has gone, and would then be ready for ever.
+  gate_watch = FdWatch(loop, gate->listener(), FdWatch::kReadable, [this](unsigned) {
+    // It hangs up when the reaper has gone, and would then be ready for ever.
     if (!gate->serve() && gate->has_hung_up()) gate_watch.reset();
   });
 }
@@ -165,12 +166,12 @@ bool RunSandbox::has_own_network() const {
 
 std::string RunSandbox::working_directory_view() const {
   const std::string& folder = state_->view.throwaway;
-  return folder.empty() ? "" : state_->through_keeper(folder);
+  return folder.empty() ? "" : state_->through_reaper(folder);
 }
 
 std::string RunSandbox::working_directory_changes() const {
   if (state_->view.throwaway.empty()) return "";
-  return state_->through_keeper(state_->view.seen_root + std::string(sandbox::kUpperLayer));
+  return state_->through_reaper(state_->view.seen_root + std::string(sandbox::kUpperLayer));
 }
 
 SafeReader RunSandbox::reach(const std::string& run_root,
@@ -179,7 +180,7 @@ SafeReader RunSandbox::reach(const std::string& run_root,
   judged.insert(state_->request.roots.begin(), state_->request.roots.end());
   if (state_->is_full()) {
     return SafeReader(
-        {state_->through_keeper(""), run_root, working_directory, judged, &state_->view});
+        {state_->through_reaper(""), run_root, working_directory, judged, &state_->view});
   }
   // The host's /tmp may be a link.
   return SafeReader(
@@ -203,7 +204,7 @@ int RunSandbox::judge_connection(pid_t thread, std::string_view address) const {
 std::vector<std::string> RunSandbox::notices() const {
   if (is_container_worker()) return {};
   std::vector<std::string> notices = state_->decision.notices;
-  if (!state_->jail || state_->jail->strength() != Strength::kFallback) return notices;
+  if (!state_->jail || state_->jail->strength() != SandboxLevel::kFallback) return notices;
   std::vector<std::string> missing{"runs share the host's network, /tmp, pids and host name"};
   const std::vector<std::string> gaps = state_->jail->gaps();
   missing.insert(missing.end(), gaps.begin(), gaps.end());
@@ -219,7 +220,7 @@ void RunSandbox::watch_resources(Clock& real_clock, std::function<void(std::stri
 }
 
 std::optional<std::string> RunSandbox::limit_passed(std::optional<int> signal) {
-  return state_->limiter->last_look(signal, state_->keeper->usage().peak_memory_kb);
+  return state_->limiter->last_look(signal, state_->reaper->usage().peak_memory_kb);
 }
 
 std::optional<Problem> RunSandbox::undo_tampering() {
@@ -231,7 +232,7 @@ void RunSandbox::log(std::string_view event, const std::map<std::string, std::st
   Json members = Json::object();
   if (event == "start") {
     members.set("sandbox", sandbox::name_of(state_->jail->strength()));
-    members.set("keeper_pid", state_->keeper->pid());
+    members.set("keeper_pid", state_->reaper->pid());
   }
   for (const auto& [key, value] : details) members.set(key, value);
   // The run has started by now, and is better ended in order than dropped.
@@ -248,7 +249,7 @@ void RunSandbox::describe(Evidence& evidence) const {
     return;
   }
   state_->jail->describe(evidence);
-  if (state_->jail->strength() == Strength::kFallback) {
+  if (state_->jail->strength() == SandboxLevel::kFallback) {
     evidence.limitations.push_back(
         format("The full sandbox was not available: {}.", state_->why_no_namespaces));
   }

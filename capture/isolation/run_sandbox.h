@@ -11,8 +11,8 @@
 #include "base/os/syscall_rule.h"
 #include "capture/plan/launch.h"
 #include "capture/plan/safe_reader.h"
-#include "fsdiff/workspace.h"
-#include "process/keeper.h"
+#include "fsdiff/run_root.h"
+#include "process/reaper.h"
 #include "schemas/evidence.h"
 
 namespace retake::capture {
@@ -47,11 +47,11 @@ class RunSandbox {
   /// values are filled in. `executable` is as retake reaches it; `arguments` lack argument 0.
   Result<> approve(const std::string& executable, const std::vector<std::string>& arguments);
 
-  /// Starts the keeper in the tightest sandbox that the mode and the host allow.
-  Result<std::unique_ptr<process::Keeper>> start_keeper(Loop& loop, const fsdiff::RunPaths& host,
+  /// Starts the reaper in the tightest sandbox that the mode and the host allow.
+  Result<std::unique_ptr<process::Reaper>> start_reaper(Loop& loop, const fsdiff::RunPaths& host,
                                                         const Needs& needs);
 
-  // From here on, the keeper has started.
+  // From here on, the reaper has started.
 
   /// The run has its own mounts, pids and host name, and sees its root at fsdiff::kSandboxRoot.
   bool has_namespaces() const;
@@ -59,9 +59,9 @@ class RunSandbox {
   /// For an audit, where retake reaches the throw-away view of the working directory; else "".
   std::string working_directory_view() const;
   /// The view's upper layer, which holds all that changed in overlayfs's form; else "". Both paths
-  /// last as long as the keeper.
+  /// last as long as the reaper.
   std::string working_directory_changes() const;
-  /// What retake may read for a run that sees these folders. It lasts as long as the keeper.
+  /// What retake may read for a run that sees these folders. It lasts as long as the reaper.
   SafeReader reach(const std::string& run_root, const std::string& working_directory) const;
   /// Paths that the run cannot read, as it would name them.
   std::vector<std::string> hidden_paths() const;

@@ -62,7 +62,7 @@ sandbox::Command command_to_judge(const RunDescription& run, const Launch::Comma
   return judged;
 }
 
-void add_files_read(const RunDescription& run, sandbox::Request& request) {
+void add_files_read(const RunDescription& run, sandbox::PolicyRequest& request) {
   const auto add = [&](const std::string& written, bool copied) {
     const std::string path = path_on_host(run, written);
     if (path.empty()) return;
@@ -83,7 +83,7 @@ void add_files_read(const RunDescription& run, sandbox::Request& request) {
 }
 
 /// The scenario of an audit may come from the audited folder.
-Result<> check_audit_is_tight(const RunDescription& run, const sandbox::Request& request) {
+Result<> check_audit_is_tight(const RunDescription& run, const sandbox::PolicyRequest& request) {
   const SandboxSettings& settings = run.scenario.sandbox;
   const auto outside = [&](const std::string& root) {
     return request.working_directory.empty() || !is_within(root, request.working_directory);
@@ -102,8 +102,8 @@ Result<> check_audit_is_tight(const RunDescription& run, const sandbox::Request&
 }
 
 /// Adds the links on the way to `path`, and returns where it leads, or "" where that is nothing.
-std::string trace_into(const std::string& path, sandbox::View& view) {
-  sandbox::Trail trail = follow_path(path);
+std::string trace_into(const std::string& path, sandbox::FileRules& view) {
+  sandbox::ResolvedPath trail = follow_path(path);
   if (!trail.exists) return "";
   for (auto& link : trail.links) {
     if (!is_within_any(link.first, view.hidden)) view.links.insert(link);
@@ -111,7 +111,8 @@ std::string trace_into(const std::string& path, sandbox::View& view) {
   return std::move(trail.real);
 }
 
-void add_hidden(const RunDescription& run, const sandbox::Request& request, sandbox::View& view) {
+void add_hidden(const RunDescription& run, const sandbox::PolicyRequest& request,
+                sandbox::FileRules& view) {
   // A credential is shown to a scenario that names it.
   std::set<std::string> named = sandbox::resolve_roots(readable_paths(run));
   named.insert(request.written.begin(), request.written.end());
@@ -128,7 +129,7 @@ void add_hidden(const RunDescription& run, const sandbox::Request& request, sand
   }
 }
 
-void add_writable(const RunDescription& run, sandbox::View& view) {
+void add_writable(const RunDescription& run, sandbox::FileRules& view) {
   std::vector<std::string> folders = run.launch.roots;
   folders.push_back(run.launch.working_directory);
   for (const std::string& folder : folders) {
@@ -145,7 +146,7 @@ void add_writable(const RunDescription& run, sandbox::View& view) {
   }
 }
 
-void add_guarded(const RunDescription& run, sandbox::View& view) {
+void add_guarded(const RunDescription& run, sandbox::FileRules& view) {
   const Scenario::Origin& origin = run.scenario.origin;
   std::vector<std::string> files = policy_paths("");
   files.insert(files.end(),
@@ -164,7 +165,7 @@ void add_guarded(const RunDescription& run, sandbox::View& view) {
 
 /// The private /tmp cannot show the whole of the host's, so it shows the entries that `text` names
 /// after `prefix`.
-void show_named_entries(std::string_view text, std::string_view prefix, sandbox::View& view) {
+void show_named_entries(std::string_view text, std::string_view prefix, sandbox::FileRules& view) {
   for (size_t at = text.find(prefix); at != std::string_view::npos; at = text.find(prefix, at)) {
     at += prefix.size();
     const std::string_view name = text.substr(at, text.find_first_of("/\\\"' ;:|&)<>", at) - at);
@@ -174,7 +175,7 @@ void show_named_entries(std::string_view text, std::string_view prefix, sandbox:
 
 /// With its folder, where its libraries and data may be, or with the whole prefix above a `bin`. A
 /// program in a hidden folder still starts.
-void show_program(const std::string& path, sandbox::View& view) {
+void show_program(const std::string& path, sandbox::FileRules& view) {
   const std::string real = trace_into(path, view);
   if (real.empty()) return;
   view.readable.insert(real);
@@ -187,7 +188,7 @@ void show_program(const std::string& path, sandbox::View& view) {
   }
 }
 
-void show_programs(const RunDescription& run, sandbox::View& view) {
+void show_programs(const RunDescription& run, sandbox::FileRules& view) {
   std::set<std::string> programs;
   for (const auto& [name, path] : run.launch.programs) programs.insert(path);
   for (const Launch::Command& command : run.launch.commands) {
@@ -207,7 +208,7 @@ void show_programs(const RunDescription& run, sandbox::View& view) {
   }
 }
 
-void show_scenario_needs(const RunDescription& run, sandbox::View& view) {
+void show_scenario_needs(const RunDescription& run, sandbox::FileRules& view) {
   const Scenario::Origin& origin = run.scenario.origin;
   for (const auto& [folder, value] : {std::pair(origin.folder, "{{scenario_dir}}/"),
                                       std::pair(origin.project_folder, "{{project_dir}}/")}) {
@@ -224,7 +225,7 @@ void show_scenario_needs(const RunDescription& run, sandbox::View& view) {
   }
 }
 
-void show_listed(const RunDescription& run, sandbox::View& view) {
+void show_listed(const RunDescription& run, sandbox::FileRules& view) {
   for (const std::string& path : readable_paths(run)) {
     const std::string real = trace_into(path, view);
     if (real == "/tmp") {
@@ -241,7 +242,7 @@ void show_listed(const RunDescription& run, sandbox::View& view) {
 
 }  // namespace
 
-Result<sandbox::Request> make_request(const RunDescription& run) {
+Result<sandbox::PolicyRequest> make_request(const RunDescription& run) {
   const Scenario& scenario = run.scenario;
   for (const std::string& path : scenario.sandbox.hide) {
     if (!sandbox_paths(run, {path}).empty()) continue;
@@ -249,11 +250,11 @@ Result<sandbox::Request> make_request(const RunDescription& run) {
                 "sandbox.hide: {} lies in the run's own root; hide takes paths of the host",
                 printable(path));
   }
-  sandbox::Request request{.working_directory = run.launch.working_directory,
-                           .mode_flag = run.options.sandbox_mode,
-                           .host_network_flag = run.options.allow_host_network,
-                           .records_network = run.options.record_network,
-                           .audit = run.options.audit};
+  sandbox::PolicyRequest request{.working_directory = run.launch.working_directory,
+                                 .mode_flag = run.options.sandbox_mode,
+                                 .host_network_flag = run.options.allow_host_network,
+                                 .records_network = run.options.record_network,
+                                 .audit = run.options.audit};
   for (const std::string& root : run.launch.roots) {
     if (!is_in_run_root(root)) request.roots.insert(follow_path(root).real);
   }
@@ -283,8 +284,8 @@ Result<sandbox::Request> make_request(const RunDescription& run) {
   return request;
 }
 
-sandbox::View make_view(const RunDescription& run, const sandbox::Request& request) {
-  sandbox::View view;
+sandbox::FileRules make_view(const RunDescription& run, const sandbox::PolicyRequest& request) {
+  sandbox::FileRules view;
   const std::vector<std::string> listed = readable_paths(run);
   view.narrowed = run.scenario.sandbox.read && !sandbox::resolve_roots(listed).contains("/");
   view.shares_scratch =
@@ -305,7 +306,7 @@ sandbox::View make_view(const RunDescription& run, const sandbox::Request& reque
   return view;
 }
 
-void show_in_view(const std::string& path, sandbox::View& view) {
+void show_in_view(const std::string& path, sandbox::FileRules& view) {
   std::string real = trace_into(path, view);
   // These are the sandbox's own.
   const bool replaced = real == "/tmp" || real == "/dev/shm" || is_within(real, "/proc") ||

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "capture/plan/launch.h"
-#include "sandbox/files/view.h"
+#include "sandbox/files/file_rules.h"
 #include "sandbox/policy/decision.h"
 
 // Puts a run's commands and paths in the sandbox's terms.
@@ -18,11 +18,11 @@ struct RunDescription {
 };
 
 /// Fails for a path under `sandbox` that cannot be honoured.
-Result<sandbox::Request> make_request(const RunDescription& run);
+Result<sandbox::PolicyRequest> make_request(const RunDescription& run);
 
 /// Without the run's own root and what the other parts of the run need.
-sandbox::View make_view(const RunDescription& run, const sandbox::Request& request);
+sandbox::FileRules make_view(const RunDescription& run, const sandbox::PolicyRequest& request);
 /// Shows `path` and the links that lead to it, unless it is hidden.
-void show_in_view(const std::string& path, sandbox::View& view);
+void show_in_view(const std::string& path, sandbox::FileRules& view);
 
 }  // namespace retake::capture

@@ -15,7 +15,7 @@
 #include "replay/dispatcher.h"
 #include "replay/events.h"
 #include "replay/redirect/client_settings.h"
-#include "replay/redirect/names.h"
+#include "replay/redirect/dns.h"
 #include "replay/shims/server.h"
 #include "schemas/policy.h"
 #include "schemas/secret_marks.h"
@@ -60,19 +60,19 @@ struct Network::State {
   const Scenario& scenario;
   std::vector<const Policy*> policies;
   NetworkPlan plan;
-  std::unique_ptr<replay::Authority> authority;
+  std::unique_ptr<replay::CertAuthority> authority;
   std::string own_executable;
   std::string tools_token;
   GetNormalizer get_normalizer;
 
-  process::Keeper* keeper = nullptr;
+  process::Reaper* reaper = nullptr;
   RunSandbox* run_sandbox = nullptr;
   Surroundings* surroundings = nullptr;
   std::vector<int> made_up_ports;
   std::vector<std::string> limitations;
 
   // Each of these refers to those before it.
-  std::optional<replay::Context> context;
+  std::optional<replay::ServerContext> context;
   replay::Credentials credentials;
   std::optional<replay::Scrubber> cassette_scrubber;
   std::optional<replay::Dispatcher> made_dispatcher;
@@ -126,7 +126,7 @@ struct Network::State {
   /// Only a network of the run's own has the port that is asked for. Elsewhere a free one is taken.
   Result<Bound> bind(int type, int port, bool any_address = false) const {
     const bool own = run_sandbox->has_own_network();
-    RETAKE_ASSIGN(Fd socket, keeper->open_socket(AF_INET, type));
+    RETAKE_ASSIGN(Fd socket, reaper->open_socket(AF_INET, type));
     RETAKE_ASSIGN(const int bound,
                   replay::bind_loopback(socket, own ? port : 0, own && any_address));
     run_sandbox->allow_port(bound);
@@ -206,7 +206,7 @@ struct Network::State {
     const std::vector<replay::HarEntry> entries = recorder.entries();
     const std::vector<Problem>& problems = recorder.problems();
     record.problems.insert(record.problems.end(), problems.begin(), problems.end());
-    if (!succeeded || !record.problems.empty() || !context->journal.truncations.empty()) {
+    if (!succeeded || !record.problems.empty() || !context->event_log.truncations.empty()) {
       record.notes.push_back(format("the run failed, so {} was not written", plan.cassette_path));
     } else if (const Result<> saved = replay::save_cassette(plan.cassette_path, entries); !saved) {
       record.problems.push_back({Status::kInconclusive, saved.error().message});
@@ -215,17 +215,17 @@ struct Network::State {
 
   void normalize_into(Record& record, const normalize::Normalizer& normalizer) {
     const replay::Scrubber last = scrubber([&]() -> const auto& { return normalizer; });
-    replay::Journal& journal = context->journal;
-    auto entries = normalized_events(journal, last, is_unordered(scenario, Dimension::kProtocol));
+    replay::EventLog& event_log = context->event_log;
+    auto entries = normalized_events(event_log, last, is_unordered(scenario, Dimension::kProtocol));
     record.events.reserve(entries.size());
     for (auto& entry : entries) {
       record.events.push_back(std::move(entry.event));
       record.event_times.push_back(entry.time);
     }
     record.shim_calls =
-        normalized_shim_calls(journal, last, is_unordered(scenario, Dimension::kShim));
-    record.truncations = journal.truncations;
-    record.unscripted = journal.unscripted;
+        normalized_shim_calls(event_log, last, is_unordered(scenario, Dimension::kShim));
+    record.truncations = event_log.truncations;
+    record.unscripted = event_log.unscripted;
     for (auto* const problems : {&record.problems, &record.unscripted}) {
       for (Problem& problem : *problems) {
         problem.summary = printable(last.text(problem.summary));
@@ -245,7 +245,7 @@ Result<std::unique_ptr<Network>> Network::load(const Scenario& scenario,
   RETAKE_ASSIGN(NetworkPlan plan, plan_network(scenario, options));
   std::unique_ptr<State> state(new State{scenario, options.policies, std::move(plan)});
   if (state->plan.by_name) {
-    RETAKE_ASSIGN(state->authority, replay::Authority::create());
+    RETAKE_ASSIGN(state->authority, replay::CertAuthority::create());
   }
   if (!scenario.command_shims.empty()) {
     RETAKE_ASSIGN(state->own_executable, real_path("/proc/self/exe"));
@@ -262,10 +262,10 @@ void Network::add_needs(RunSandbox::Needs& needs) const {
   }
 }
 
-Result<> Network::open(Loop& loop, Clock& clock, process::Keeper& keeper, RunSandbox& run_sandbox,
+Result<> Network::open(Loop& loop, Clock& clock, process::Reaper& reaper, RunSandbox& run_sandbox,
                        Surroundings& surroundings) {
   State& state = *state_;
-  state.keeper = &keeper;
+  state.reaper = &reaper;
   state.run_sandbox = &run_sandbox;
   state.surroundings = &surroundings;
   state.listeners.emplace(state.context.emplace(loop, clock, state.scenario.limits));
@@ -294,20 +294,20 @@ bool Network::in_flight() const {
   return dispatcher && dispatcher->recorder && dispatcher->recorder->in_flight();
 }
 
-bool Network::delaying() const { return state_->context && state_->context->cues.delaying(); }
+bool Network::delaying() const { return state_->context && state_->context->holds.delaying(); }
 
 void Network::release(const std::string& name) {
-  if (state_->context) state_->context->cues.release(name);
+  if (state_->context) state_->context->holds.release(name);
 }
 
 size_t Network::requests_for(std::string_view path) const {
-  return state_->context ? state_->context->journal.requests_for(path) : 0;
+  return state_->context ? state_->context->event_log.requests_for(path) : 0;
 }
 
 void Network::forget_events() {
   if (!state_->listeners) return;
   state_->listeners->read_pending();
-  state_->context->journal.clear();
+  state_->context->event_log.clear();
 }
 
 Network::Record Network::finish(const normalize::Normalizer& normalizer, bool succeeded) {
@@ -317,7 +317,7 @@ Network::Record Network::finish(const normalize::Normalizer& normalizer, bool su
   state.listeners->drain();
   state.listeners.reset();
   state.names.reset();
-  record_unused_lookups(state.context->journal, state.plan.unremarkable_names);
+  record_unused_lookups(state.context->event_log, state.plan.unremarkable_names);
 
   Record record{.problems = state.dispatcher().problems,
                 .notes = state.dispatcher().notes(),

@@ -41,7 +41,7 @@ class Network {
   /// Listens, and adds `http_url` and `websocket_url` to the values, and its variables to the
   /// environment. It puts shims in RunPaths::shims, which is already first on PATH where the
   /// scenario has any. `surroundings` outlives this, and is complete before the first request.
-  Result<> open(Loop& loop, Clock& clock, process::Keeper& keeper, RunSandbox& run_sandbox,
+  Result<> open(Loop& loop, Clock& clock, process::Reaper& reaper, RunSandbox& run_sandbox,
                 Surroundings& surroundings);
   /// Gives a normalizer that knows all but the pids, for matching against a scrubbed cassette.
   void set_normalizer(std::function<const normalize::Normalizer&()> normalizer);

@@ -40,11 +40,11 @@ class LaunchResolver {
  private:
   using Role = Launch::Command::Role;
 
-  void refuse(Place place, std::string summary, Status status = Status::kBadInput) {
+  void refuse(SourceLocation place, std::string summary, Status status = Status::kBadInput) {
     problems_.push_back({status, std::move(summary), "", std::move(place)});
   }
 
-  Place place_of(std::string_view key) const {
+  SourceLocation place_of(std::string_view key) const {
     for (const JsonMember& member : scenario_.document.members()) {
       if (member.key == key) return {scenario_.origin.path, member.line, member.column};
     }
@@ -159,14 +159,14 @@ class LaunchResolver {
     if (line.input) check_source("stdin", line.input->from, line.place);
   }
 
-  void add_command(Role role, const std::vector<std::string>& words, const Place& place) {
+  void add_command(Role role, const std::vector<std::string>& words, const SourceLocation& place) {
     if (words.empty()) return;
     const std::string name = fill_host_folders(scenario_, words[0]);
     launch_.commands.push_back(
         {role, executable_for(name, place), {words.begin() + 1, words.end()}, place});
   }
 
-  std::string executable_for(const std::string& name, const Place& place) {
+  std::string executable_for(const std::string& name, const SourceLocation& place) {
     if (is_in_run_root(name)) return name;
     if (contains(name, "/")) {
       const bool fresh = launch_.working_directory.empty();
@@ -185,7 +185,7 @@ class LaunchResolver {
     return found;
   }
 
-  void check_source(std::string_view key, const std::string& written, const Place& place) {
+  void check_source(std::string_view key, const std::string& written, const SourceLocation& place) {
     const std::string path = fill_host_folders(scenario_, written);
     if (path.empty() || is_in_run_root(path) || ::access(path.c_str(), R_OK) == 0) return;
     refuse(place, format("{}: {}", key, fail_errno("read", path).value().message));

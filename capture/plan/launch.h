@@ -19,7 +19,7 @@ struct Launch {
     Role role = Role::kTarget;
     std::string executable;  ///< Absolute, or in the run's own root. Links are not resolved.
     std::vector<std::string> arguments;  ///< Without argument 0; for a line, "-c" and its text.
-    Place place;
+    SourceLocation place;
 
     bool is_target() const { return role != Role::kSetup && role != Role::kService; }
   };

@@ -52,7 +52,7 @@ bool SafeReader::is_own(const std::string& path) const {
   return is_within(path, bounds_.run_root) || is_within(path, bounds_.working_directory);
 }
 
-bool SafeReader::allows(const sandbox::Trail& trail, Use use) const {
+bool SafeReader::allows(const sandbox::ResolvedPath& trail, Use use) const {
   const std::string& real = trail.real;
   if (is_within(real, bounds_.run_root)) return true;
   if (is_of_a_process(real)) return false;
@@ -66,7 +66,7 @@ bool SafeReader::allows(const sandbox::Trail& trail, Use use) const {
 }
 
 Result<SafeReader::Found> SafeReader::find(const std::string& path, Use use) const {
-  const sandbox::Trail trail = sandbox::follow_path(
+  const sandbox::ResolvedPath trail = sandbox::follow_path(
       path, [&](const std::string& step) { return prefix_for(step, use) + step; });
   if (!allows(trail, use)) {
     return fail(Error{"it leads outside what the run may read", Status::kInconclusive, EXDEV});

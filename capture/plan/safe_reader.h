@@ -5,7 +5,7 @@
 
 #include "base/os/fd.h"
 #include "base/os/files.h"
-#include "sandbox/files/view.h"
+#include "sandbox/files/file_rules.h"
 
 namespace retake::capture {
 
@@ -19,7 +19,7 @@ class SafeReader {
     std::string run_root;
     std::string working_directory;
     std::set<std::string> judged;  ///< The real paths that the policy saw before the run.
-    const sandbox::View* view = nullptr;
+    const sandbox::FileRules* view = nullptr;
   };
   enum class Use {
     kSource,  ///< The scenario brings it in. Its /tmp is the host's.
@@ -47,7 +47,7 @@ class SafeReader {
  private:
   std::string prefix_for(const std::string& path, Use use) const;
   bool is_own(const std::string& path) const;
-  bool allows(const sandbox::Trail& trail, Use use) const;
+  bool allows(const sandbox::ResolvedPath& trail, Use use) const;
 
   Bounds bounds_;
 };

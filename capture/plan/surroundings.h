@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "capture/plan/safe_reader.h"
-#include "fsdiff/workspace.h"
-#include "process/keeper.h"
+#include "fsdiff/run_root.h"
+#include "process/reaper.h"
 
 namespace retake::capture {
 

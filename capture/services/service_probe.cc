@@ -34,15 +34,15 @@ bool has_reached_a_listener(const Fd& socket) {
 
 }  // namespace
 
-bool PortProbe::start(Loop& loop, process::Keeper& keeper, bool over_ipv6, int port,
+bool PortProbe::start(Loop& loop, process::Reaper& reaper, bool over_ipv6, int port,
                       std::string request, std::function<void(bool)> on_result) {
   cancel();
-  Result<Fd> socket = keeper.open_socket(over_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM);
+  Result<Fd> socket = reaper.open_socket(over_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM);
   if (!socket || !start_loopback_connection(*socket, over_ipv6, port)) return false;
   socket_ = std::move(*socket);
   request_ = std::move(request);
   on_result_ = std::move(on_result);
-  watch_ = Watch(loop, socket_.get(), Watch::kWritable, [this](unsigned) { on_ready(); });
+  watch_ = FdWatch(loop, socket_.get(), FdWatch::kWritable, [this](unsigned) { on_ready(); });
   return true;
 }
 
@@ -54,7 +54,7 @@ void PortProbe::on_ready() {
       return;
     }
     ::send(socket_.get(), request_.data(), request_.size(), MSG_NOSIGNAL);
-    watch_.set_events(Watch::kReadable);
+    watch_.set_events(FdWatch::kReadable);
     return;
   }
   // The reply is read to its end, so that the service sees no reset.

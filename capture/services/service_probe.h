@@ -5,7 +5,7 @@
 
 #include "base/os/fd.h"
 #include "base/os/loop.h"
-#include "process/keeper.h"
+#include "process/reaper.h"
 
 namespace retake::capture {
 
@@ -14,7 +14,7 @@ class PortProbe {
  public:
   /// With a `request`, only an HTTP status below 400 counts as success. `on_result` is called from
   /// the loop, and may destroy the probe. False where it has failed already.
-  bool start(Loop& loop, process::Keeper& keeper, bool over_ipv6, int port, std::string request,
+  bool start(Loop& loop, process::Reaper& reaper, bool over_ipv6, int port, std::string request,
              std::function<void(bool)> on_result);
   void cancel();
 
@@ -23,7 +23,7 @@ class PortProbe {
   void report(bool success);
 
   Fd socket_;
-  Watch watch_;
+  FdWatch watch_;
   std::string request_;
   std::string reply_;
   bool connected_ = false;

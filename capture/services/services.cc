@@ -25,7 +25,7 @@ constexpr int kMaxCheckExtensions = 10;
 constexpr size_t kMaxServiceLogBytes = size_t{4} << 20;
 constexpr size_t kShownLogLines = 20;
 
-std::string describe_service_ending(const process::Ending& ending) {
+std::string describe_service_ending(const process::ExitStatus& ending) {
   if (ending.signal) return "killed by " + signal_name(*ending.signal);
   return format("exited with code {}", ending.code.value_or(0));
 }
@@ -48,7 +48,7 @@ class Services::Supervisor {
   Result<> start(const ServeUntil& serve_until) {
     RETAKE_ASSIGN(output_, make_pipe());
     watch_ =
-        Watch(owner_.loop_, output_.read.get(), Watch::kReadable, [this](unsigned) { read(); });
+        FdWatch(owner_.loop_, output_.read.get(), FdWatch::kReadable, [this](unsigned) { read(); });
     launch();
     const bool in_time = serve_until([this] { return !restarting(); },
                                      service_.ready.kind == Service::Ready::Kind::kQuiet);
@@ -74,8 +74,8 @@ class Services::Supervisor {
     for (size_t reads = 0; reads < 64 && read(); ++reads) {
     }
     const bool cut = log_.size() >= kMaxServiceLogBytes;
-    std::vector<std::string> lines = split_lines(
-        normalizer.text(log_, cut ? normalize::Ending::kCut : normalize::Ending::kWhole));
+    std::vector<std::string> lines = split_lines(normalizer.text(
+        log_, cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole));
     if (!lines.empty() && lines.back().empty()) lines.pop_back();
     if (cut) lines.emplace_back("[the log is kept up to 4 MiB]");
     for (const std::string& event : events_) record.events.push_back({service_.name, event});
@@ -94,7 +94,7 @@ class Services::Supervisor {
   std::uint64_t activity = 0;
 
  private:
-  using OnEnd = std::function<void(const process::Ending&)>;
+  using OnEnd = std::function<void(const process::ExitStatus&)>;
 
   Result<pid_t> spawn(const std::vector<std::string>& command, bool logged, OnEnd on_end) {
     RETAKE_ASSIGN(process::SpawnPlan plan,
@@ -102,15 +102,15 @@ class Services::Supervisor {
     const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
     plan.input = nothing.get();
     plan.output = plan.error = logged ? output_.write.get() : nothing.get();
-    // The keeper may outlive this, and report an ending then.
+    // The reaper may outlive this, and report an ending then.
     auto report = [this, alive = std::weak_ptr(alive_),
-                   on_end = std::move(on_end)](const process::Ending& ending) {
+                   on_end = std::move(on_end)](const process::ExitStatus& ending) {
       if (alive.expired()) return;
       ++activity;
       if (supervising_) on_end(ending);
     };
-    RETAKE_ASSIGN(const process::Keeper::Child child,
-                  owner_.keeper_.spawn(plan, std::move(report)));
+    RETAKE_ASSIGN(const process::Reaper::Child child,
+                  owner_.reaper_.spawn(plan, std::move(report)));
     ++activity;
     if (owner_.on_spawn) owner_.on_spawn(child);
     return child.pid;
@@ -180,7 +180,7 @@ class Services::Supervisor {
   void probe_port(int port, std::string request, const std::function<void(bool)>& on_result) {
     // A service that listens on "localhost" may have taken either address.
     const bool over_ipv6 = probes_++ % 2 == 1;
-    if (!port_probe_.start(owner_.loop_, owner_.keeper_, over_ipv6, port, std::move(request),
+    if (!port_probe_.start(owner_.loop_, owner_.reaper_, over_ipv6, port, std::move(request),
                            on_result)) {
       probe_again();
     }
@@ -193,17 +193,17 @@ class Services::Supervisor {
   }
 
   void run_check(const std::vector<std::string>& command, std::function<void(bool)> on_result) {
-    const auto pid = spawn(
-        command, false,
-        [this, check = ++checks_, on_result = std::move(on_result)](const process::Ending& ending) {
-          if (check != checks_) return;
-          kill_group(check_pid_);
-          if (ending.not_started) {
-            lose("could not be checked: " + ending.not_started->message);
-          } else {
-            on_result(ending.code == 0);
-          }
-        });
+    const auto pid = spawn(command, false,
+                           [this, check = ++checks_,
+                            on_result = std::move(on_result)](const process::ExitStatus& ending) {
+                             if (check != checks_) return;
+                             kill_group(check_pid_);
+                             if (ending.not_started) {
+                               lose("could not be checked: " + ending.not_started->message);
+                             } else {
+                               on_result(ending.code == 0);
+                             }
+                           });
     check_pid_ = pid.value_or(0);
     if (!pid) lose("could not be checked: " + pid.error().message);
   }
@@ -250,7 +250,7 @@ class Services::Supervisor {
     kill_group(pid_);
   }
 
-  void on_end(const process::Ending& ending) {
+  void on_end(const process::ExitStatus& ending) {
     if (state_ == State::kLost) return;
     const bool was_ready = state_ == State::kReady;
     const bool unhealthy = state_ == State::kDown;
@@ -302,7 +302,7 @@ class Services::Supervisor {
   std::string failure_;
 
   Pipe output_;
-  Watch watch_;
+  FdWatch watch_;
   std::string log_;
   std::string unsearched_;
 
@@ -315,12 +315,12 @@ class Services::Supervisor {
   int failed_checks_ = 0;
 };
 
-Services::Services(const Scenario& scenario, Loop& loop, Clock& real_clock, process::Keeper& keeper,
+Services::Services(const Scenario& scenario, Loop& loop, Clock& real_clock, process::Reaper& reaper,
                    const Surroundings& surroundings)
     : scenario_(scenario),
       loop_(loop),
       clock_(real_clock),
-      keeper_(keeper),
+      reaper_(reaper),
       surroundings_(surroundings) {}
 
 Services::~Services() = default;

@@ -9,7 +9,7 @@
 
 #include "base/os/clock.h"
 #include "capture/plan/surroundings.h"
-#include "process/keeper.h"
+#include "process/reaper.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
 #include "schemas/scenario.h"
@@ -34,13 +34,13 @@ class Services {
   };
 
   /// The arguments outlive this.
-  Services(const Scenario& scenario, Loop& loop, Clock& real_clock, process::Keeper& keeper,
+  Services(const Scenario& scenario, Loop& loop, Clock& real_clock, process::Reaper& reaper,
            const Surroundings& surroundings);
   ~Services();
 
   /// Called with each service, readiness probe and health check as it is spawned. Each leads a
   /// session of its own, and none is part of the target's tree.
-  std::function<void(const process::Keeper::Child&)> on_spawn;
+  std::function<void(const process::Reaper::Child&)> on_spawn;
 
   /// Starts them in order, each once the one before is ready. The error is one line; `finish` then
   /// still gives the logs, and a Problem that shows the end of the one that matters.
@@ -59,7 +59,7 @@ class Services {
   const Scenario& scenario_;
   Loop& loop_;
   Clock& clock_;
-  process::Keeper& keeper_;
+  process::Reaper& reaper_;
   const Surroundings& surroundings_;
   std::vector<std::unique_ptr<Supervisor>> supervisors_;
 };

@@ -39,7 +39,7 @@ bool await_moment(Session& session, Nanos due, Nanos gap, Nanos cpu_limit) {
 void play_events(Session& session, const Surroundings& surroundings, const OutputLog& log,
                  Observation& observation) {
   const auto& events = session.scenario().events;
-  const Nanos cpu_of_setup = session.parts().keeper.usage().cpu_us * kMicrosecond;
+  const Nanos cpu_of_setup = session.parts().reaper.usage().cpu_us * kMicrosecond;
   ProgramIo& io = session.io();
   Nanos last = 0;
   for (size_t index = 0; index < events.size(); ++index) {

@@ -39,7 +39,7 @@ const pty::Emulator* LiveSession::emulator() const {
 }
 
 std::map<std::string, std::int64_t> LiveSession::statistics() {
-  const process::TreeScan tree = session_.tree().scan(process::Tree::Detail::kWhole);
+  const process::TreeScan tree = session_.tree().scan(process::TreeScanner::Detail::kWhole);
   std::map<std::string, std::int64_t> figures{
       {"wall_ms", (monotonic_now() - started_) / kMillisecond},
       {"cpu_ms", tree.cpu / kMillisecond},

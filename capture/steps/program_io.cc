@@ -54,11 +54,12 @@ Result<std::unique_ptr<ProgramIo>> ProgramIo::open(Loop& loop, OutputLog& log, P
     spawn.input = spawn.output = spawn.error = plan.terminal->slave();
     spawn.output_is_controlling_terminal = true;
     io->input_file_ = process::InputFile::of(plan.terminal->slave());
-    io->terminal_watch_ =
-        Watch(loop, plan.terminal->master(), Watch::kReadable, [self = io.get()](unsigned events) {
-          if ((events & Watch::kWritable) != 0) self->write_terminal();
-          if ((events & Watch::kReadable) != 0) self->read_terminal(false);
-        });
+    io->terminal_watch_ = FdWatch(loop, plan.terminal->master(), FdWatch::kReadable,
+                                  [self = io.get()](unsigned events) {
+                                    if ((events & FdWatch::kWritable) != 0) self->write_terminal();
+                                    if ((events & FdWatch::kReadable) != 0)
+                                      self->read_terminal(false);
+                                  });
   }
   if (io->input_reader_) spawn.input = io->input_reader_.get();
   return io;
@@ -69,7 +70,7 @@ Result<> ProgramIo::open_input_pipe(Loop& loop) {
   input_reader_ = std::move(pipe.read);
   input_ = std::move(pipe.write);
   if (!close_when_sent_ || !for_pipe_.empty()) {
-    input_watch_ = Watch(loop, input_.get(), Watch::kNone, [this](unsigned) { write_pipe(); });
+    input_watch_ = FdWatch(loop, input_.get(), FdWatch::kNone, [this](unsigned) { write_pipe(); });
   }
   write_pipe();
   return {};
@@ -81,8 +82,8 @@ Result<> ProgramIo::open_output_pipes(Loop& loop, process::SpawnPlan& spawn) {
     (i == 0 ? spawn.output : spawn.error) = pipe.write.get();
     childs_ends_.push_back(std::move(pipe.write));
     outputs_[i].fd = std::move(pipe.read);
-    outputs_[i].watch = Watch(loop, outputs_[i].fd.get(), Watch::kReadable,
-                              [this, i](unsigned) { read_pipe(i, false); });
+    outputs_[i].watch = FdWatch(loop, outputs_[i].fd.get(), FdWatch::kReadable,
+                                [this, i](unsigned) { read_pipe(i, false); });
   }
   return {};
 }
@@ -198,8 +199,8 @@ void ProgramIo::write_terminal() {
     ++activity_;
     for_terminal_.erase(0, static_cast<size_t>(written));
   }
-  terminal_watch_.set_events(Watch::kReadable |
-                             (for_terminal_.empty() ? Watch::kNone : Watch::kWritable));
+  terminal_watch_.set_events(FdWatch::kReadable |
+                             (for_terminal_.empty() ? FdWatch::kNone : FdWatch::kWritable));
 }
 
 void ProgramIo::write_pipe() {
@@ -211,7 +212,7 @@ void ProgramIo::write_pipe() {
     sent_to_pipe_ += static_cast<size_t>(written);
   }
   const bool all_sent = sent_to_pipe_ == for_pipe_.size();
-  input_watch_.set_events(all_sent ? Watch::kNone : Watch::kWritable);
+  input_watch_.set_events(all_sent ? FdWatch::kNone : FdWatch::kWritable);
   if (all_sent && close_when_sent_) {
     input_watch_.reset();
     input_.reset();

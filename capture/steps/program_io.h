@@ -8,8 +8,8 @@
 
 #include "base/os/loop.h"
 #include "capture/steps/output_log.h"
-#include "process/keeper.h"
-#include "process/waiting.h"
+#include "process/reaper.h"
+#include "process/wait_summary.h"
 #include "pty/emulator.h"
 #include "pty/pty.h"
 
@@ -70,7 +70,7 @@ class ProgramIo {
  private:
   struct Output {
     Fd fd;
-    Watch watch;
+    FdWatch watch;
     std::string bytes;
   };
 
@@ -87,14 +87,14 @@ class ProgramIo {
   pty::Pty* terminal_;
   TerminalSize size_;
   std::vector<pty::Emulator> views_;
-  Watch terminal_watch_;
+  FdWatch terminal_watch_;
   std::string for_terminal_;
   std::string expected_echo_;
   size_t unfinished_line_ = 0;
 
   Fd input_;
   Fd input_reader_;  ///< Kept, so that unread input can be counted.
-  Watch input_watch_;
+  FdWatch input_watch_;
   std::string for_pipe_;
   size_t sent_to_pipe_ = 0;
   bool close_when_sent_ = false;

@@ -32,7 +32,7 @@ bool needs_no_reader(ReadyCondition need) {
 bool is_short(std::optional<Nanos> timeout) { return timeout && *timeout < kShortTimer; }
 
 bool reads_all_the_way(const IdleScan& quiet) {
-  const process::Waiting& waiting = quiet.waiting;
+  const process::WaitSummary& waiting = quiet.waiting;
   return waiting.reader && (!waiting.nested_terminal || waiting.nested_reader);
 }
 
@@ -94,7 +94,7 @@ bool Readiness::awaits_answering_timer(const WaitLoop& vigil) const {
 
 std::optional<WaitResult> Readiness::judge_quiet(ReadyCondition need, const WaitLoop& vigil) {
   const IdleScan& quiet = *vigil.quiet();
-  const process::Waiting& waiting = quiet.waiting;
+  const process::WaitSummary& waiting = quiet.waiting;
   if (session_.parts().network.delaying()) {
     // A step that needs no reader may be there to interrupt a slow reply.
     const bool may_interrupt = needs_no_reader(need) || need == ReadyCondition::kInterrupt;
@@ -144,7 +144,7 @@ bool Readiness::has_polled_long_enough(ReadyCondition need, const WaitLoop& vigi
 std::optional<WaitResult> Readiness::judge_without_reader(ReadyCondition need,
                                                           const WaitLoop& vigil) {
   const IdleScan& quiet = *vigil.quiet();
-  const process::Waiting& waiting = quiet.waiting;
+  const process::WaitSummary& waiting = quiet.waiting;
   if (waiting.reader) {
     if (vigil.asleep() < kPatience) return std::nullopt;
     return guess("nothing reads the terminal that the target runs inside its own");
@@ -223,16 +223,16 @@ std::optional<WaitResult> Readiness::judge_busy(ReadyCondition need, const WaitL
 void Readiness::settle() {
   const Nanos budget = session_.scenario().settle_ms * kMillisecond;
   const Nanos virtual_end = session_.clock().now() + budget;
-  process::Keeper& keeper = session_.parts().keeper;
-  keeper.poll();
-  for (WaitLoop vigil(session_); !keeper.childless() && vigil.next();) {
+  process::Reaper& reaper = session_.parts().reaper;
+  reaper.poll();
+  for (WaitLoop vigil(session_); !reaper.childless() && vigil.next();) {
     const IdleScan* quiet = vigil.quiet();
     if (quiet == nullptr) {
       // Even with no budget, a child that was just forked gets as far as its program.
       const bool spent = vigil.used() + vigil.asleep() > std::max(budget, 50 * kMillisecond);
       if (spent || (vigil.spun() > 0 && !has_target_process(vigil.busy_scan()))) return;
     } else if (session_.has_virtual_clock()) {
-      if (!has_target_process(session_.tree().scan(process::Tree::Detail::kWhole))) return;
+      if (!has_target_process(session_.tree().scan(process::TreeScanner::Detail::kWhole))) return;
       if (!vigil.jump(virtual_end)) return;
     } else {
       const Nanos left = budget - vigil.used() - (vigil.asleep() - vigil.unmoved());

@@ -14,14 +14,14 @@
 
 namespace retake::capture {
 
-using process::Tree;
+using process::TreeScanner;
 
 Session::Session(const Scenario& scenario, Parts parts)
-    : scenario_(scenario), parts_(parts), tree_(parts.keeper.pid()) {
+    : scenario_(scenario), parts_(parts), tree_(parts.reaper.pid()) {
   if (Tracing* tracing = parts_.tracing) {
     tree_.is_job_stopped = [tracing](pid_t thread) { return tracing->is_job_stopped(thread); };
   }
-  parts_.services.on_spawn = [this](const process::Keeper::Child& child) {
+  parts_.services.on_spawn = [this](const process::Reaper::Child& child) {
     tree_.add_helper(child.pid);
     note_pid(child.inner_pid);
   };
@@ -38,7 +38,7 @@ Clock& Session::clock() const {
 Result<> Session::spawn(process::SpawnPlan plan, ProgramIo::Plan io, OutputLog& log) {
   RETAKE_ASSIGN(auto streams, ProgramIo::open(parts_.loop, log, std::move(io), plan));
   root_ending_.reset();
-  const auto child = parts_.keeper.spawn(plan, [this](const auto& end) { root_ending_ = end; });
+  const auto child = parts_.reaper.spawn(plan, [this](const auto& end) { root_ending_ = end; });
   if (!child) return fail(child.error());
   streams->spawned();
   streams_.push_back(std::move(streams));
@@ -71,8 +71,8 @@ void Session::signal_root(int number) const {
 }
 
 void Session::call_the_living_helpers() {
-  if (parts_.keeper.childless()) return;
-  for (const auto& process : tree_.scan(Tree::Detail::kWhole).processes) {
+  if (parts_.reaper.childless()) return;
+  for (const auto& process : tree_.scan(TreeScanner::Detail::kWhole).processes) {
     tree_.add_helper(process.pid);
   }
 }
@@ -107,7 +107,7 @@ void Session::start_sampling(process::Sampler& sampler) { sample(sampler, monoto
 
 void Session::sample(process::Sampler& sampler, Nanos started) {
   const Nanos before = monotonic_now();
-  sampler.take(tree_.scan(Tree::Detail::kWhole), (before - started) / kMillisecond);
+  sampler.take(tree_.scan(TreeScanner::Detail::kWhole), (before - started) / kMillisecond);
   // Often at first, so that a short run has samples, and never for more than a tenth of the time.
   const Nanos pause = std::max(std::clamp((before - started) / 2, kMillisecond, 50 * kMillisecond),
                                10 * (monotonic_now() - before));
@@ -133,7 +133,7 @@ void Session::serve(std::optional<Nanos> at_most) {
     const Alarm wake = at_most ? parts_.real_clock.after(*at_most, [] {}) : Alarm();
     parts_.loop.run_once();
   }
-  if (parts_.keeper.lost()) {
+  if (parts_.reaper.lost()) {
     interrupt({.fault = Problem{Status::kInconclusive,
                                 "the target killed the process that watches over it"}});
   }
@@ -162,7 +162,7 @@ bool Session::about_to_wake_the_tree() const {
 std::optional<IdleScan> Session::look() {
   if (!streams_.empty()) io().flush();
   const std::uint64_t activity_before = activity();
-  const process::TreeScan first = tree_.scan(Tree::Detail::kCallsUnlessBusy);
+  const process::TreeScan first = tree_.scan(TreeScanner::Detail::kCallsUnlessBusy);
   if (first.busy) return std::nullopt;
 
   IdleScan quiet{
@@ -178,9 +178,9 @@ std::optional<IdleScan> Session::look() {
   if (quiet.waiting.nested_bytes || activity() != activity_before || about_to_wake_the_tree()) {
     return std::nullopt;
   }
-  const process::TreeScan second = tree_.scan(Tree::Detail::kStatesUnlessBusy);
+  const process::TreeScan second = tree_.scan(TreeScanner::Detail::kStatesUnlessBusy);
   if (second.busy || second.fingerprint != first.fingerprint) return std::nullopt;
-  // A root that has died is at work until its keeper has said how.
+  // A root that has died is at work until its reaper has said how.
   pollfd root{root_handle_.get(), POLLIN};
   if (!root_ending_ && root_handle_ && ::poll(&root, 1, 0) > 0) return std::nullopt;
   return quiet;
@@ -191,12 +191,12 @@ bool Session::end_tree() {
   deadline_.cancel();
   idle_check_.cancel();
   next_sample_.cancel();
-  process::Keeper& keeper = parts_.keeper;
-  if (keeper.childless()) return true;
-  keeper.kill_all();
+  process::Reaper& reaper = parts_.reaper;
+  if (reaper.childless()) return true;
+  reaper.kill_all();
   const Alarm patience = parts_.real_clock.after(kKillPatience, [] {});
-  while (!keeper.childless() && !keeper.lost() && patience.pending()) parts_.loop.run_once();
-  return keeper.childless();
+  while (!reaper.childless() && !reaper.lost() && patience.pending()) parts_.loop.run_once();
+  return reaper.childless();
 }
 
 }  // namespace retake::capture

@@ -10,8 +10,8 @@
 #include "capture/steps/program_io.h"
 #include "process/sampler.h"
 #include "process/spare_cpu.h"
-#include "process/tree.h"
-#include "process/waiting.h"
+#include "process/tree_scanner.h"
+#include "process/wait_summary.h"
 #include "schemas/problem.h"
 
 namespace retake::capture {
@@ -23,7 +23,7 @@ class Tracing;
 
 /// The tree at an instant when no thread in it could run and no byte was on its way.
 struct IdleScan {
-  process::Waiting waiting;
+  process::WaitSummary waiting;
   bool unread_input = false;
   std::uint64_t fingerprint = 0;  ///< The same for as long as nothing has run.
 };
@@ -42,7 +42,7 @@ class Session {
   struct Parts {
     Loop& loop;
     Clock& real_clock;
-    process::Keeper& keeper;
+    process::Reaper& reaper;
     RunSandbox& run_sandbox;
     Network& network;
     Services& services;
@@ -56,12 +56,12 @@ class Session {
   /// The scenario's clock, which may be virtual.
   Clock& clock() const;
   bool has_virtual_clock() const;
-  process::Tree& tree() { return tree_; }
+  process::TreeScanner& tree() { return tree_; }
 
   /// Starts a process that becomes the root. The streams of earlier ones are still read.
   Result<> spawn(process::SpawnPlan plan, ProgramIo::Plan io, OutputLog& log);
   ProgramIo& io() { return *streams_.back(); }
-  const std::optional<process::Ending>& root_ending() const { return root_ending_; }
+  const std::optional<process::ExitStatus>& root_ending() const { return root_ending_; }
   void signal_root(int number) const;
   /// All that is alive now is not the target's.
   void call_the_living_helpers();
@@ -100,11 +100,11 @@ class Session {
 
   const Scenario& scenario_;
   Parts parts_;
-  process::Tree tree_;
+  process::TreeScanner tree_;
   std::vector<std::unique_ptr<ProgramIo>> streams_;
   pid_t root_ = 0;
   Fd root_handle_;
-  std::optional<process::Ending> root_ending_;
+  std::optional<process::ExitStatus> root_ending_;
   std::set<pid_t> spawned_pids_;
   pid_t first_pid_ = 0;
   std::optional<Interruption> interruption_;

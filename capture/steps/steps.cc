@@ -329,7 +329,7 @@ Failure StepRunner::out_of_time(const Step& step) const {
 }
 
 Failure StepRunner::target_ended() const {
-  const process::Ending& ending = *session_.root_ending();
+  const process::ExitStatus& ending = *session_.root_ending();
   if (ending.signal) {
     return fail(Status::kFailed, "the target had been ended by {}", signal_name(*ending.signal));
   }

@@ -76,7 +76,7 @@ void WaitLoop::measure_sleep(const IdleScan& quiet, Nanos now) {
 void WaitLoop::measure_spin(Nanos now) {
   unmoved_ = 0;
   if (now < next_busy_scan_) return;
-  busy_scan_ = session_.tree().scan(process::Tree::Detail::kWholeWithCalls);
+  busy_scan_ = session_.tree().scan(process::TreeScanner::Detail::kWholeWithCalls);
   const Nanos after = monotonic_now();
   next_busy_scan_ = after + std::max(kBusyScanInterval, 10 * (after - now));
   if (!cpu_when_busy_) cpu_when_busy_ = busy_scan_.cpu;
@@ -92,7 +92,7 @@ void WaitLoop::measure_spin(Nanos now) {
 
 bool WaitLoop::stands_still(Nanos alarm_grace) const {
   if (!quiet_ || session_.parts().network.delaying()) return false;
-  const process::Waiting& waiting = quiet_->waiting;
+  const process::WaitSummary& waiting = quiet_->waiting;
   if (waiting.on_socket && session_.scenario().host_network) return false;
   if (waiting.reader && session_.io().read_timeout()) return false;
   const Nanos socket_grace = waiting.on_socket ? std::min(alarm_grace, kSocketGrace) : 0;

@@ -10,7 +10,7 @@
 #include "capture/tracing/trace_report.h"
 #include "process/trace/control/randomness.h"
 #include "process/trace/control/virtual_time.h"
-#include "process/trace/guards.h"
+#include "process/trace/escape_guards.h"
 #include "replay/shims/wire.h"
 
 namespace retake::capture {
@@ -44,7 +44,7 @@ struct Tracing::State {
   process::trace::Tracer tracer;
   process::trace::FileView view;
   process::trace::FileCalls file_calls{view};
-  process::trace::Guards guards;
+  process::trace::EscapeGuards guards;
   std::optional<TraceRecord> record;
   std::optional<process::trace::VirtualTime> time;
   std::optional<process::trace::Randomness> randomness;
@@ -89,7 +89,7 @@ void Tracing::add_needs(RunSandbox::Needs& needs) const {
   };
 }
 
-Result<> Tracing::attach(process::Keeper& keeper, const RunSandbox& run_sandbox,
+Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
                          Surroundings& surroundings, const std::vector<std::string>& observed) {
   State& state = *state_;
   if (state.record) {
@@ -105,7 +105,7 @@ Result<> Tracing::attach(process::Keeper& keeper, const RunSandbox& run_sandbox,
   }
   if (state.time) state.time->set_run_root(surroundings.seen.root);
   if (state.randomness) add_seed_variables(surroundings.environment);
-  keeper.on_fork = [&state](pid_t pid) -> Result<> {
+  reaper.on_fork = [&state](pid_t pid) -> Result<> {
     const auto seized = state.tracer.seize(pid, std::exchange(state.next_is_target, false));
     if (seized) return {};
     return fail(

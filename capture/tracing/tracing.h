@@ -30,9 +30,9 @@ class Tracing {
   ~Tracing();
 
   void add_needs(RunSandbox::Needs& needs) const;
-  /// Traces all that `keeper` spawns from now on. `observed` are the observed folders as the run
+  /// Traces all that `reaper` spawns from now on. `observed` are the observed folders as the run
   /// sees them. It may add to the environment.
-  Result<> attach(process::Keeper& keeper, const RunSandbox& run_sandbox,
+  Result<> attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
                   Surroundings& surroundings, const std::vector<std::string>& observed);
   /// The next process spawned is the target, or one of its `shell` lines. Others, and their
   /// descendants, get the clock and the seed but are not recorded.

@@ -16,7 +16,7 @@
 #include "report/audit_text.h"
 #include "report/ci/sarif.h"
 #include "schemas/capture_file.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 
 namespace retake::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/version.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 #include "schemas/policy.h"
 
 namespace retake::cli {

@@ -113,8 +113,8 @@ void Alerts::advance() {
       continue;
     }
     sender_.emplace(std::move(*worker));
-    watch_ =
-        Watch(loop_, sender_->channel(), Watch::kReadable, [this](unsigned) { watch_.reset(); });
+    watch_ = FdWatch(loop_, sender_->channel(), FdWatch::kReadable,
+                     [this](unsigned) { watch_.reset(); });
   }
 }
 

@@ -33,7 +33,7 @@ class Alerts {
   std::vector<std::string> urls_;
   std::deque<Delivery> waiting_;
   std::optional<Worker> sender_;
-  Watch watch_;
+  FdWatch watch_;
 };
 
 }  // namespace retake::cli::mcp

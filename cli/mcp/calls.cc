@@ -14,8 +14,8 @@
 #include "pty/playback.h"
 #include "report/diff_text.h"
 #include "schemas/capture_file.h"
-#include "schemas/capture_words.h"
 #include "schemas/document/checker.h"
+#include "schemas/enum_names.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
 

@@ -57,8 +57,8 @@ class AgentDriver : public capture::LiveDriver {
     started_ = true;
     job_.answer(with_screen(run, result_with_status(Status::kPassed)));
     bool called = false;
-    const Watch watch(run.loop(), job_.channel(), Watch::kReadable,
-                      [&](unsigned) { called = true; });
+    const FdWatch watch(run.loop(), job_.channel(), FdWatch::kReadable,
+                        [&](unsigned) { called = true; });
     for (; !run.over() && run.serve_until([&] { return called; }); called = false) {
       const std::optional<Job::Request> request = job_.next_request();
       end_asked_ = request && request->kind == Tool::Kind::kLiveEnd;

@@ -5,7 +5,7 @@
 #include "base/utf8.h"
 #include "report/results.h"
 #include "schemas/capture_file.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 #include "schemas/names.h"
 
 namespace retake::cli::mcp {

@@ -16,7 +16,7 @@
 #include "cli/mcp/job.h"
 #include "cli/mcp/results.h"
 #include "cli/output.h"
-#include "fsdiff/workspace.h"
+#include "fsdiff/run_root.h"
 #include "sandbox/policy/audit_log.h"
 
 namespace retake::cli::mcp {
@@ -25,7 +25,7 @@ namespace {
 constexpr size_t kMostWorkers = 64;
 constexpr size_t kMostQueuedCalls = 64;
 constexpr size_t kMostSavedRuns = 100;
-/// After this, a worker that was told to stop is killed, and its keeper ends the tree.
+/// After this, a worker that was told to stop is killed, and its reaper ends the tree.
 constexpr Nanos kStopPatience = 10 * kSecond;
 
 /// A worker, with the calls that wait for it. It is serving the first.
@@ -34,7 +34,7 @@ struct PendingCall {
   std::string handle;
   const Tool* started_by = nullptr;
   std::deque<ToolCall> calls;
-  Watch watch;  ///< Empty once the worker has ended.
+  FdWatch watch;  ///< Empty once the worker has ended.
   LineBuffer output;
   Alarm last_resort;
   bool admitted = false;
@@ -56,7 +56,7 @@ class Server {
   Result<> run() {
     RETAKE_ASSIGN(const auto signals,
                   SignalWatch::create(loop_, {SIGINT, SIGTERM, SIGHUP}, [this](int) { leave(); }));
-    client_ = Watch(loop_, STDIN_FILENO, Watch::kReadable, [this](unsigned) { read_client(); });
+    client_ = FdWatch(loop_, STDIN_FILENO, FdWatch::kReadable, [this](unsigned) { read_client(); });
     // A plain file cannot be watched, and is always ready.
     while (!client_ && !leaving_) read_client();
     Alarm patience;
@@ -212,8 +212,8 @@ class Server {
     PendingCall& pending_call =
         pending_calls_.emplace_back(PendingCall{std::move(worker), handle, call.tool, {call}});
     pending_call.closed = true;
-    pending_call.watch = Watch(loop_, pending_call.worker.channel(), Watch::kReadable,
-                               [this, &pending_call](unsigned) { read_worker(pending_call); });
+    pending_call.watch = FdWatch(loop_, pending_call.worker.channel(), FdWatch::kReadable,
+                                 [this, &pending_call](unsigned) { read_worker(pending_call); });
     show_progress(pending_call);
     return {};
   }
@@ -289,7 +289,7 @@ class Server {
   const std::string folder_;
   CallLimits call_limits_;
   Alerts alerts_;
-  Watch client_;
+  FdWatch client_;
   LineBuffer input_;
   std::list<PendingCall> pending_calls_;
   std::deque<std::string> saved_;
@@ -304,7 +304,7 @@ class Server {
 Result<> serve_stdio(const capture::RunOptions& options) {
   RETAKE_ASSIGN(const auto loop, Loop::create());
   RETAKE_ASSIGN(const auto clock, RealClock::create(*loop));
-  RETAKE_ASSIGN(const auto files, fsdiff::Workspace::create());
+  RETAKE_ASSIGN(const auto files, fsdiff::RunRoot::create());
   // Watching makes the input non-blocking, also for a shell that shares it.
   const int input_flags = ::fcntl(STDIN_FILENO, F_GETFL);
   Result<> served = Server(options, *loop, *clock, files->paths().work()).run();

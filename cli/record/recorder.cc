@@ -56,7 +56,7 @@ std::string without_start_of_secret(std::string_view words, const Screen& screen
 void InputRecorder::drive(capture::LiveRun& run) {
   run_ = &run;
   input_watch_ =
-      Watch(run.loop(), STDIN_FILENO, Watch::kReadable, [this](unsigned) { read_input(); });
+      FdWatch(run.loop(), STDIN_FILENO, FdWatch::kReadable, [this](unsigned) { read_input(); });
   const auto resizes = SignalWatch::create(run.loop(), {SIGWINCH}, [this](int) {
     if (console_.is_terminal())
       queue_.push_back({.kind = Step::Kind::kResize, .size = console_size()});
@@ -72,7 +72,7 @@ void InputRecorder::drive(capture::LiveRun& run) {
     }
     Step step = std::move(queue_.front());
     queue_.pop_front();
-    if (input_watch_) input_watch_.set_events(Watch::kReadable);
+    if (input_watch_) input_watch_.set_events(FdWatch::kReadable);
     stopped = console_.is_terminal() && ends_recording(step);
     if (stopped) {
       stop_target();
@@ -108,7 +108,7 @@ void InputRecorder::read_input() {
   }
   input_ended_ = got <= 0;
   if (input_ended_) input_watch_.reset();
-  if (input_watch_ && queue_.size() > kMostQueuedSteps) input_watch_.set_events(Watch::kNone);
+  if (input_watch_ && queue_.size() > kMostQueuedSteps) input_watch_.set_events(FdWatch::kNone);
 }
 
 /// Whether the target came to rest. A key that interrupts it does not wait long for that.

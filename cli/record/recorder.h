@@ -39,7 +39,7 @@ class InputRecorder final : public capture::LiveDriver {
   InputDecoder decoder_;
   std::deque<Step> queue_;
   std::optional<PasswordDetector> entry_;
-  Watch input_watch_;
+  FdWatch input_watch_;
   bool input_ended_ = false;
   bool target_busy_ = false;
   /// Where the steps start that the target has not been seen to read.

@@ -46,7 +46,7 @@ class WorkerPool {
   /// A worker reads an entry's index and answers with one line, for as long as it is kept.
   struct Job {
     Worker worker;
-    Watch watch;  ///< Empty once the worker has ended.
+    FdWatch watch;  ///< Empty once the worker has ended.
     size_t index = 0;
     std::string answer;
     int runs = 0;
@@ -110,7 +110,7 @@ class WorkerPool {
     if (!entry.case_name.empty()) loader_.file(entry.path);
     RETAKE_ASSIGN(Worker worker, Worker::start([this](int channel) { serve(channel); }));
     Job& job = spare_.emplace_back(Job{std::move(worker)});
-    job.watch = Watch(*loop_, job.worker.channel(), Watch::kReadable, [&job](unsigned) {
+    job.watch = FdWatch(*loop_, job.worker.channel(), FdWatch::kReadable, [&job](unsigned) {
       if (!job.worker.receive(job.answer)) job.watch.reset();
     });
     return {};
@@ -160,7 +160,7 @@ class WorkerPool {
     if (!listener_.on_answer(index, std::move(answer)) && !stopping_) stop(SIGTERM);
   }
 
-  /// The second interrupt does not wait for the workers; their keepers still clean up.
+  /// The second interrupt does not wait for the workers; their reapers still clean up.
   void interrupt() {
     stop(signals_taken_++ == 0 ? SIGTERM : SIGKILL);
     interrupted_ = true;

@@ -140,7 +140,7 @@ size_t unfinished_escape(std::string_view text) {
   return text.size();
 }
 
-Edits through_escapes(Edits edits, const Shifts& stripped, std::string_view text) {
+Edits through_escapes(Edits edits, const OffsetMap& stripped, std::string_view text) {
   for (Edit& edit : edits) {
     edit.begin = stripped.old_begin(edit.begin);
     edit.end = stripped.old_end(edit.end);

@@ -33,6 +33,6 @@ bool follows_escape(std::string_view text, size_t position);
 size_t unfinished_escape(std::string_view text);
 
 /// Edits found in a stripped reading of `text`, as edits of `text` itself.
-Edits through_escapes(Edits edits, const Shifts& stripped, std::string_view text);
+Edits through_escapes(Edits edits, const OffsetMap& stripped, std::string_view text);
 
 }  // namespace retake::normalize

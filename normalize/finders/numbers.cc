@@ -64,7 +64,7 @@ bool is_quantity(std::string_view text, size_t begin, size_t end) {
 
 }  // namespace
 
-Numbers::Numbers(const Context& context) : pids_are_exact_(context.pids_are_exact) {
+Numbers::Numbers(const RunValues& context) : pids_are_exact_(context.pids_are_exact) {
   if (context.settings.ports) ports_ = context.ports;
   if (context.settings.pids) {
     pids_ = context.pids;

@@ -8,12 +8,12 @@
 
 namespace retake::normalize {
 
-struct Context;
+struct RunValues;
 
 /// Finds the run's pids and ports, and tells them from other numbers of the same value.
 class Numbers {
  public:
-  explicit Numbers(const Context& context);
+  explicit Numbers(const RunValues& context);
   Edits find(std::string_view text) const;
 
  private:

@@ -8,7 +8,7 @@
 #include "base/regex.h"
 #include "normalize/edits.h"
 #include "normalize/placeholders.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake::normalize {
 

@@ -22,7 +22,7 @@ struct TracedProcess {
 };
 
 /// How a thread came to be.
-enum class Birth { kSpawn, kFork, kVfork, kThread };
+enum class CloneKind { kSpawn, kFork, kVfork, kThread };
 
 struct TracedThread {
   pid_t id = 0;

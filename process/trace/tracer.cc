@@ -109,7 +109,7 @@ Result<> Tracer::seize(pid_t pid, bool recorded) {
   if (::ptrace(PTRACE_SEIZE, pid, 0, kTraceOptions) != 0) {
     return fail_errno("trace", "the target");
   }
-  add_tracee(pid, nullptr, Birth::kSpawn, recorded);
+  add_tracee(pid, nullptr, CloneKind::kSpawn, recorded);
   return {};
 }
 
@@ -174,7 +174,7 @@ void Tracer::resume(const Tracee& tracee, int signal) {
   ::ptrace(request, tracee.thread.id, 0, signal);
 }
 
-Tracer::Tracee& Tracer::add_tracee(pid_t id, Tracee* parent, Birth birth, bool recorded) {
+Tracer::Tracee& Tracer::add_tracee(pid_t id, Tracee* parent, CloneKind birth, bool recorded) {
   Tracee& tracee = *(tracees_[id] = std::make_unique<Tracee>());
   TracedThread& thread = tracee.thread;
   thread.id = id;
@@ -183,7 +183,7 @@ Tracer::Tracee& Tracer::add_tracee(pid_t id, Tracee* parent, Birth birth, bool r
     thread.lineage = {recorded ? 1U : 0U, spawns_[recorded ? 1 : 0]++};
   } else {
     thread.process = parent->thread.process;
-    if (birth != Birth::kThread) {
+    if (birth != CloneKind::kThread) {
       thread.process = std::make_shared<TracedProcess>(*thread.process);
       thread.process->pid = id;
     }
@@ -201,8 +201,9 @@ void Tracer::on_fork(Tracee& parent, int event) {
   if (id > 0 && !tracees_.contains(id)) {
     // The event tells only the child's exit signal, which need not agree with its being a thread.
     const bool is_thread = ::syscall(SYS_tgkill, parent.thread.process->pid, id, 0) == 0;
-    const Birth kind_of_fork = event == PTRACE_EVENT_VFORK ? Birth::kVfork : Birth::kFork;
-    add_tracee(id, &parent, is_thread ? Birth::kThread : kind_of_fork, false);
+    const CloneKind kind_of_fork =
+        event == PTRACE_EVENT_VFORK ? CloneKind::kVfork : CloneKind::kFork;
+    add_tracee(id, &parent, is_thread ? CloneKind::kThread : kind_of_fork, false);
   }
   resume(parent);
   if (auto early = unannounced_.extract(id)) dispatch(id, early.mapped());
@@ -218,7 +219,7 @@ void Tracer::adopt_orphans() {
     if (proc_field(text, "Tgid") == id && !tracees_.contains(parent)) orphans.push_back(id);
   }
   for (const pid_t id : orphans) {
-    add_tracee(id, nullptr, Birth::kSpawn, true);
+    add_tracee(id, nullptr, CloneKind::kSpawn, true);
     dispatch(id, unannounced_.extract(id).mapped());
   }
 }

@@ -30,7 +30,7 @@ class Observer {
   virtual ~Observer() = default;
 
   /// `parent` is null for Birth::kSpawn.
-  virtual void on_birth(TracedThread& /*thread*/, const TracedThread* /*parent*/, Birth) {}
+  virtual void on_birth(TracedThread& /*thread*/, const TracedThread* /*parent*/, CloneKind) {}
   /// `stack` is null where the new program's memory is closed to retake.
   virtual void on_exec(TracedThread& /*thread*/, StartStack* /*stack*/) {}
   /// Return true to keep the signal from the thread.
@@ -105,7 +105,7 @@ class Tracer {
 
   bool handle_waiting_stops();
   void dispatch(pid_t id, int status);
-  Tracee& add_tracee(pid_t id, Tracee* parent, Birth birth, bool recorded);
+  Tracee& add_tracee(pid_t id, Tracee* parent, CloneKind birth, bool recorded);
   void adopt_orphans();
   void on_fork(Tracee& parent, int event);
   void on_exec(pid_t id);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "pty/screen/style_table.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake::pty {
 

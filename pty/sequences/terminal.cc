@@ -40,30 +40,30 @@ int take_osc_number(std::string_view& body) {
 }  // namespace
 
 Terminal::Terminal(const TerminalSettings& settings)
-    : canvas_(usable_size(settings.size)),
+    : screens_(usable_size(settings.size)),
       term_(settings.term),
       foreground_(settings.foreground),
       background_(settings.background) {}
 
 void Terminal::write(std::string_view bytes, bool echo) {
-  canvas_.set_echo(echo);
+  screens_.set_echo(echo);
   tokenizer_.feed(bytes, *this);
 }
 
 void Terminal::resize(TerminalSize size) {
   size = usable_size(size);
-  const int main_row = canvas_.cursor_of(canvas_.main()).row;
-  canvas_.resize(size);
+  const int main_row = screens_.cursor_of(screens_.main()).row;
+  screens_.resize(size);
   // The saved cursor follows its row where rows left by the top.
   int& saved_row = settings_.saved[0].position.row;
-  saved_row = std::max(saved_row - (main_row - canvas_.cursor_of(canvas_.main()).row), 0);
+  saved_row = std::max(saved_row - (main_row - screens_.cursor_of(screens_.main()).row), 0);
   if (vterm_) vterm_->resize(size);
 }
 
 void Terminal::on_ascii(std::string_view text) {
   Charsets& charsets = settings_.charsets;
   if (charsets.designated[charsets.shifted] == 'B' && charsets.single_shift == 0) {
-    canvas_.print_ascii(text);
+    screens_.print_ascii(text);
     last_printed_ = text.back();
     return;
   }
@@ -75,24 +75,24 @@ void Terminal::on_ascii(std::string_view text) {
 
 void Terminal::on_character(char32_t code) {
   settings_.charsets.single_shift = 0;
-  canvas_.print(code);
+  screens_.print(code);
   last_printed_ = code;
 }
 
 void Terminal::begin_command() {
-  canvas_.count_token();
+  screens_.count_token();
   last_printed_ = 0;
 }
 
 void Terminal::on_control(char control) {
   begin_command();
   switch (control) {
-    case '\r': return canvas_.carriage_return();
+    case '\r': return screens_.carriage_return();
     case '\n':
     case '\v':
     case '\f':
-      canvas_.index();
-      if (modes().newline) canvas_.carriage_return();
+      screens_.index();
+      if (modes().newline) screens_.carriage_return();
       return;
     case '\b': return move_back(1);
     case '\t': return tab(command_id("I"), 1);
@@ -111,10 +111,10 @@ void Terminal::on_escape(std::uint32_t command) {
     return;
   }
   switch (command) {
-    case command_id("D"): return canvas_.index();
-    case command_id("E"): canvas_.index(); return canvas_.carriage_return();
-    case command_id("M"): return canvas_.reverse_index();
-    case command_id("H"): return vterm(canvas_.whole(), canvas_.cursor()).set_tab_stop();
+    case command_id("D"): return screens_.index();
+    case command_id("E"): screens_.index(); return screens_.carriage_return();
+    case command_id("M"): return screens_.reverse_index();
+    case command_id("H"): return vterm(screens_.whole(), screens_.cursor()).set_tab_stop();
     case command_id("6"): return step_sideways(-1);
     case command_id("9"): return step_sideways(1);
     case command_id("7"): return save_cursor();
@@ -122,8 +122,8 @@ void Terminal::on_escape(std::uint32_t command) {
     case command_id("c"): return full_reset();
     case command_id("Z"): return run_query({.command = command_id("c")});
     case command_id("#8"):
-      canvas_.margins = canvas_.whole();
-      canvas_.fill_with('E');
+      screens_.margins = screens_.whole();
+      screens_.fill_with('E');
       return home();
     case command_id("="):
     case command_id(">"): settings_.modes.application_keypad = last == '='; return;
@@ -139,11 +139,11 @@ void Terminal::on_csi(const Csi& csi) {
   const char32_t last_printed = last_printed_;
   begin_command();
   if (csi.command == command_id("m")) {
-    Style pen = canvas_.pen();
+    Style pen = screens_.pen();
     apply_sgr(csi, pen);
-    canvas_.set_pen(pen);
+    screens_.set_pen(pen);
   } else if (csi.command == command_id("b")) {
-    if (last_printed != 0) canvas_.repeat(last_printed, csi.count());
+    if (last_printed != 0) screens_.repeat(last_printed, csi.count());
   } else if (!run_motion(csi) && !run_edit(csi) && !run_setting(csi)) {
     run_query(csi);
   }
@@ -163,7 +163,7 @@ void Terminal::run_osc(std::string_view body, std::string_view terminator) {
     title_ = body;
   } else if (code == 8) {
     take_osc_field(body);  // Parameters, such as an id that differs from run to run.
-    canvas_.set_link(body);
+    screens_.set_link(body);
   } else if (code == 4) {
     while (!body.empty()) {
       const int index = take_osc_number(body);

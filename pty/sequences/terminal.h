@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "pty/modes.h"
-#include "pty/screen/canvas.h"
+#include "pty/screen/screen_pair.h"
 #include "pty/screen/vterm_state.h"
 #include "pty/sequences/tokenizer.h"
 
@@ -29,7 +29,7 @@ class Terminal final : public TokenSink {
   void resize(TerminalSize size);
   std::string take_replies();
 
-  Canvas& canvas() { return canvas_; }
+  ScreenPair& screens() { return screens_; }
   const Modes& modes() const { return settings_.modes; }
   bool cursor_visible() const { return settings_.cursor_visible; }
   bool in_synchronized_update() const { return settings_.synchronized; }
@@ -115,7 +115,7 @@ class Terminal final : public TokenSink {
   void set_or_report_color(int key, std::string_view value, std::string_view terminator);
 
   Tokenizer tokenizer_;
-  Canvas canvas_;
+  ScreenPair screens_;
   std::unique_ptr<VtermState> vterm_;  ///< Made when first needed: plain output never does.
   Settings settings_;
   char32_t last_printed_ = 0;

@@ -51,9 +51,9 @@ bool Terminal::run_setting(const Csi& csi) {
       if (csi[0] <= 6) settings_.cursor_shape = csi[0];
       return true;
     case command_id("\"q"): {  // DECSCA
-      Style pen = canvas_.pen();
+      Style pen = screens_.pen();
       pen.set(Style::kProtected, csi[0] == 1);
-      canvas_.set_pen(pen);
+      screens_.set_pen(pen);
       return true;
     }
     case command_id("!p"): soft_reset(); return true;
@@ -62,7 +62,7 @@ bool Terminal::run_setting(const Csi& csi) {
 }
 
 bool* Terminal::ansi_flag(int mode) {
-  return mode == 4 ? &canvas_.insert : mode == 20 ? &settings_.modes.newline : nullptr;
+  return mode == 4 ? &screens_.insert : mode == 20 ? &settings_.modes.newline : nullptr;
 }
 
 bool* Terminal::private_flag(int mode) {
@@ -70,7 +70,7 @@ bool* Terminal::private_flag(int mode) {
   const std::pair<int, bool*> flags[] = {{1, &modes.application_cursor},
                                          {5, &settings_.reverse_video},
                                          {6, &settings_.origin},
-                                         {7, &canvas_.autowrap},
+                                         {7, &screens_.autowrap},
                                          {12, &settings_.cursor_blinks},
                                          {25, &settings_.cursor_visible},
                                          {40, &settings_.allow_column_switch},
@@ -91,7 +91,7 @@ bool* Terminal::private_flag(int mode) {
 
 std::optional<bool> Terminal::private_mode(int mode) {
   if (const bool* flag = private_flag(mode)) return *flag;
-  if (is_screen_mode(mode)) return canvas_.on_alternate();
+  if (is_screen_mode(mode)) return screens_.on_alternate();
   if (is_mouse_mode(mode)) return static_cast<int>(modes().mouse) == mode;
   if (is_mouse_encoding(mode)) return static_cast<int>(modes().mouse_encoding) == mode;
   return std::nullopt;
@@ -107,15 +107,15 @@ void Terminal::set_private_mode(int mode, bool on) {
   }
   if (mode == 6) home();
   if (mode == 69 && !on) {
-    canvas_.margins.left = 0;
-    canvas_.margins.right = canvas_.size().columns;
+    screens_.margins.left = 0;
+    screens_.margins.right = screens_.size().columns;
   }
   if (mode == 1048 && on) save_cursor();
   if (mode == 1048 && !on) restore_cursor();
   // The width is the scenario's to choose, so only the side effects of DECCOLM remain.
   if (mode == 3 && settings_.allow_column_switch) {
-    canvas_.margins = canvas_.whole();
-    canvas_.erase(canvas_.whole());
+    screens_.margins = screens_.whole();
+    screens_.erase(screens_.whole());
     home();
   }
 }
@@ -123,23 +123,23 @@ void Terminal::set_private_mode(int mode, bool on) {
 void Terminal::switch_screen(int mode, bool alternate) {
   if (alternate) {
     if (mode == 1049) save_cursor();
-    canvas_.enter_alternate();
-    if (mode == 1049) canvas_.erase(canvas_.whole());
+    screens_.enter_alternate();
+    if (mode == 1049) screens_.erase(screens_.whole());
   } else {
-    canvas_.leave_alternate(mode == 1047);
+    screens_.leave_alternate(mode == 1047);
     if (mode == 1049) restore_cursor();
   }
   update_screen_modes();
 }
 
 void Terminal::update_screen_modes() {
-  const std::vector<unsigned>& stack = settings_.kitty_stacks[canvas_.on_alternate()];
+  const std::vector<unsigned>& stack = settings_.kitty_stacks[screens_.on_alternate()];
   settings_.modes.kitty_flags = stack.empty() ? 0 : stack.back();
-  settings_.modes.alternate_screen = canvas_.on_alternate();
+  settings_.modes.alternate_screen = screens_.on_alternate();
 }
 
 void Terminal::change_kitty_flags(const Csi& csi) {
-  std::vector<unsigned>& stack = settings_.kitty_stacks[canvas_.on_alternate()];
+  std::vector<unsigned>& stack = settings_.kitty_stacks[screens_.on_alternate()];
   const unsigned flags = csi[0] & kAllKittyFlags;
   if (csi.command == command_id(">u")) {
     if (stack.size() == kKittyStackDepth) stack.erase(stack.begin());
@@ -155,25 +155,25 @@ void Terminal::change_kitty_flags(const Csi& csi) {
 }
 
 void Terminal::soft_reset() {
-  canvas_.margins = canvas_.whole();
-  canvas_.autowrap = true;
-  canvas_.insert = false;
-  canvas_.set_pen({});
+  screens_.margins = screens_.whole();
+  screens_.autowrap = true;
+  screens_.insert = false;
+  screens_.set_pen({});
   settings_.charsets = {};
   settings_.origin = settings_.side_margins = settings_.reverse_wrap = false;
   settings_.cursor_visible = true;
   settings_.cursor_shape = 0;
   settings_.modes.application_cursor = settings_.modes.application_keypad = false;
-  settings_.saved[canvas_.on_alternate()] = {};
+  settings_.saved[screens_.on_alternate()] = {};
 }
 
 void Terminal::full_reset() {
-  canvas_.leave_alternate(true);
+  screens_.leave_alternate(true);
   soft_reset();
   settings_ = {};
   vterm_.reset();
-  canvas_.erase(canvas_.whole());
-  canvas_.erase_history();
+  screens_.erase(screens_.whole());
+  screens_.erase_history();
   home();
 }
 
@@ -181,7 +181,7 @@ std::vector<std::string> Terminal::state() const {
   const Modes& modes = settings_.modes;
   const Charsets& charsets = settings_.charsets;
   const std::pair<bool, const char*> changes[] = {
-      {canvas_.on_alternate(), "alternate screen"},
+      {screens_.on_alternate(), "alternate screen"},
       {!settings_.cursor_visible, "cursor hidden"},
       // terminfo's way back to the usual cursor is the steady block.
       {settings_.cursor_shape == 3 || settings_.cursor_shape == 4, "underline cursor"},
@@ -194,20 +194,20 @@ std::vector<std::string> Terminal::state() const {
       {modes.modify_other_keys != 0, "modifyOtherKeys"},
       {modes.kitty_flags != 0, "kitty keyboard"},
       {modes.newline, "newline mode"},
-      {canvas_.margins != canvas_.whole(), "scroll region"},
+      {screens_.margins != screens_.whole(), "scroll region"},
       {settings_.origin, "origin mode"},
-      {!canvas_.autowrap, "autowrap off"},
-      {canvas_.insert, "insert mode"},
+      {!screens_.autowrap, "autowrap off"},
+      {screens_.insert, "insert mode"},
       {charsets.designated[charsets.shifted] == '0', "line drawing"},
       {settings_.reverse_video, "reverse video"},
       {settings_.synchronized, "synchronized update"},
       {!settings_.colors.empty(), "colors changed"},
-      {canvas_.pen().link != 0, "open link"}};
+      {screens_.pen().link != 0, "open link"}};
   std::vector<std::string> found;
   for (const auto& [changed, name] : changes) {
     if (changed) found.emplace_back(name);
   }
-  if (const std::string words = style_words(canvas_.pen()); !words.empty()) {
+  if (const std::string words = style_words(screens_.pen()); !words.empty()) {
     found.push_back("style: " + words);
   }
   if (!title_.empty()) found.push_back("title: " + title_);

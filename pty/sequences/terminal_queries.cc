@@ -71,8 +71,8 @@ void Terminal::run_query(const Csi& csi) {
 }
 
 void Terminal::report_status(const Csi& csi) {
-  const int row = canvas_.cursor().row - origin_frame().top + 1;
-  const int column = canvas_.cursor().column - origin_frame().left + 1;
+  const int row = screens_.cursor().row - origin_frame().top + 1;
+  const int column = screens_.cursor().column - origin_frame().left + 1;
   if (csi.command == command_id("n")) {
     if (csi[0] == 5) reply("\x1b[0n");
     if (csi[0] == 6) reply(format("\x1b[{};{}R", row, column));
@@ -84,7 +84,7 @@ void Terminal::report_status(const Csi& csi) {
 }
 
 void Terminal::run_window_operation(const Csi& csi) {
-  const auto [columns, rows] = canvas_.size();
+  const auto [columns, rows] = screens_.size();
   const int operation = csi[0];
   const bool only_icon_name = csi[1] == 1;
   if (operation == 11) reply("\x1b[1t");
@@ -108,13 +108,13 @@ void Terminal::run_window_operation(const Csi& csi) {
 
 /// DECRQSS
 void Terminal::report_setting(std::string_view name) {
-  const Rect margins = canvas_.margins;
+  const Rect margins = screens_.margins;
   std::string value;
-  if (name == "m") value = sgr_parameters(canvas_.pen());
+  if (name == "m") value = sgr_parameters(screens_.pen());
   if (name == "r") value = format("{};{}", margins.top + 1, margins.bottom);
   if (name == "s") value = format("{};{}", margins.left + 1, margins.right);
   if (name == " q") value = format("{}", settings_.cursor_shape == 0 ? 2 : settings_.cursor_shape);
-  if (name == "\"q") value = canvas_.pen().has(Style::kProtected) ? "1" : "0";
+  if (name == "\"q") value = screens_.pen().has(Style::kProtected) ? "1" : "0";
   if (name == "\"p") value = "62;1";
   reply(value.empty() ? "\x1bP0$r\x1b\\" : format("\x1bP1$r{}{}\x1b\\", value, name));
 }

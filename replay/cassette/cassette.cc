@@ -114,7 +114,7 @@ DialogueScript Cassette::script_for(const HarEntry& entry) const {
   for (const HarEntry::Message& message : entry.messages) {
     DialogueScript::Turn turn{message.frame};
     if (message.from_client) {
-      turn.accepts = [this, &message](const Frame& frame) {
+      turn.accepts = [this, &message](const WebSocketFrame& frame) {
         credentials_.learn({}, frame.data);
         const std::string got = canonical_body({}, scrubber_.text(frame.data));
         return got == canonical_body({}, message.frame.data) ||

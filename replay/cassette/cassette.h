@@ -9,7 +9,7 @@
 #include "replay/cassette/har.h"
 #include "replay/http/routes.h"
 #include "replay/scrubber.h"
-#include "replay/websocket/dialogue.h"
+#include "replay/websocket/player.h"
 
 namespace retake::replay {
 

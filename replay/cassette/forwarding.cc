@@ -37,10 +37,10 @@ void Forwarding::start() {
 }
 
 std::shared_ptr<Exchange> Forwarding::record_request(std::string_view outcome) {
-  Journal& journal = recording_.context.journal;
+  EventLog& event_log = recording_.context.event_log;
   if (!exchange_) {
-    exchange_ = journal.begin();
-    journal.add(*exchange_, request_event(request()));
+    exchange_ = event_log.begin();
+    event_log.add(*exchange_, request_event(request()));
   }
   if (!exchange_->entries.empty()) exchange_->entries.front().event.outcome = outcome;
   return exchange_;
@@ -159,7 +159,8 @@ void Forwarding::on_end() {
   const std::string failure = upstream_.failure();
   if (relay_) {
     constexpr int kCloseGoingAway = 1001;
-    end_relay(relay_->client_close.value_or(Frame{Frame::Kind::kClose, "", kCloseGoingAway}));
+    end_relay(relay_->client_close.value_or(
+        WebSocketFrame{WebSocketFrame::Kind::kClose, "", kCloseGoingAway}));
   } else if (failure.empty() && has_head_ && parser_->finish()) {
     complete();
   } else {
@@ -184,7 +185,7 @@ void Forwarding::on_client_left() {
 
 Result<> Forwarding::start_relay() {
   if (client_ == nullptr) return fail(Error{"the client left during the handshake"});
-  Context& context = recording_.context;
+  ServerContext& context = recording_.context;
   RETAKE_ASSIGN(auto client_codec,
                 FrameCodec::create(FrameCodec::Side::kServer, context.max_body_bytes()));
   RETAKE_ASSIGN(auto server_codec,
@@ -200,14 +201,14 @@ Result<> Forwarding::start_relay() {
 
 void Forwarding::relay_from_client(std::string_view& input) {
   last_traffic_ = monotonic_now();
-  for (Frame& frame : relay_->client_codec->decode(std::exchange(input, {}))) {
+  for (WebSocketFrame& frame : relay_->client_codec->decode(std::exchange(input, {}))) {
     if (over_) {
-      if (frame.kind == Frame::Kind::kClose) client_->channel().finish();
+      if (frame.kind == WebSocketFrame::Kind::kClose) client_->channel().finish();
       if (frame.is_message()) relay_->log.received(frame);
       continue;
     }
     upstream_.channel()->write(relay_->server_codec->encode(frame));
-    if (frame.kind == Frame::Kind::kClose) relay_->client_close = frame;
+    if (frame.kind == WebSocketFrame::Kind::kClose) relay_->client_close = frame;
     if (!frame.is_message() || !keep_bytes(sizeof frame + frame.data.size())) continue;
     relay_->log.received(frame);
     entry_.messages.push_back({true, std::move(frame)});
@@ -219,9 +220,9 @@ void Forwarding::relay_from_client(std::string_view& input) {
 }
 
 void Forwarding::relay_from_server(std::string_view& input) {
-  for (Frame& frame : relay_->server_codec->decode(std::exchange(input, {}))) {
+  for (WebSocketFrame& frame : relay_->server_codec->decode(std::exchange(input, {}))) {
     if (over_) return;
-    if (frame.kind == Frame::Kind::kClose) {
+    if (frame.kind == WebSocketFrame::Kind::kClose) {
       end_relay(frame);
       return;
     }
@@ -233,9 +234,9 @@ void Forwarding::relay_from_server(std::string_view& input) {
   if (relay_->server_codec->fault() != 0) give_up({"the server sent a frame that is not valid"});
 }
 
-void Forwarding::end_relay(const Frame& close) {
+void Forwarding::end_relay(const WebSocketFrame& close) {
   over_ = true;
-  const std::optional<Frame>& client_close = relay_->client_close;
+  const std::optional<WebSocketFrame>& client_close = relay_->client_close;
   if (!client_close) upstream_.channel()->write(relay_->server_codec->encode(close));
   upstream_.close();
   client_->channel().write(relay_->client_codec->encode(close));

@@ -8,13 +8,13 @@
 #include "replay/http/connection.h"
 #include "replay/http/inflater.h"
 #include "replay/scrubber.h"
-#include "replay/websocket/dialogue.h"
+#include "replay/websocket/player.h"
 
 namespace retake::replay {
 
 /// What the forwardings of one recording share.
 struct Recording {
-  Context& context;
+  ServerContext& context;
   UpstreamSettings& upstream;
   const Scrubber& scrubber;
   std::vector<Problem> problems;
@@ -23,7 +23,7 @@ struct Recording {
 
 /// Takes one request or WebSocket to the real server. The client gets the reply in the form that a
 /// replay will give it, but with its secrets, which it may need for its next request.
-class Forwarding final : Channel::Reader {
+class Forwarding final : TcpStream::Reader {
  public:
   Forwarding(Recording& recording, const Request& request, HttpConnection& client);
 
@@ -36,7 +36,7 @@ class Forwarding final : Channel::Reader {
 
  private:
   /// Reads the client's end of a WebSocket.
-  struct ClientReader final : Channel::Reader {
+  struct ClientReader final : TcpStream::Reader {
     explicit ClientReader(Forwarding& forwarding) : owner(forwarding) {}
     void on_input(std::string_view& input) override { owner.relay_from_client(input); }
     void on_end() override { owner.on_client_left(); }
@@ -46,7 +46,7 @@ class Forwarding final : Channel::Reader {
     std::unique_ptr<FrameCodec> client_codec;
     std::unique_ptr<FrameCodec> server_codec;
     DialogueLog log;
-    std::optional<Frame> client_close;
+    std::optional<WebSocketFrame> client_close;
   };
 
   void on_input(std::string_view& input) override;
@@ -62,7 +62,7 @@ class Forwarding final : Channel::Reader {
   Result<> start_relay();
   void relay_from_client(std::string_view& input);
   void relay_from_server(std::string_view& input);
-  void end_relay(const Frame& close);
+  void end_relay(const WebSocketFrame& close);
 
   Recording& recording_;
   HttpConnection* client_;  ///< Null once it has gone or been answered.

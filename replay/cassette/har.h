@@ -17,13 +17,13 @@ inline constexpr size_t kMaxCassetteBytes = size_t{256} << 20;
 struct HarEntry {
   struct Message {
     bool from_client = false;
-    Frame frame;
+    WebSocketFrame frame;
   };
   Request request;
   Reply reply;
   std::vector<Message> messages;  ///< For a WebSocket. The last may be the server's close.
   size_t number = 0;              ///< In the file, from 1.
-  Place place;
+  SourceLocation place;
 
   bool is_websocket() const { return reply.status == 101; }
   /// Shows `credentials` every part of it that may hold one.

@@ -168,14 +168,14 @@ class HarEntryReader {
       if (type != "send" && type != "receive") {
         return wrong(message, "_webSocketMessages", "must have the type send or receive");
       }
-      Frame frame{.data = message["data"].text()};
+      WebSocketFrame frame{.data = message["data"].text()};
       const auto opcode = message["opcode"].integer().value_or(1);
-      if (opcode == static_cast<int>(Frame::Kind::kBinary)) {
+      if (opcode == static_cast<int>(WebSocketFrame::Kind::kBinary)) {
         auto bytes = from_base64(frame.data);
         if (!bytes)
           return wrong(message, "_webSocketMessages", "has binary data that is not base64");
-        frame = {Frame::Kind::kBinary, std::move(*bytes)};
-      } else if (opcode != static_cast<int>(Frame::Kind::kText)) {
+        frame = {WebSocketFrame::Kind::kBinary, std::move(*bytes)};
+      } else if (opcode != static_cast<int>(WebSocketFrame::Kind::kText)) {
         continue;
       }
       entry_.messages.push_back({type == "send", std::move(frame)});
@@ -187,7 +187,7 @@ class HarEntryReader {
       return wrong(close, "_webSocketClose.code", "must be 0, or from 1000 to 4999");
     }
     entry_.messages.push_back(
-        {false, {Frame::Kind::kClose, close["reason"].text(), static_cast<int>(*code)}});
+        {false, {WebSocketFrame::Kind::kClose, close["reason"].text(), static_cast<int>(*code)}});
     return {};
   }
 

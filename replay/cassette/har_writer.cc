@@ -73,7 +73,7 @@ void add_har_messages(Json& out, const HarEntry& entry) {
       close = Json::object({{"code", frame.code}, {"reason", frame.data}});
       continue;
     }
-    const bool is_text = frame.kind == Frame::Kind::kText;
+    const bool is_text = frame.kind == WebSocketFrame::Kind::kText;
     messages.push(Json::object({{"type", from_client ? "send" : "receive"},
                                 {"time", 0},
                                 {"opcode", static_cast<int>(frame.kind)},

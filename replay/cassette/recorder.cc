@@ -26,13 +26,13 @@ std::string har_in_request_order(std::string_view text) {
 
 }  // namespace
 
-Recorder::Recorder(Context& context, UpstreamSettings& upstream, Credentials& credentials,
+Recorder::Recorder(ServerContext& context, UpstreamSettings& upstream, Credentials& credentials,
                    const Scrubber& scrubber)
     : recording_{context, upstream, scrubber}, credentials_(credentials) {}
 
 void Recorder::forward(const Request& request, HttpConnection& client) {
   if (std::ssize(forwardings_) >= recording_.context.limits.protocol_events) {
-    recording_.context.journal.truncate("protocol_events");
+    recording_.context.event_log.truncate("protocol_events");
     client.refuse(502);
     return;
   }

@@ -11,7 +11,7 @@ namespace retake::replay {
 /// Forwards requests to their real servers, and makes a cassette of the exchanges.
 class Recorder {
  public:
-  Recorder(Context& context, UpstreamSettings& upstream, Credentials& credentials,
+  Recorder(ServerContext& context, UpstreamSettings& upstream, Credentials& credentials,
            const Scrubber& scrubber);
 
   void forward(const Request& request, HttpConnection& client);

@@ -79,7 +79,7 @@ Result<Resolution> parse_resolution(std::string_view text) {
   return Resolution{from.name, *from.port, to.name, to.port.value_or(*from.port)};
 }
 
-Upstream::Upstream(Context& context, UpstreamSettings& settings, Channel::Reader& reader)
+Upstream::Upstream(ServerContext& context, UpstreamSettings& settings, TcpStream::Reader& reader)
     : context_(context), settings_(settings), reader_(reader) {}
 
 Result<> Upstream::open(const Request& request) {
@@ -117,8 +117,8 @@ bool Upstream::try_next_address() {
     socket_.reset(::socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (socket_ && (::connect(socket_.get(), address.ai_addr, address.ai_addrlen) == 0 ||
                     errno == EINPROGRESS)) {
-      connecting_ = Watch(context_.loop, socket_.get(), Watch::kWritable,
-                          [this](unsigned) { on_connected(); });
+      connecting_ = FdWatch(context_.loop, socket_.get(), FdWatch::kWritable,
+                            [this](unsigned) { on_connected(); });
       return true;
     }
     failure_ = format("cannot connect: {}", std::strerror(errno));

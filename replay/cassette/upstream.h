@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "replay/channel.h"
 #include "replay/http/message.h"
+#include "replay/tcp_stream.h"
 
 namespace retake::replay {
 
@@ -34,12 +34,12 @@ struct UpstreamSettings {
 /// A connection to the real server of one request.
 class Upstream {
  public:
-  Upstream(Context& context, UpstreamSettings& settings, Channel::Reader& reader);
+  Upstream(ServerContext& context, UpstreamSettings& settings, TcpStream::Reader& reader);
 
   /// Finds the server and starts to connect. Where that fails later, the reader just gets its end.
   Result<> open(const Request& request);
   /// Null until it has connected.
-  Channel* channel() { return channel_ ? &*channel_ : nullptr; }
+  TcpStream* channel() { return channel_ ? &*channel_ : nullptr; }
   std::string failure() const;
   void close();
 
@@ -47,17 +47,17 @@ class Upstream {
   bool try_next_address();
   void on_connected();
 
-  Context& context_;
+  ServerContext& context_;
   UpstreamSettings& settings_;
-  Channel::Reader& reader_;
+  TcpStream::Reader& reader_;
   std::vector<std::string> addresses_;
   int port_ = 0;
   std::string request_bytes_;
   std::unique_ptr<TlsSession> tls_;
   std::string failure_;
   Fd socket_;
-  Watch connecting_;
-  std::optional<Channel> channel_;
+  FdWatch connecting_;
+  std::optional<TcpStream> channel_;
 };
 
 }  // namespace retake::replay

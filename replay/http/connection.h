@@ -7,7 +7,7 @@
 #include "replay/http/parser.h"
 #include "replay/http/reply.h"
 #include "replay/listener.h"
-#include "replay/tls/authority.h"
+#include "replay/tls/cert_authority.h"
 
 namespace retake::replay {
 
@@ -18,16 +18,16 @@ struct HttpPort {
   int number = 0;
   bool direct = false;  ///< It is the port of `{{http_url}}`.
   int direct_number = 0;
-  Authority* authority = nullptr;  ///< Null where the run has no TLS.
+  CertAuthority* authority = nullptr;  ///< Null where the run has no TLS.
   /// Answers now or later, through the connection.
   std::function<void(const Request&, HttpConnection&)> serve;
 };
 
 /// The server's end of an HTTP/1.1 connection: plain, TLS, or either within a proxy's tunnel.
-class HttpConnection final : public Connection, Channel::Reader {
+class HttpConnection final : public Connection, TcpStream::Reader {
  public:
-  HttpConnection(Context& context, Fd socket, const HttpPort& port);
-  Channel& channel() override { return channel_; }
+  HttpConnection(ServerContext& context, Fd socket, const HttpPort& port);
+  TcpStream& channel() override { return channel_; }
 
   /// Plays a reply to the request being served, and adds its event to `exchange` unless that is
   /// null.
@@ -44,7 +44,7 @@ class HttpConnection final : public Connection, Channel::Reader {
 
   /// Accepts the WebSocket handshake being served. The caller then sets the channel's reader.
   void switch_to_websocket(const NameValues& headers);
-  void keep(std::unique_ptr<Channel::Reader> reader) { successor_ = std::move(reader); }
+  void keep(std::unique_ptr<TcpStream::Reader> reader) { successor_ = std::move(reader); }
 
  private:
   enum class State { kReading, kAnswering, kClosing };
@@ -69,9 +69,9 @@ class HttpConnection final : public Connection, Channel::Reader {
   void send_whole(const Reply& reply);
   void add_step(const std::string& hold, std::int64_t delay_ms, std::function<void()> act);
 
-  Context& context_;
+  ServerContext& context_;
   const HttpPort& port_;
-  Channel channel_;
+  TcpStream channel_;
   Playback playback_;
   State state_ = State::kReading;
   bool at_start_ = true;
@@ -88,7 +88,7 @@ class HttpConnection final : public Connection, Channel::Reader {
   bool sends_body_ = false;
   bool chunked_ = false;
   std::function<void()> on_leave_;
-  std::unique_ptr<Channel::Reader> successor_;
+  std::unique_ptr<TcpStream::Reader> successor_;
 };
 
 }  // namespace retake::replay

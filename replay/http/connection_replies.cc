@@ -37,7 +37,7 @@ void HttpConnection::expect_reply(std::shared_ptr<Exchange> exchange) {
   if (!exchange_) return;
   ProtocolEvent event = event_about(request_, "response");
   event.outcome = "incomplete";
-  if (!context_.journal.add(*exchange_, std::move(event))) exchange_.reset();
+  if (!context_.event_log.add(*exchange_, std::move(event))) exchange_.reset();
 }
 
 void HttpConnection::play(std::shared_ptr<const Reply> reply, std::shared_ptr<Exchange> exchange) {
@@ -106,14 +106,14 @@ void HttpConnection::send_head(const Reply& reply, std::string_view first_bytes)
 
   if (!exchange_) return;
   exchange_->entries.back().event.status = reply.status;
-  exchange_->entries.back().time = context_.cues.now();
-  if (sends_body_) context_.journal.add_response_data(*exchange_, first_bytes);
+  exchange_->entries.back().time = context_.holds.now();
+  if (sends_body_) context_.event_log.add_response_data(*exchange_, first_bytes);
 }
 
 void HttpConnection::send_part(std::string_view data) {
   if (!sends_body_ || data.empty()) return;
   channel_.write(chunked_ ? format("{:x}\r\n{}\r\n", data.size(), data) : data);
-  if (exchange_) context_.journal.add_response_data(*exchange_, data);
+  if (exchange_) context_.event_log.add_response_data(*exchange_, data);
 }
 
 void HttpConnection::end_reply(Reply::Fault fault) {

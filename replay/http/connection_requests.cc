@@ -17,11 +17,11 @@ bool is_websocket_handshake(const Request& request) {
 
 }  // namespace
 
-HttpConnection::HttpConnection(Context& context, Fd socket, const HttpPort& port)
+HttpConnection::HttpConnection(ServerContext& context, Fd socket, const HttpPort& port)
     : context_(context),
       port_(port),
       channel_(context, std::move(socket), *this),
-      playback_(context.cues) {}
+      playback_(context.holds) {}
 
 void HttpConnection::on_input(std::string_view& input) {
   if (std::exchange(at_start_, false) && start_tls_if_asked(input)) return;
@@ -106,7 +106,7 @@ void HttpConnection::take_head() {
 void HttpConnection::open_tunnel() {
   tunnel_ = to_lower(parser_->head.target);
   if (const std::string name = split_authority(tunnel_).name; !name.empty()) {
-    context_.journal.add_lookup(name);
+    context_.event_log.add_lookup(name);
   }
   parser_.reset();
   at_start_ = true;
@@ -134,7 +134,7 @@ void HttpConnection::take_body() {
   parser_.reset();
   has_head_ = false;
   state_ = State::kAnswering;
-  context_.journal.count_request(request_.url.path);
+  context_.event_log.count_request(request_.url.path);
   port_.serve(request_, *this);
 }
 
@@ -143,7 +143,7 @@ void HttpConnection::reject_malformed(int status, std::string_view why) {
   if (has_head_) event = event_about(request_, "request");
   event.data = why;
   event.outcome = "malformed";
-  context_.journal.add_unscripted(
+  context_.event_log.add_unscripted(
       std::move(event),
       {.summary = format("{} was refused: {}", has_head_ ? describe(request_) : "a request", why)});
   reject(status);
@@ -153,9 +153,9 @@ void HttpConnection::reject_too_large() {
   request_.body.clear();
   ProtocolEvent event = request_event(request_);
   event.outcome = "too_large";
-  context_.journal.add(*context_.journal.begin(), std::move(event));
-  context_.journal.truncate("protocol_body_bytes");
-  context_.journal.count_request(request_.url.path);
+  context_.event_log.add(*context_.event_log.begin(), std::move(event));
+  context_.event_log.truncate("protocol_body_bytes");
+  context_.event_log.count_request(request_.url.path);
   reject(413);
 }
 
@@ -170,7 +170,7 @@ void HttpConnection::reject(int status) {
 void HttpConnection::note_failed_tls() {
   const TlsSession& tls = *channel_.tls();
   const std::string host = tls.name();
-  context_.journal.add_unscripted(
+  context_.event_log.add_unscripted(
       {.protocol = "tls", .direction = "request", .host = host, .outcome = "malformed"},
       {.summary = format("TLS failed{}{}", host.empty() ? "" : " for ", host),
        .detail = format("{}\nA client with a list of authorities of its own must be told to trust "

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/regex.h"
-#include "replay/context.h"
 #include "replay/http/message.h"
 #include "replay/http/reply.h"
+#include "replay/server_context.h"
 
 namespace retake::replay {
 
@@ -20,7 +20,7 @@ class Routes {
     const HttpRoute* used_up = nullptr;  ///< The last route that fits, but has none left.
   };
   struct Nearest {
-    Place place;
+    SourceLocation place;
     std::string explanation;
   };
 

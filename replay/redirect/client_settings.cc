@@ -29,7 +29,7 @@ std::map<std::string, std::string> system_files(std::string_view host_name,
 }
 
 Result<> trust_authority(const RootFolder& root, const std::string& certificate,
-                         Variables& environment) {
+                         Environment& environment) {
   constexpr const char* kFile = "/authority.pem";
   for (const char* const name :
        {"AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CURL_CA_BUNDLE", "DENO_CERT", "GIT_SSL_CAINFO",
@@ -40,7 +40,7 @@ Result<> trust_authority(const RootFolder& root, const std::string& certificate,
 }
 
 Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>& scripted_names,
-                   Variables& environment) {
+                   Environment& environment) {
   constexpr const char* kRedirect =
 #include "replay/redirect/preload.cjs.inc"
       ;
@@ -61,7 +61,7 @@ Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>
   return write_file(root.host + kNodeRedirectFile, kRedirect, 0444);
 }
 
-Result<> hide_proxy_from_curl(const RootFolder& root, Variables& environment) {
+Result<> hide_proxy_from_curl(const RootFolder& root, Environment& environment) {
   environment.emplace("CURL_HOME", root.seen);
   return write_file(root.host + "/.curlrc", "suppress-connect-headers\n", 0444);
 }

@@ -10,7 +10,7 @@
 
 namespace retake::replay {
 
-using Variables = std::map<std::string, std::string>;
+using Environment = std::map<std::string, std::string>;
 
 /// Path to content, for a run with mounts and a network of its own.
 std::map<std::string, std::string> system_files(std::string_view host_name,
@@ -24,11 +24,11 @@ struct RootFolder {
 
 /// These write a file into the run's root, and leave the variables that the scenario sets.
 Result<> trust_authority(const RootFolder& root, const std::string& certificate,
-                         Variables& environment);
+                         Environment& environment);
 /// Loopback names stay direct, but for those in `scripted_names`.
 Result<> use_proxy(const RootFolder& root, int port, const std::set<std::string>& scripted_names,
-                   Variables& environment);
+                   Environment& environment);
 /// Keeps the proxy's own reply out of what `curl -i` prints.
-Result<> hide_proxy_from_curl(const RootFolder& root, Variables& environment);
+Result<> hide_proxy_from_curl(const RootFolder& root, Environment& environment);
 
 }  // namespace retake::replay

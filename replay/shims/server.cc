@@ -24,14 +24,14 @@ std::string shim_command_line(const std::string& name, std::vector<std::string> 
 
 }  // namespace
 
-class ShimServer::Caller final : public Connection, Channel::Reader {
+class ShimServer::Caller final : public Connection, TcpStream::Reader {
  public:
   Caller(ShimServer& server, Fd socket)
       : server_(server),
         channel_(server.context_, std::move(socket), *this),
-        playback_(server.context_.cues) {}
+        playback_(server.context_.holds) {}
 
-  Channel& channel() override { return channel_; }
+  TcpStream& channel() override { return channel_; }
 
  private:
   void on_input(std::string_view& input) override {
@@ -80,13 +80,13 @@ class ShimServer::Caller final : public Connection, Channel::Reader {
   }
 
   ShimServer& server_;
-  Channel channel_;
+  TcpStream channel_;
   Playback playback_;
   std::string received_;
   bool called_ = false;
 };
 
-ShimServer::ShimServer(Context& context, const std::vector<CommandShim>& shims, TextMap fill)
+ShimServer::ShimServer(ServerContext& context, const std::vector<CommandShim>& shims, TextMap fill)
     : context_(context), shims_(shims), fill_(std::move(fill)) {}
 
 Result<> ShimServer::install(const std::string& folder, const std::string& executable,
@@ -123,7 +123,7 @@ const CommandShim::Route* ShimServer::take(ShimCall call) {
       if (wanted == call.arguments && calls_[&route] < route.max_calls) {
         ++calls_[&route];
         call.outcome = "matched";
-        context_.journal.add_shim_call(std::move(call));
+        context_.event_log.add_shim_call(std::move(call));
         return &route;
       }
       const std::string wanted_line = shim_command_line(shim.name, wanted);
@@ -141,8 +141,8 @@ const CommandShim::Route* ShimServer::take(ShimCall call) {
       problem.detail = format("The route that fits has max_calls: {}.", route.max_calls);
     }
   }
-  context_.journal.add_shim_call(std::move(call));
-  context_.journal.add_unscripted(std::move(problem));
+  context_.event_log.add_shim_call(std::move(call));
+  context_.event_log.add_unscripted(std::move(problem));
   return nullptr;
 }
 

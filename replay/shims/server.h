@@ -12,7 +12,7 @@ namespace retake::replay {
 /// out of the target's reach.
 class ShimServer {
  public:
-  ShimServer(Context& context, const std::vector<CommandShim>& shims, TextMap fill);
+  ShimServer(ServerContext& context, const std::vector<CommandShim>& shims, TextMap fill);
 
   /// Makes `folder`, with a link to `executable` for each shim.
   Result<> install(const std::string& folder, const std::string& executable, int port) const;
@@ -25,7 +25,7 @@ class ShimServer {
   const CommandShim::Route* take(ShimCall call);
   std::vector<std::string> filled(const std::vector<std::string>& words) const;
 
-  Context& context_;
+  ServerContext& context_;
   const std::vector<CommandShim>& shims_;
   TextMap fill_;
   std::map<const CommandShim::Route*, std::int64_t> calls_;

@@ -62,7 +62,7 @@ struct FrameCodec::State {
   wslay_event_context_ptr reader = nullptr;
   wslay_frame_context_ptr writer = nullptr;
   std::string_view input;
-  std::vector<Frame> frames;
+  std::vector<WebSocketFrame> frames;
   std::string output;
   bool closed = false;
   int fault = 0;
@@ -82,11 +82,11 @@ struct FrameCodec::State {
   static void take_frame(wslay_event_context_ptr, const wslay_event_on_msg_recv_arg* message,
                          void* self) noexcept {
     auto& state = *static_cast<State*>(self);
-    Frame frame{static_cast<Frame::Kind>(message->opcode)};
+    WebSocketFrame frame{static_cast<WebSocketFrame::Kind>(message->opcode)};
     if (message->msg_length > 0) {
       frame.data.assign(reinterpret_cast<const char*>(message->msg), message->msg_length);
     }
-    if (frame.kind == Frame::Kind::kClose) {
+    if (frame.kind == WebSocketFrame::Kind::kClose) {
       state.closed = true;
       frame.code = message->status_code;
       frame.data.erase(0, 2);
@@ -138,7 +138,7 @@ Result<std::unique_ptr<FrameCodec>> FrameCodec::create(Side side, size_t max_mes
   return codec;
 }
 
-std::vector<Frame> FrameCodec::decode(std::string_view bytes) {
+std::vector<WebSocketFrame> FrameCodec::decode(std::string_view bytes) {
   State& state = *state_;
   if (state.closed || state.fault != 0) return {};
   state.input = bytes;
@@ -158,12 +158,12 @@ std::vector<Frame> FrameCodec::decode(std::string_view bytes) {
 
 int FrameCodec::fault() const { return state_->fault; }
 
-std::string FrameCodec::encode(const Frame& frame) {
+std::string FrameCodec::encode(const WebSocketFrame& frame) {
   std::string payload;
-  if (frame.kind == Frame::Kind::kClose && frame.code != 0) {
+  if (frame.kind == WebSocketFrame::Kind::kClose && frame.code != 0) {
     payload = {static_cast<char>(frame.code >> 8), static_cast<char>(frame.code & 0xFF)};
   }
-  if (frame.kind != Frame::Kind::kClose || frame.code != 0) payload += frame.data;
+  if (frame.kind != WebSocketFrame::Kind::kClose || frame.code != 0) payload += frame.data;
   if (!frame.is_message()) payload.resize(std::min<size_t>(payload.size(), 125));
   wslay_frame_iocb block{};
   block.fin = 1;

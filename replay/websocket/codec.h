@@ -14,7 +14,7 @@ inline constexpr int kClosePolicyViolation = 1008;
 inline constexpr int kCloseTooLarge = 1009;
 
 /// A whole WebSocket message, or a control frame.
-struct Frame {
+struct WebSocketFrame {
   enum class Kind { kText = 1, kBinary = 2, kClose = 8, kPing = 9, kPong = 10 };
   Kind kind = Kind::kText;
   std::string data;  ///< For kClose, the reason.
@@ -33,10 +33,10 @@ class FrameCodec {
   ~FrameCodec();
 
   /// The frames that these bytes complete. None comes after a close or a fault.
-  std::vector<Frame> decode(std::string_view bytes);
+  std::vector<WebSocketFrame> decode(std::string_view bytes);
   /// The close code for what was wrong with the bytes, or 0.
   int fault() const;
-  std::string encode(const Frame& frame);
+  std::string encode(const WebSocketFrame& frame);
 
  private:
   struct State;

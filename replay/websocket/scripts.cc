@@ -16,10 +16,10 @@ DialogueScript WebSocketScripts::prepare(const WebSocketScript& given) const {
         .frame = {.data = message.data}, .delay_ms = message.delay_ms, .hold = message.hold};
     switch (message.kind) {
       case WebSocketMessage::Kind::kText: turn.frame.data = fill_(message.data); break;
-      case WebSocketMessage::Kind::kBinary: turn.frame.kind = Frame::Kind::kBinary; break;
-      case WebSocketMessage::Kind::kPing: turn.frame.kind = Frame::Kind::kPing; break;
+      case WebSocketMessage::Kind::kBinary: turn.frame.kind = WebSocketFrame::Kind::kBinary; break;
+      case WebSocketMessage::Kind::kPing: turn.frame.kind = WebSocketFrame::Kind::kPing; break;
       case WebSocketMessage::Kind::kExpect:
-        turn.accepts = [&message](const Frame& frame) {
+        turn.accepts = [&message](const WebSocketFrame& frame) {
           const auto regex = Regex::compile(message.data);
           return regex && regex->found_in(frame.data);
         };
@@ -29,7 +29,7 @@ DialogueScript WebSocketScripts::prepare(const WebSocketScript& given) const {
   }
   if (given.disconnect_after || given.close_code || !given.close_reason.empty()) {
     const int code = given.close_code.value_or(given.close_reason.empty() ? 0 : kCloseNormal);
-    script.turns.push_back({.frame = {Frame::Kind::kClose, given.close_reason, code}});
+    script.turns.push_back({.frame = {WebSocketFrame::Kind::kClose, given.close_reason, code}});
   }
   return script;
 }

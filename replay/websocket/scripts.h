@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/websocket/dialogue.h"
+#include "replay/websocket/player.h"
 
 namespace retake::replay {
 

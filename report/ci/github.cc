@@ -26,8 +26,9 @@ std::string shortened_for_annotation(const std::string& text) {
   return text.substr(0, head) + "[...]" + text.substr(std::min(tail, text.size()));
 }
 
-std::string annotation(std::string_view level, const Place& place, const std::string& repository,
-                       std::string_view title, std::string_view message) {
+std::string annotation(std::string_view level, const SourceLocation& place,
+                       const std::string& repository, std::string_view title,
+                       std::string_view message) {
   const std::string absolute = absolute_path(place.file);
   const std::string file =
       is_within(absolute, repository) ? relative_path(absolute, repository) : place.file;
@@ -36,7 +37,7 @@ std::string annotation(std::string_view level, const Place& place, const std::st
                 annotation_property(title), annotation_message(message));
 }
 
-Place place_to_annotate(const ScenarioResult& result) {
+SourceLocation place_to_annotate(const ScenarioResult& result) {
   for (const auto& problem : result.problems) {
     if (!problem.place.file.empty()) return problem.place;
   }

@@ -7,7 +7,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 
 namespace retake::report {
 namespace {

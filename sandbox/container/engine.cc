@@ -76,7 +76,7 @@ Result<> add_mount(const std::string& source, const std::string& target, bool wr
 }
 
 Result<> add_mounts(const ContainerPlan& plan, CommandWords& words) {
-  const View& view = plan.view;
+  const FileRules& view = plan.view;
   std::map<std::string, bool> shown;
   for (const std::string& path : view.readable) {
     const bool is_covered =

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "sandbox/files/view.h"
-#include "schemas/settings.h"
+#include "sandbox/files/file_rules.h"
+#include "schemas/common.h"
 
 // Podman and Docker, through their command lines.
 
@@ -31,7 +31,7 @@ Result<Image> find_image(const std::string& reference);
 struct ContainerPlan {
   std::string name;
   /// Its readable, writable, guarded and hidden paths are mounted at their own paths.
-  View view;
+  FileRules view;
   std::string bundle;  ///< From make_bundle.
   uid_t user = 0;
   gid_t group = 0;

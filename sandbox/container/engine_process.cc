@@ -42,9 +42,9 @@ Result<pid_t> spawn_engine(std::vector<std::string> words, const int (&streams)[
 }
 
 /// Passes on what comes through a pipe, until it ends.
-void watch_output(Loop& loop, const Fd& pipe, Watch& watch,
+void watch_output(Loop& loop, const Fd& pipe, FdWatch& watch,
                   std::function<void(std::string_view)> take) {
-  watch = Watch(loop, pipe.get(), Watch::kReadable, [&, take = std::move(take)](unsigned) {
+  watch = FdWatch(loop, pipe.get(), FdWatch::kReadable, [&, take = std::move(take)](unsigned) {
     char bytes[65536];
     const ssize_t size = ::read(pipe.get(), bytes, sizeof bytes);
     if (size > 0) take({bytes, static_cast<size_t>(size)});
@@ -61,7 +61,7 @@ Result<EngineAnswer> call_engine(const EngineCall& call) {
   RETAKE_ASSIGN(Pipe output, make_pipe());
   RETAKE_ASSIGN(Pipe errors, make_pipe());
   EngineAnswer answer;
-  Watch writing;
+  FdWatch writing;
   const auto cancel = [&](int signal) {
     answer.cancelled_by = signal;
     writing.reset();
@@ -73,13 +73,13 @@ Result<EngineAnswer> call_engine(const EngineCall& call) {
   for (Fd* theirs : {&input.read, &output.write, &errors.write}) theirs->reset();
 
   std::string_view unwritten = call.input;
-  writing = Watch(*loop, input.write.get(), Watch::kWritable, [&](unsigned) {
+  writing = FdWatch(*loop, input.write.get(), FdWatch::kWritable, [&](unsigned) {
     const ssize_t size = ::write(input.write.get(), unwritten.data(), unwritten.size());
     if (size > 0) unwritten.remove_prefix(static_cast<size_t>(size));
     if (unwritten.empty() || (size < 0 && errno != EAGAIN)) writing.reset();
   });
-  Watch reading_output;
-  Watch reading_errors;
+  FdWatch reading_output;
+  FdWatch reading_errors;
   watch_output(*loop, output.read, reading_output,
                [&](std::string_view bytes) { answer.output += bytes; });
   watch_output(*loop, errors.read, reading_errors, [&](std::string_view bytes) {

@@ -4,7 +4,7 @@
 
 #include "base/os/files.h"
 #include "base/path.h"
-#include "sandbox/files/view.h"
+#include "sandbox/files/file_rules.h"
 
 namespace retake::sandbox {
 namespace {

@@ -90,7 +90,7 @@ int landlock_version() {
   return version >= kLandlockFiles ? static_cast<int>(version) : 0;
 }
 
-Result<> enclose_run_in_keeper(int version, const std::set<std::string>& shared,
+Result<> enclose_run_in_reaper(int version, const std::set<std::string>& shared,
                                const std::set<std::string>& writable) {
   if (version < kLandlockFiles || (version < kLandlockScopes && writable.empty())) return {};
   RulesetAttributes handled{kMoveBetweenFolders};
@@ -106,7 +106,7 @@ Result<> enclose_run_in_keeper(int version, const std::set<std::string>& shared,
   return {};
 }
 
-Result<Fd> make_file_rules(int version, const View& view) {
+Result<Fd> make_file_rules(int version, const FileRules& view) {
   const Rights writing = kWriteFile | kRemoveAndMake | kMoveBetweenFolders |
                          (version >= kLandlockTruncate ? kTruncateFile : 0);
   RETAKE_ASSIGN(Ruleset rules, Ruleset::create({kReading | writing}));

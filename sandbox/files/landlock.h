@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/os/fd.h"
-#include "sandbox/files/view.h"
+#include "sandbox/files/file_rules.h"
 
 namespace retake::sandbox {
 
@@ -17,16 +17,16 @@ inline constexpr int kLandlockSockets = 9;   ///< Linux 7.1: Unix sockets with a
 /// 0 where this kernel has none that retake can use.
 int landlock_version();
 
-/// Puts the keeper, and so the whole run, in one domain, within which processes may signal and
+/// Puts the reaper, and so the whole run, in one domain, within which processes may signal and
 /// connect to one another, and outside which they may do neither, but for the sockets under
 /// `shared`. Unless `writable` is empty, nothing outside it can be opened for writing: a read-only
 /// mount does not stop that for a FIFO.
-Result<> enclose_run_in_keeper(int version, const std::set<std::string>& shared,
+Result<> enclose_run_in_reaper(int version, const std::set<std::string>& shared,
                                const std::set<std::string>& writable);
 
-/// The fallback's rules for files. Each child takes them on top of the keeper's domain, which
-/// leaves the keeper able to clean up.
-Result<Fd> make_file_rules(int version, const View& view);
+/// The fallback's rules for files. Each child takes them on top of the reaper's domain, which
+/// leaves the reaper able to clean up.
+Result<Fd> make_file_rules(int version, const FileRules& view);
 bool restrict_files_in_child(int rules);
 
 }  // namespace retake::sandbox

@@ -7,7 +7,7 @@ namespace {
 
 using MountKind = Mount::Kind;
 
-void add_system_mounts(const View& view, bool own_network, MountPlan& wanted) {
+void add_system_mounts(const FileRules& view, bool own_network, MountPlan& wanted) {
   wanted["/"] = {view.narrowed ? MountKind::kSkeleton : MountKind::kReadable, "/"};
   wanted["/tmp"] = {MountKind::kScratch};
   wanted["/proc"] = {MountKind::kKernel, "proc"};
@@ -27,7 +27,7 @@ void add_system_mounts(const View& view, bool own_network, MountPlan& wanted) {
   wanted["/dev/stderr"] = {MountKind::kLink, "/proc/self/fd/2"};
 }
 
-void add_run_root(const View& view, MountPlan& wanted) {
+void add_run_root(const FileRules& view, MountPlan& wanted) {
   wanted[view.seen_root] = {MountKind::kReadable, view.host_root};
   for (const char* name : {"/work", "/home"}) {
     wanted[view.seen_root + name] = {MountKind::kWritable, view.host_root + name};
@@ -36,7 +36,7 @@ void add_run_root(const View& view, MountPlan& wanted) {
 }
 
 /// Whether `mount` at `path` shows anything that the mount above it does not.
-bool changes_the_view(const View& view, const std::string& path, const Mount& mount,
+bool changes_the_view(const FileRules& view, const std::string& path, const Mount& mount,
                       const Mount& above) {
   const bool from_host = !above.is_on_tmpfs() && above.kind != MountKind::kKernel;
   switch (mount.kind) {
@@ -57,7 +57,7 @@ bool changes_the_view(const View& view, const std::string& path, const Mount& mo
 
 }  // namespace
 
-MountPlan plan_mounts(const View& view, bool own_network) {
+MountPlan plan_mounts(const FileRules& view, bool own_network) {
   // From the weakest claim on a path to the strongest.
   MountPlan wanted;
   for (const auto& [path, target] : view.links) wanted[path] = {MountKind::kLink, target};

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "sandbox/files/view.h"
+#include "sandbox/files/file_rules.h"
 
 namespace retake::sandbox {
 
@@ -32,6 +32,6 @@ struct Mount {
 
 /// By path, so that each comes after those above it. It has "/", and none that changes nothing.
 using MountPlan = std::map<std::string, Mount>;
-MountPlan plan_mounts(const View& view, bool own_network);
+MountPlan plan_mounts(const FileRules& view, bool own_network);
 
 }  // namespace retake::sandbox

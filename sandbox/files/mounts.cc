@@ -53,7 +53,7 @@ Result<> mount_kernel_files(const std::string& type, const std::string& path) {
   if (type == "devpts") {
     mounted = mount_new("devpts", path, kFlags, "newinstance,ptmxmode=0666,mode=0620");
   } else if (type == "proc") {
-    // The keeper has capabilities that its children lack, so this hides it from them.
+    // The reaper has capabilities that its children lack, so this hides it from them.
     mounted = mount_new("proc", path, kFlags | MS_NODEV, "hidepid=ptraceable");
   } else {
     // Where a container forbids this, the host's read-only one stays.
@@ -79,7 +79,7 @@ Result<> try_overlay(const std::string& lower, const std::string& layers) {
   return fail_errno("mount a throw-away view of", lower);
 }
 
-Result<Fd> make_overlay(const View& view) {
+Result<Fd> make_overlay(const FileRules& view) {
   const std::string layers = parent_path(view.host_root + std::string(kUpperLayer));
   if (auto on_disk = try_overlay(view.throwaway, layers); !on_disk) {
     // The upper layer cannot lie on another overlay, as it would in a container.
@@ -96,7 +96,7 @@ Result<Fd> make_overlay(const View& view) {
 
 class ViewBuilder {
  public:
-  ViewBuilder(const View& view, const MountPlan& plan) : view_(view), plan_(plan) {}
+  ViewBuilder(const FileRules& view, const MountPlan& plan) : view_(view), plan_(plan) {}
 
   Result<> build(const std::function<Result<>()>& enter_network) {
     RETAKE_TRY(take_from_host());
@@ -224,7 +224,7 @@ class ViewBuilder {
     return {};
   }
 
-  const View& view_;
+  const FileRules& view_;
   const MountPlan& plan_;
   Fd stage_;
   std::string base_;  ///< Where the future root is; empty where the host's stays.
@@ -235,12 +235,12 @@ class ViewBuilder {
 
 }  // namespace
 
-Result<> mount_in_keeper(const View& view, const MountPlan& plan,
+Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan,
                          const std::function<Result<>()>& enter_network) {
   return ViewBuilder(view, plan).build(enter_network);
 }
 
-Result<> seal_proc_in_keeper() {
+Result<> seal_proc_in_reaper() {
   for (const char* path : {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs",
                            "/proc/acpi", "/proc/scsi", "/proc/asound", "/proc/dynamic_debug"}) {
     if (!attach_mounts(copy_mounts(AT_FDCWD, path, MOUNT_ATTR_RDONLY), path) && errno != ENOENT) {

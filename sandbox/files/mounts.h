@@ -13,9 +13,9 @@ inline constexpr std::string_view kUpperLayer = "/overlay/upper";
 
 /// Rebuilds this process's mount namespace, which must be new, as `plan` says. A new /sys lists
 /// the interfaces of its maker's network, so it comes last, after `enter_network`.
-Result<> mount_in_keeper(const View& view, const MountPlan& plan,
+Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan,
                          const std::function<Result<>()>& enter_network);
 /// Makes read-only the parts of the new /proc through which a user can change the kernel.
-Result<> seal_proc_in_keeper();
+Result<> seal_proc_in_reaper();
 
 }  // namespace retake::sandbox

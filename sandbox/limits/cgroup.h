@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/os/fd.h"
-#include "schemas/settings.h"
+#include "schemas/common.h"
 
 namespace retake::sandbox {
 

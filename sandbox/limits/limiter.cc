@@ -117,7 +117,7 @@ std::vector<ProcessUsage> Limiter::sample() {
   // Parents are read first, so a child that is reaped meanwhile is missed and never counted twice.
   const size_t most = limits_.processes ? static_cast<size_t>(most_tasks(limits_)) : kMostListed;
   const std::vector<pid_t> pids = tree_.list(most);
-  std::int64_t cpu_ms = usage_of(tree_.keeper).reaped_cpu_ms;
+  std::int64_t cpu_ms = usage_of(tree_.reaper).reaped_cpu_ms;
   std::vector<ProcessUsage> processes;
   for (const pid_t pid : pids) {
     const ProcessUsage process = usage_of(pid);

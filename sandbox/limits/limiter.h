@@ -22,7 +22,7 @@ class Limiter {
  public:
   /// What is watched.
   struct Tree {
-    pid_t keeper = 0;
+    pid_t reaper = 0;
     TreeLister list;
     /// The run's temporary folder as retake reaches it.
     std::string tmp;
@@ -33,7 +33,7 @@ class Limiter {
 
   /// The size for a private /tmp. It is a little over the limit, so that passing that can be seen.
   std::int64_t tmp_bytes() const;
-  /// -1 where there is no cgroup. The keeper must keep it.
+  /// -1 where there is no cgroup. The reaper must keep it.
   int cgroup_door() const { return cgroup_ ? cgroup_->door() : -1; }
   /// `own_users` says that the run has a user namespace, in which the kernel counts its tasks
   /// apart. Returns null, or what it could not do.

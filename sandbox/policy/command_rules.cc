@@ -13,7 +13,7 @@
 #include "base/path.h"
 #include "base/regex.h"
 #include "base/text.h"
-#include "sandbox/files/view.h"
+#include "sandbox/files/file_rules.h"
 #include "sandbox/policy/refusal.h"
 
 namespace retake::sandbox {
@@ -63,7 +63,7 @@ class Program {
  public:
   explicit Program(const std::string& path) : paths_{path} {
     if (!path.starts_with('/')) return;
-    const Trail trail = follow_path(path);
+    const ResolvedPath trail = follow_path(path);
     for (const auto& [link, target] : trail.links) {
       if (!is_folder(link)) paths_.push_back(link);
     }

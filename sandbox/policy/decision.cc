@@ -5,7 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "sandbox/files/view.h"
+#include "sandbox/files/file_rules.h"
 #include "sandbox/policy/refusal.h"
 #include "schemas/names.h"
 
@@ -27,7 +27,7 @@ Result<> check_switches(const Policy& policy, const Scenario& scenario) {
   return {};
 }
 
-Result<> check_environment(const Policy& policy, const Request& request) {
+Result<> check_environment(const Policy& policy, const PolicyRequest& request) {
   for (const std::string& name : request.variables) RETAKE_TRY(check_variable(policy, name));
   if (policy.max_environment && std::ssize(request.variables) > *policy.max_environment) {
     return refuse(policy, "max_environment",
@@ -37,7 +37,7 @@ Result<> check_environment(const Policy& policy, const Request& request) {
   return {};
 }
 
-Result<> check_blocked_roots(const Policy& policy, const Request& request) {
+Result<> check_blocked_roots(const Policy& policy, const PolicyRequest& request) {
   const std::set<std::string> blocked = resolve_roots(policy.blocked_roots);
   std::set<std::string> observed = request.roots;
   if (!request.working_directory.empty()) observed.insert(request.working_directory);
@@ -56,7 +56,7 @@ Result<> check_blocked_roots(const Policy& policy, const Request& request) {
   return {};
 }
 
-Result<> check_places(const Policy& policy, const Request& request) {
+Result<> check_places(const Policy& policy, const PolicyRequest& request) {
   RETAKE_TRY(check_blocked_roots(policy, request));
   const auto listed = [](const std::string& path, const Policy::AllowList& list) {
     return list && is_within_any(path, resolve_roots(*list));
@@ -86,7 +86,7 @@ Result<> check_places(const Policy& policy, const Request& request) {
 }
 
 Result<> check_network(const PolicyList& policies, const Scenario& scenario,
-                       const Request& request) {
+                       const PolicyRequest& request) {
   for (const ScriptedTool& tool : scenario.replay.tools)
     RETAKE_TRY(check_tool(policies, tool.name));
   if (!scenario.host_network && !request.records_network) return {};
@@ -160,7 +160,7 @@ Result<> settle_limits(const Policy& policy, const Scenario& scenario, Decision&
   return {};
 }
 
-void settle_mode(const PolicyList& policies, const Scenario& scenario, const Request& request,
+void settle_mode(const PolicyList& policies, const Scenario& scenario, const PolicyRequest& request,
                  Decision& decision) {
   const SandboxMode asked = request.mode_flag.value_or(scenario.sandbox.mode);
   std::string tightened_by;
@@ -186,7 +186,7 @@ void settle_mode(const PolicyList& policies, const Scenario& scenario, const Req
 }  // namespace
 
 Result<Decision> decide(const PolicyList& policies, const Scenario& scenario,
-                        const Request& request) {
+                        const PolicyRequest& request) {
   Decision decision{.resources = scenario.resources, .timeout_ms = scenario.timeout_ms};
   for (const Policy* policy : policies) RETAKE_TRY(check_switches(*policy, scenario));
   for (const Policy* policy : policies) {

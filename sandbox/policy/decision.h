@@ -12,7 +12,7 @@
 namespace retake::sandbox {
 
 /// What a run asks for beyond what its Scenario says as it stands. Paths are real.
-struct Request {
+struct PolicyRequest {
   std::vector<Command> commands;
   std::set<std::string> variables;  ///< The names that the scenario and the flags add.
   std::string working_directory;    ///< Empty for a fresh workspace.
@@ -37,6 +37,6 @@ struct Decision {
 
 /// It reads files and changes none. Each policy can only tighten the result.
 Result<Decision> decide(const std::vector<const Policy*>& policies, const Scenario& scenario,
-                        const Request& request);
+                        const PolicyRequest& request);
 
 }  // namespace retake::sandbox

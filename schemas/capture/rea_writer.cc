@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/capture/parts.h"
+#include "schemas/capture/internal.h"
 #include "schemas/capture_file.h"
 #include "schemas/names.h"
 
@@ -95,9 +95,9 @@ std::vector<std::string> rea_limitations(const Capture& capture) {
   return notes;
 }
 
-std::vector<ResidualUnknown> rea_unknowns(const Capture& capture) {
-  std::vector<ResidualUnknown> unknowns = capture.residual_unknowns;
-  for (ResidualUnknown& unknown : unknowns) {
+std::vector<Unobserved> rea_unknowns(const Capture& capture) {
+  std::vector<Unobserved> unknowns = capture.residual_unknowns;
+  for (Unobserved& unknown : unknowns) {
     if (is_one_of(unknown.scope, "terminal exit process filesystem protocol cleanup network"))
       continue;
     unknown = {"process", format("{}: {}", unknown.scope, unknown.reason)};

@@ -2,8 +2,8 @@
 
 #include "base/os/files.h"
 #include "base/utf8.h"
+#include "schemas/capture/internal.h"
 #include "schemas/capture/line_runs.h"
-#include "schemas/capture/parts.h"
 #include "schemas/capture_file.h"
 #include "schemas/document/checker.h"
 #include "schemas/names.h"
@@ -201,7 +201,7 @@ class CaptureReader {
       }
     }
     capture.residual_unknowns = each_of(keys["residual_unknowns"], [](const Json& unknown) {
-      return ResidualUnknown{unknown["scope"].text(), unknown["reason"].text()};
+      return Unobserved{unknown["scope"].text(), unknown["reason"].text()};
     });
     return capture;
   }

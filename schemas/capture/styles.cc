@@ -1,7 +1,7 @@
 // A span counts bytes in memory, and in a file the characters of the line's lossless text.
 #include "base/text.h"
 #include "base/utf8.h"
-#include "schemas/capture/parts.h"
+#include "schemas/capture/internal.h"
 #include "schemas/capture_file.h"
 
 namespace retake {

@@ -1,5 +1,5 @@
 // Every key of a capture, and of REA's version 2.
-#include "schemas/capture/parts.h"
+#include "schemas/capture/internal.h"
 #include "schemas/scenario/shared_keys.h"
 #include "schemas/tables.h"
 

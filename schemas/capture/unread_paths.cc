@@ -20,7 +20,7 @@ std::string unread_path_reason(std::string_view path, int error_number) {
 
 std::string more_unread_reason(size_t count) { return format("{}{} more", kUnreadStart, count); }
 
-std::optional<std::string> unread_path_in(const ResidualUnknown& unknown) {
+std::optional<std::string> unread_path_in(const Unobserved& unknown) {
   if (unknown.scope != "filesystem" || !unknown.reason.starts_with(kUnreadStart))
     return std::nullopt;
   const std::string rest = unknown.reason.substr(kUnreadStart.size());

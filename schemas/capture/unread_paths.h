@@ -21,6 +21,6 @@ std::string more_unread_reason(size_t count);
 
 /// The path that `unknown` says was not read; empty where it only counts some, so that they may be
 /// anywhere. Nothing for an unknown of another kind.
-std::optional<std::string> unread_path_in(const ResidualUnknown& unknown);
+std::optional<std::string> unread_path_in(const Unobserved& unknown);
 
 }  // namespace retake

@@ -2,9 +2,9 @@
 #include <functional>
 
 #include "base/text.h"
-#include "schemas/capture/parts.h"
+#include "schemas/capture/internal.h"
 #include "schemas/capture_file.h"
-#include "schemas/capture_words.h"
+#include "schemas/enum_names.h"
 #include "schemas/names.h"
 
 namespace retake {
@@ -271,7 +271,7 @@ void write_exit(JsonLayout& out, const Exit& exit) {
   out.text_if_any("limit", exit.limit).close();
 }
 
-void write_unknown(JsonLayout& out, const ResidualUnknown& unknown) {
+void write_unknown(JsonLayout& out, const Unobserved& unknown) {
   out.open_object(kOneLine).key("scope").text(unknown.scope);
   out.key("reason").text(unknown.reason).close();
 }

@@ -239,9 +239,10 @@ const Checker::Source* Checker::source_at(int line) const {
   return found;
 }
 
-Place Checker::place_at(int line, int column) const {
+SourceLocation Checker::place_at(int line, int column) const {
   const Source* source = source_at(line);
-  return source == nullptr ? Place{} : Place{source->path, line - source->lines_before, column};
+  return source == nullptr ? SourceLocation{}
+                           : SourceLocation{source->path, line - source->lines_before, column};
 }
 
 std::string Checker::path_from(const Json& value) const {
@@ -286,13 +287,14 @@ std::string Checker::excerpt(const Report& report) const {
 std::vector<Problem> Checker::take_problems() {
   std::vector<Problem> problems;
   for (const Report& report : reports_) {
-    Place place = report.file.empty() ? place_at(report.line, report.column) : Place{report.file};
+    SourceLocation place =
+        report.file.empty() ? place_at(report.line, report.column) : SourceLocation{report.file};
     problems.push_back({Status::kBadInput, printable(without_secrets(report.summary)),
                         excerpt(report), std::move(place)});
   }
   if (left_some_out_) {
     problems.push_back({Status::kBadInput, format("more problems follow these {}", kMaxReports), "",
-                        Place{problems.back().place.file}});
+                        SourceLocation{problems.back().place.file}});
   }
   reports_.clear();
   left_some_out_ = false;

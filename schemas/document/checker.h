@@ -52,8 +52,10 @@ class Checker {
   /// Keeps `secret` out of messages, wherever it stands.
   void hide_text(std::string_view secret);
 
-  Place place_of(const Json& value) const { return place_at(value.line, value.column); }
-  Place place_of(const JsonMember& member) const { return place_at(member.line, member.column); }
+  SourceLocation place_of(const Json& value) const { return place_at(value.line, value.column); }
+  SourceLocation place_of(const JsonMember& member) const {
+    return place_at(member.line, member.column);
+  }
   /// The text as a clean absolute path, counted from the folder of the file that gave it. One that
   /// starts with `{{` or `~` stays as written.
   std::string path_from(const Json& value) const;
@@ -85,7 +87,7 @@ class Checker {
   void add(Report report);
   void drop_duplicate_keys(Json& value);
   const Source* source_at(int line) const;
-  Place place_at(int line, int column) const;
+  SourceLocation place_at(int line, int column) const;
   std::string without_secrets(std::string text) const;
   std::string excerpt(const Report& report) const;
 

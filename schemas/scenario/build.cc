@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/regex.h"
 #include "schemas/names.h"
-#include "schemas/scenario/parts.h"
+#include "schemas/scenario/internal.h"
 #include "schemas/scenario/scalars.h"
 #include "schemas/scenario/shared_keys.h"
 #include "schemas/tables.h"
@@ -85,8 +85,8 @@ class ScenarioBuilder {
     read_observation();
     read_confinement();
     read_expectations();
-    read_world(checker_, keys_, scenario_);
-    read_interaction(checker_, keys_, scenario_);
+    read_replay_keys(checker_, keys_, scenario_);
+    read_steps_and_events(checker_, keys_, scenario_);
   }
 
  private:

@@ -7,7 +7,7 @@
 
 #include "base/path.h"
 #include "base/sha256.h"
-#include "schemas/scenario/parts.h"
+#include "schemas/scenario/internal.h"
 #include "schemas/scenario_reader.h"
 #include "schemas/tables.h"
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "schemas/scenario/parts.h"
+#include "schemas/scenario/internal.h"
 
 namespace retake {
 namespace {

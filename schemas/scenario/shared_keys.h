@@ -1,8 +1,8 @@
 #pragma once
 
+#include "schemas/common.h"
 #include "schemas/document/shape.h"
 #include "schemas/scenario/rules.h"
-#include "schemas/settings.h"
 
 // The keys of a scenario that a capture or a policy has too.
 

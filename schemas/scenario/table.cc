@@ -1,7 +1,7 @@
 // Every key of a scenario, with its bounds, its default and its line in the manual.
 #include "schemas/scenario/common_shapes.h"
+#include "schemas/scenario/replay_table.h"
 #include "schemas/scenario/shared_keys.h"
-#include "schemas/scenario/world_table.h"
 #include "schemas/tables.h"
 
 namespace retake {
@@ -191,9 +191,10 @@ constexpr Field kFields[] = {
     {"filesystem_names_only", kPaths, "Globs whose content is not compared."},
     {"normalization", object(normalizing::kFields).named("normalization"),
      "What is replaced before anything is stored."},
-    {"replay", world::kReplay, "The scripted network."},
-    {"command_shims", list(world::kShim, kMostEntries), "Stand-in commands, first on PATH."},
-    {"services", list(world::kService, 64), "Real helpers, started in order before the target."},
+    {"replay", replay_keys::kReplay, "The scripted network."},
+    {"command_shims", list(replay_keys::kShim, kMostEntries), "Stand-in commands, first on PATH."},
+    {"services", list(replay_keys::kService, 64),
+     "Real helpers, started in order before the target."},
     {"observe", choice("sample trace"), "`trace` sees every process, write and connection.",
      "\"sample\""},
     {"clock", text(clock_rule),

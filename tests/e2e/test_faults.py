@@ -158,7 +158,7 @@ def test_the_next_run_removes_what_a_killed_one_left(project):
     assert not any(path.exists() for path in left)
 
 
-def test_the_next_run_removes_the_root_of_a_run_that_was_killed_with_its_keeper(project):
+def test_the_next_run_removes_the_root_of_a_run_that_was_killed_with_its_reaper(project):
     os.mkfifo(project.folder / "started")
     project.scenario({"shell": ["echo > /tmp/project/started; sleep 600"]}, "hangs")
     echo(project, "next")

@@ -247,7 +247,7 @@ def test_a_process_outside_cannot_be_signalled(any_user_project, mode, result):
 
 
 @confined_modes
-def test_the_runs_processes_reach_each_other_but_cannot_end_their_keeper(project, mode):
+def test_the_runs_processes_reach_each_other_but_cannot_end_their_reaper(project, mode):
     lines = ["sleep 60 >/dev/null 2>&1 & echo $! >pid", "kill $(cat pid)", "kill -9 $PPID; true"]
     capture = capture_in(project, mode, {"shell": [*lines, "true"]})
     assert [command["exit"]["code"] for command in capture["commands"]] == [0] * 4

@@ -20,7 +20,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Filter masking_filter() {
+NormalizeHooks masking_filter() {
   const auto mask = [](std::string_view text) { return replace_all(text, "hunter2", "<secret>"); };
   return {[=](std::string_view text) {
             return replace_all(replace_all(mask(text), "111", "N"), "222", "N");
@@ -47,7 +47,7 @@ class Snapshots : public testing::Test {
   }
 
   ScratchFolder folder_;
-  Filter filter_ = masking_filter();
+  NormalizeHooks filter_ = masking_filter();
   Root root_{.path = folder_.path()};
   SnapshotOptions options_{.filter_now = masking_filter};
   Snapshot before_;

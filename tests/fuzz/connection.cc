@@ -48,13 +48,14 @@ Result<> permit_tool(std::string_view name) {
   return {};
 }
 
-std::vector<ProtocolEvent> events_of(replay::Journal& journal, const replay::TextMap& unchanged) {
+std::vector<ProtocolEvent> events_of(replay::EventLog& event_log,
+                                     const replay::TextMap& unchanged) {
   const Normalization settings;
   const replay::Credentials credentials;
   const replay::Scrubber scrubber(settings, credentials, unchanged, unchanged);
-  replay::record_unused_lookups(journal, {});
+  replay::record_unused_lookups(event_log, {});
   std::vector<ProtocolEvent> events;
-  for (auto& entry : replay::normalized_events(journal, scrubber, false)) {
+  for (auto& entry : replay::normalized_events(event_log, scrubber, false)) {
     events.push_back(std::move(entry.event));
   }
   return events;
@@ -68,7 +69,7 @@ std::vector<ProtocolEvent> converse(std::string_view input, size_t piece) {
   limits.protocol_events = kMostEvents;
   limits.protocol_body_bytes = 500;
   StillClock clock;
-  replay::Context context(*loop, clock, limits);
+  replay::ServerContext context(*loop, clock, limits);
   replay::Dispatcher dispatcher(context, script, unchanged);
   dispatcher.tools.emplace(context, script.tools, "token", permit_tool, unchanged);
   const replay::HttpPort port{80, true, 80, nullptr, [&](const auto& request, auto& connection) {
@@ -91,11 +92,11 @@ std::vector<ProtocolEvent> converse(std::string_view input, size_t piece) {
     serve();
   }
   clock.pass_every_delay();
-  context.cues.release("go");
+  context.holds.release("go");
   ::shutdown(client.get(), SHUT_WR);
   serve();
   require(!server.channel().is_open(), "the server closes once the client has");
-  return events_of(context.journal, unchanged);
+  return events_of(context.event_log, unchanged);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-#include "replay/redirect/names.h"
+#include "replay/redirect/dns.h"
+
 #include "tests/fuzz/fuzzing.h"
 
 namespace retake::fuzz {

@@ -80,7 +80,7 @@ void try_input(std::string_view input) {
   const std::string text = replace_all(input.substr(0, 2048), "\xFE", kSecret);
   require(!contains(text, kSecret) || normalizer.holds_secret(text), "a secret is noticed");
   require_no_secret(normalizer.text(text));
-  require_no_secret(normalizer.text(text, normalize::Ending::kCut));
+  require_no_secret(normalizer.text(text, normalize::Completeness::kCut));
   require_no_secret(normalizer.binary(text));
   // Each read searches all that is held back, so their number is bounded.
   require_no_secret(as_stream(normalizer, text, size + text.size() / 64));

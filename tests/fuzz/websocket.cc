@@ -11,7 +11,7 @@ void try_input(std::string_view input) {
                                                 kLongestMessage);
   require(codec.has_value(), "libwslay is installed");
   for (size_t at = 0, piece = choice / 2 + 1; at < input.size(); at += piece) {
-    for (const replay::Frame& frame : (*codec)->decode(input.substr(at, piece))) {
+    for (const replay::WebSocketFrame& frame : (*codec)->decode(input.substr(at, piece))) {
       require(frame.data.size() <= kLongestMessage, "no message passes the limit");
       (void)(*codec)->encode(frame);
     }

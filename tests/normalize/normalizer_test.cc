@@ -13,7 +13,7 @@
 namespace retake::normalize {
 namespace {
 
-Normalizer make(Context context) { return Normalizer::create(std::move(context)).value(); }
+Normalizer make(RunValues context) { return Normalizer::create(std::move(context)).value(); }
 
 Normalizer with_secret(const std::string& value) { return make({.secrets = {{"KEY", value}}}); }
 
@@ -176,10 +176,10 @@ TEST(Secrets, ThatAreShortMatchOnlyAsWritten) {
 
 TEST(Secrets, LoseTheirStartWhereALimitCutThem) {
   const Normalizer normalizer = with_secret("hunter2-hunter3");
-  EXPECT_EQ(normalizer.text("key: hunter2-hun", Ending::kCut), "key: ");
-  EXPECT_EQ(normalizer.text("key: hunter2%2", Ending::kCut), "key: ");
+  EXPECT_EQ(normalizer.text("key: hunter2-hun", Completeness::kCut), "key: ");
+  EXPECT_EQ(normalizer.text("key: hunter2%2", Completeness::kCut), "key: ");
   EXPECT_EQ(normalizer.text("key: hunter2-hun"), "key: hunter2-hun");
-  EXPECT_EQ(normalizer.text(std::string("key: gh") + "p_abc123", Ending::kCut), "key: ");
+  EXPECT_EQ(normalizer.text(std::string("key: gh") + "p_abc123", Completeness::kCut), "key: ");
 }
 
 TEST(Tokens, AreRemovedByTheirShape) {

@@ -11,7 +11,7 @@
 #include "replay/http/stream.h"
 #include "replay/json_subset.h"
 #include "replay/playback.h"
-#include "replay/redirect/names.h"
+#include "replay/redirect/dns.h"
 #include "replay/scrubber.h"
 
 namespace retake::replay {
@@ -108,18 +108,20 @@ std::unique_ptr<FrameCodec> codec_for(FrameCodec::Side side) {
 }
 
 TEST(FrameCodec, CarriesFramesOfEverySizeClass) {
-  const std::vector<Frame> frames = {{Frame::Kind::kText, ""},
-                                     {Frame::Kind::kText, std::string(126, 't')},
-                                     {Frame::Kind::kPing, "p"},
-                                     {Frame::Kind::kBinary, std::string(70'000, '\xFF')},
-                                     {Frame::Kind::kClose, "bye", 4001}};
+  const std::vector<WebSocketFrame> frames = {
+      {WebSocketFrame::Kind::kText, ""},
+      {WebSocketFrame::Kind::kText, std::string(126, 't')},
+      {WebSocketFrame::Kind::kPing, "p"},
+      {WebSocketFrame::Kind::kBinary, std::string(70'000, '\xFF')},
+      {WebSocketFrame::Kind::kClose, "bye", 4001}};
   std::string bytes;
-  for (const Frame& frame : frames) bytes += codec_for(FrameCodec::Side::kClient)->encode(frame);
+  for (const WebSocketFrame& frame : frames)
+    bytes += codec_for(FrameCodec::Side::kClient)->encode(frame);
   for (const size_t most : {size_t{3}, size_t{1'000'000}}) {
     const auto server = codec_for(FrameCodec::Side::kServer);
-    std::vector<Frame> got;
+    std::vector<WebSocketFrame> got;
     for (const std::string& piece : random_pieces(bytes, 1, most)) {
-      for (Frame& frame : server->decode(piece)) got.push_back(std::move(frame));
+      for (WebSocketFrame& frame : server->decode(piece)) got.push_back(std::move(frame));
     }
     ASSERT_EQ(got.size(), frames.size());
     for (size_t i = 0; i < got.size(); ++i) {
@@ -177,8 +179,8 @@ struct PlaybackTest : testing::Test {
                   }});
   }
   SteppedClock clock;
-  Cues cues{clock};
-  Playback playback{cues};
+  Holds holds{clock};
+  Playback playback{holds};
   std::string played;
 };
 
@@ -187,16 +189,16 @@ TEST_F(PlaybackTest, ADelayCountsFromTheRelease) {
   add('b', 10, "go");
   add('c', 0, "early");
   playback.play();
-  cues.release("early");
+  holds.release("early");
   clock.advance(100);
   EXPECT_EQ(played, "a");
-  EXPECT_FALSE(cues.delaying());
-  cues.release("go");
+  EXPECT_FALSE(holds.delaying());
+  holds.release("go");
   clock.advance(9);
-  EXPECT_TRUE(cues.delaying());
+  EXPECT_TRUE(holds.delaying());
   clock.advance(1);
   EXPECT_EQ(played, "abc");
-  EXPECT_FALSE(cues.delaying());
+  EXPECT_FALSE(holds.delaying());
 }
 
 TEST_F(PlaybackTest, ALeavingClientGetsWhatIsBehindShortDelaysOnly) {
@@ -205,7 +207,7 @@ TEST_F(PlaybackTest, ALeavingClientGetsWhatIsBehindShortDelaysOnly) {
   add('c', 1000);
   playback.play();
   playback.play_out();
-  EXPECT_FALSE(cues.delaying());
+  EXPECT_FALSE(holds.delaying());
   clock.advance(5000);
   EXPECT_EQ(played, "ab");
 }
@@ -245,7 +247,8 @@ TEST(Har, WhatIsWrittenReadsBackTheSame) {
       {{"POST", post.url, false, {{"content-type", "a/b"}}, post.body}, {.body = "\x80"}},
       {{"GET", *parse_url("wss://a.test")},
        {.status = 101},
-       {{true, {Frame::Kind::kBinary, "\xFE"}}, {false, {Frame::Kind::kClose, "why", 4000}}}}};
+       {{true, {WebSocketFrame::Kind::kBinary, "\xFE"}},
+        {false, {WebSocketFrame::Kind::kClose, "why", 4000}}}}};
   const auto read = read_har(write_har(entries), "a.har");
   ASSERT_TRUE(read) << read.error().message;
   EXPECT_EQ(write_har(*read), write_har(entries));

@@ -12,9 +12,9 @@
 #include <random>
 
 #include "sandbox/files/mount_plan.h"
-#include "sandbox/filter.h"
 #include "sandbox/limits/cgroup.h"
-#include "sandbox/own_network.h"
+#include "sandbox/net_namespace.h"
+#include "sandbox/seccomp_filter.h"
 #include "schemas/policy.h"
 #include "tests/scratch_folder.h"
 
@@ -44,7 +44,8 @@ int expected_errno(const std::vector<FilterRule>& rules, std::string_view name, 
 }
 
 bool kernel_agrees_with(const std::vector<FilterRule>& rules) {
-  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !Filter(rules, {}).load()) return false;
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !SeccompFilter(rules, {}).load())
+    return false;
   for (const auto& [name, number] : kIdleCalls) {
     for (const std::uint64_t first : kTelling) {
       for (const std::uint64_t second : kTelling) {
@@ -83,13 +84,13 @@ TEST(SeccompFilter, TheKernelAnswersAsTheFirstRuleThatFits) {
 }
 
 TEST(PlanOfMounts, HasOnlyWhatChangesTheView) {
-  const View view{.host_root = "/tmp/root",
-                  .seen_root = "/tmp/seen",
-                  .readable = {"/home/p", "/tmp/p", "/tmp/p/sub", "/w/sub", "/secret/shown"},
-                  .links = {{"/bin", "usr/bin"}, {"/tmp/link", "p"}},
-                  .writable = {"/w", "/w/deeper", "/both"},
-                  .guarded = {"/w/baseline", "/home/p/baseline"},
-                  .hidden = {"/secret", "/secret/more", "/tmp/unseen", "/both"}};
+  const FileRules view{.host_root = "/tmp/root",
+                       .seen_root = "/tmp/seen",
+                       .readable = {"/home/p", "/tmp/p", "/tmp/p/sub", "/w/sub", "/secret/shown"},
+                       .links = {{"/bin", "usr/bin"}, {"/tmp/link", "p"}},
+                       .writable = {"/w", "/w/deeper", "/both"},
+                       .guarded = {"/w/baseline", "/home/p/baseline"},
+                       .hidden = {"/secret", "/secret/more", "/tmp/unseen", "/both"}};
   const MountPlan plan = plan_mounts(view, true);
   for (const char* needless : {"/home/p", "/tmp/p/sub", "/w/sub", "/bin", "/w/deeper",
                                "/home/p/baseline", "/secret/more", "/tmp/unseen"}) {
@@ -108,7 +109,7 @@ TEST(FollowPath, ResolvesAsTheKernelDoesAndEndsOnALoop) {
   ASSERT_TRUE(make_folders(top / "a/b"));
   ASSERT_EQ(::symlink("a/b", (top / "link").c_str()), 0);
   ASSERT_EQ(::symlink("loop", (top / "loop").c_str()), 0);
-  const Trail trail = follow_path(top / "link/../missing/x");
+  const ResolvedPath trail = follow_path(top / "link/../missing/x");
   EXPECT_EQ(trail.real, top / "a/missing/x");
   EXPECT_FALSE(trail.exists);
   EXPECT_EQ(trail.links.at(top / "link"), "a/b");
@@ -166,13 +167,13 @@ ino_t own_network_id() {
 /// Whether the calling thread has left the host's network for one with a working loopback.
 bool enters_own_network(bool on_another_cpu) {
   const ino_t host = own_network_id();
-  if (!OwnNetwork(on_another_cpu).enter() || own_network_id() == host) return false;
+  if (!NetNamespace(on_another_cpu).enter() || own_network_id() == host) return false;
   const Fd socket(::socket(AF_INET, SOCK_DGRAM, 0));
   const sockaddr_in loopback{AF_INET, htons(9), {htonl(INADDR_LOOPBACK)}};
   return connect(socket.get(), reinterpret_cast<const sockaddr*>(&loopback), sizeof loopback) == 0;
 }
 
-TEST(OwnNetwork, IsEnteredWhicheverThreadMadeIt) {
+TEST(NetNamespace, IsEnteredWhicheverThreadMadeIt) {
   constexpr int kNoNamespaces = 77;
   for (const bool on_another_cpu : {false, true}) {
     const pid_t child = fork();

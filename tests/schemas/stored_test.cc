@@ -167,7 +167,7 @@ class RandomCaptures {
           return Truncation{static_cast<Dimension>(below(7)), bytes()};
         }),
         some([&] {
-          return ResidualUnknown{bytes(), bytes()};
+          return Unobserved{bytes(), bytes()};
         }),
         evidence()};
   }

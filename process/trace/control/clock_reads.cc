@@ -87,9 +87,9 @@ void ClockReads::trap_usage() {
   tracer_.trap("wait4", on_wait, {argument_is_set(3)});
 }
 
-void ClockReads::on_birth(TracedThread& thread, const TracedThread* parent, Birth birth) {
-  if (parent == nullptr || birth == Birth::kThread) return;
-  if (birth == Birth::kVfork) {
+void ClockReads::on_birth(TracedThread& thread, const TracedThread* parent, CloneKind birth) {
+  if (parent == nullptr || birth == CloneKind::kThread) return;
+  if (birth == CloneKind::kVfork) {
     readers_[thread.id].has_page = false;
   } else if (readers_.contains(parent->process->pid)) {
     thread.write(page_of(thread), std::int64_t{0});  // Its first read must stop, as after an exec.

@@ -14,7 +14,7 @@ class ClockReads final : public Observer {
  public:
   ClockReads(Tracer& tracer, VirtualClock& clock);
 
-  void on_birth(TracedThread& thread, const TracedThread* parent, Birth birth) override;
+  void on_birth(TracedThread& thread, const TracedThread* parent, CloneKind birth) override;
   void on_exec(TracedThread& thread, StartStack* stack) override;
   void on_end(TracedThread& thread, int status) override;
 

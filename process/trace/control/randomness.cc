@@ -13,7 +13,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
-#include "process/trace/control/stand_in_file.h"
+#include "process/trace/control/fake_file.h"
 #include "process/trace/start_stack.h"
 
 namespace retake::process::trace {
@@ -168,12 +168,12 @@ void Randomness::handle_device_reads() {
   }
 }
 
-void Randomness::on_birth(TracedThread& thread, const TracedThread* parent, Birth birth) {
+void Randomness::on_birth(TracedThread& thread, const TracedThread* parent, CloneKind birth) {
   std::uint64_t key = seed_;
   if (parent == nullptr) {
     for (const std::uint32_t place : thread.lineage) key = derive_key(key, place);
   } else {
-    key = streams_[parent->id].draw(birth == Birth::kThread ? kForThread : kForProcess);
+    key = streams_[parent->id].draw(birth == CloneKind::kThread ? kForThread : kForProcess);
     if (device_readers_.contains(parent->process->pid)) device_readers_.insert(thread.process->pid);
   }
   streams_[thread.id] = {key};

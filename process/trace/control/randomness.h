@@ -21,7 +21,7 @@ class Randomness final : public Observer {
   /// `keeps_vdso` says that another part puts a vDSO of its own in the kernel's place.
   Randomness(Tracer& tracer, FileCalls& calls, std::int64_t seed, bool keeps_vdso);
 
-  void on_birth(TracedThread& thread, const TracedThread* parent, Birth birth) override;
+  void on_birth(TracedThread& thread, const TracedThread* parent, CloneKind birth) override;
   void on_exec(TracedThread& thread, StartStack* stack) override;
   bool on_signal(TracedThread& thread, int signal) override;
   void on_end(TracedThread& thread, int status) override;

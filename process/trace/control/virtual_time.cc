@@ -1,6 +1,6 @@
 #include "process/trace/control/virtual_time.h"
 
-#include "process/trace/control/stand_in_file.h"
+#include "process/trace/control/fake_file.h"
 
 namespace retake::process::trace {
 

@@ -21,8 +21,8 @@ void ProcessLog::freeze() {
   frozen_ = true;
 }
 
-void ProcessLog::on_birth(TracedThread& thread, const TracedThread* parent, Birth birth) {
-  if (frozen_ || birth == Birth::kThread || !thread.process->recorded) return;
+void ProcessLog::on_birth(TracedThread& thread, const TracedThread* parent, CloneKind birth) {
+  if (frozen_ || birth == CloneKind::kThread || !thread.process->recorded) return;
   Entry entry{thread.process->command};
   if (parent == nullptr) {
     roots_.push_back(entries_.size());

@@ -24,7 +24,7 @@ class ProcessLog final : public Observer {
   /// `limit` bounds the descendants, and apart from them the repeated execs.
   ProcessLog(Tracer& tracer, size_t limit);
 
-  void on_birth(TracedThread& thread, const TracedThread* parent, Birth birth) override;
+  void on_birth(TracedThread& thread, const TracedThread* parent, CloneKind birth) override;
   void on_exec(TracedThread& thread, StartStack* stack) override;
   void on_end(TracedThread& thread, int status) override;
   void freeze();

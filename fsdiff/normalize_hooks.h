@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace retake::fsdiff {
+
+/// How names and contents are normalized. Several threads may call these at once.
+struct NormalizeHooks {
+  std::function<std::string(std::string_view)> text;  ///< Also for names and link targets.
+  std::function<std::string(std::string_view)> binary;
+  std::function<bool(std::string_view)> holds_secret;
+  /// How much of the start of a long file can be filtered without the rest.
+  std::function<size_t(std::string_view)> split_point;
+};
+
+/// The Filter of a normalize::Normalizer, which this folder may not include.
+template <typename Normalizer>
+NormalizeHooks filter_of(const Normalizer& normalizer) {
+  return {[=](std::string_view bytes) { return normalizer.text(bytes); },
+          [=](std::string_view bytes) { return normalizer.binary(bytes); },
+          [=](std::string_view bytes) { return normalizer.holds_secret(bytes); },
+          [=](std::string_view bytes) { return normalizer.split_point(bytes); }};
+}
+
+}  // namespace retake::fsdiff

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <set>
+#include <vector>
+
+#include "process/blocked_call.h"
+#include "process/proc_files.h"
+
+namespace retake::process {
+
+struct ThreadScan {
+  pid_t tid = 0;
+  char state = '?';
+  bool busy = false;
+  Nanos cpu = 0;
+  std::int64_t turns = 0;  ///< How often it has been given a CPU.
+  BlockedCall call;
+};
+
+struct ProcessScan {
+  pid_t pid = 0;
+  TaskStat stat;
+  bool helper = false;  ///< A service, or something that `setup` left running.
+  std::vector<ThreadScan> threads;
+
+  bool ended() const { return stat.state == 'Z' && stat.threads <= 1; }
+};
+
+/// One pass over the reaper's descendants, parents before their children.
+struct TreeScan {
+  std::vector<ProcessScan> processes;
+  bool busy = false;  ///< A thread was running, or came or went during the pass.
+  /// Two passes that are not busy and agree on this saw no thread run between them.
+  std::uint64_t fingerprint = 0;
+  /// CPU time of all that ever ran under the reaper. Only a whole pass has it.
+  Nanos cpu = 0;
+};
+
+/// The processes that a run owns, as /proc shows them.
+class TreeScanner {
+ public:
+  enum class Detail {
+    kCallsUnlessBusy,   ///< Stops at the first busy thread.
+    kStatesUnlessBusy,  ///< The same without the calls.
+    kWholeWithCalls,
+    kWhole,
+  };
+
+  explicit TreeScanner(pid_t reaper) : reaper_(reaper) {}
+
+  TreeScan scan(Detail detail);
+  bool starved() const { return files_.starved(); }
+  /// The process, its session and its descendants are not the target's.
+  void add_helper(pid_t pid) { helpers_.insert(pid); }
+  /// Says whether a thread in a tracing stop is there for job control, and so is not busy.
+  std::function<bool(pid_t)> is_job_stopped;
+
+ private:
+  bool scan_process(ProcessScan& process, Detail detail, std::vector<pid_t>& children);
+  bool scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, bool with_call);
+
+  pid_t reaper_;
+  std::set<pid_t> helpers_;
+  ThreadFiles files_;
+  std::pair<pid_t, pid_t> last_running_;  ///< A process and its thread.
+};
+
+}  // namespace retake::process

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schemas/capture.h"
+#include "schemas/capture/json_layout.h"
+
+// What the readers and writers of both capture formats share.
+
+namespace retake {
+
+inline constexpr const char* kCaptureFormatName = "retake.capture";
+inline constexpr int kReaVersion = 2;
+
+// The words for each enum, in its order.
+inline constexpr const char* kFileTypeWords = "file directory symlink other";
+inline constexpr const char* kSeverityWords = "info low medium high critical";
+inline constexpr const char* kStreamWords = "terminal stdout stderr resize";
+inline constexpr const char* kLevelWords = "enforced best_effort not_enforced";
+
+std::string_view word_at(std::string_view words, size_t index);
+template <typename Enum>
+std::string_view word_of(std::string_view words, Enum value) {
+  return word_at(words, static_cast<size_t>(value));
+}
+
+/// False where `text` is not what styles_text writes for a line with this text.
+bool parse_styles(std::string_view text, Line& line);
+
+void write_exit(JsonLayout& out, const Exit& exit);
+void write_unknown(JsonLayout& out, const Unobserved& unknown);
+void write_file_record(JsonLayout& out, const FileRecord& record);
+
+}  // namespace retake
