@@ -25,6 +25,15 @@ function(retake_folder floor folder)
   # These set a library's macros before its headers, so they cannot share a unity file.
   set_source_files_properties(base/format.cc base/sha256.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+  if(RETAKE_PRECOMPILE AND folder STREQUAL base)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <array> <deque> <functional> <map> <memory> <optional> <set> <span> <string>
+      <string_view> <unordered_map> <variant> <vector> <fmt/core.h>)
+    set_source_files_properties(base/format.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  elseif(RETAKE_PRECOMPILE)
+    target_precompile_headers(${target} REUSE_FROM retake_base)
+  endif()
+
   foreach(dependency IN LISTS ARGN)
     target_link_libraries(${target} PRIVATE dependency::${dependency})
   endforeach()

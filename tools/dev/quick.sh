@@ -3,7 +3,9 @@
 source tools/dev/common.sh
 
 need_list build
-need mold
-configure build/quick -DCMAKE_BUILD_TYPE=Quick -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold
+need mold clang
+export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+configure build/quick -DCMAKE_BUILD_TYPE=Quick -DCMAKE_CXX_COMPILER=clang++ -DRETAKE_PRECOMPILE=ON \
+  -DCMAKE_CXX_FLAGS='-Xclang -fno-pch-timestamp' -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold
 (($#)) || set -- retake probes
-ninja -C build/quick -j "$(nproc)" -k 4 --quiet "$@"
+ninja -C build/quick -j "$(nproc)" -k 20 --quiet "$@"
