@@ -7,10 +7,10 @@ import pytest
 from harness import REPOSITORY
 
 
-def copy_examples(project):
+def copy_examples(project, source="fixtures"):
     checkout = project.folder / "another päth"
     leave_out = shutil.ignore_patterns(".retake", "node_modules")
-    shutil.copytree(REPOSITORY / "fixtures", checkout, ignore=leave_out)
+    shutil.copytree(REPOSITORY / source, checkout, ignore=leave_out)
     # Hard links are far quicker, but the other user's files must not be the checkout's own.
     modules = [REPOSITORY / "fixtures/node_modules", checkout]
     if project.user is not None or subprocess.run(["cp", "-rl", *modules]).returncode != 0:
@@ -34,6 +34,13 @@ def test_the_examples_pass_without_the_full_sandbox(project, mode):
         prefix = [project.probe("without"), "namespaces"]
         project.retake("test", "--sandbox", "required", *flags, prefix=prefix, status=3)
         project.retake("test", *flags, prefix=prefix, timeout=600)
+
+
+def test_the_version_1_examples_pass_and_stay_as_they_are(project):
+    checkout = copy_examples(project, "tests/formats/version-1-examples")
+    before = {path: path.read_bytes() for path in checkout.glob("*/*.baseline.json")}
+    assert "29 passed" in project.retake("test", checkout, timeout=600).output
+    assert before == {path: path.read_bytes() for path in checkout.glob("*/*.baseline.json")}
 
 
 def test_the_check_of_floors_can_fail(project):
