@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "schemas/scenario/step_text.h"
+#include "schemas/scenario/variables.h"
 
 namespace retake::audit {
 namespace {
@@ -60,9 +61,7 @@ Json scenario_for_command(const std::vector<std::string>& command, std::string_v
 }
 
 std::vector<Problem> check_folder(const Scenario& scenario, const std::string& folder) {
-  const std::string named = replace_all(
-      replace_all(scenario.working_directory, "{{scenario_dir}}", scenario.origin.folder),
-      "{{project_dir}}", scenario.origin.project_folder);
+  const std::string named = host_variables(scenario).expand(scenario.working_directory);
   if (named.empty() || real_path(named) == folder) return {};
   const JsonMember* key = &scenario.document.members().front();
   while (key != &scenario.document.members().back() && key->key != "working_directory") ++key;

@@ -16,7 +16,7 @@
 namespace retake::capture {
 namespace {
 
-using LaunchRole = Launch::Command::Role;
+using PlanRole = Plan::Command::Role;
 
 Problem problem_at(const SourceLocation& place, const Error& error) {
   return {error.status, error.message, "", place};
@@ -48,20 +48,20 @@ std::string describe_deadline(const Scenario& scenario, const Interruption& caus
 
 }  // namespace
 
-Executor::Executor(RunHost& stage)
-    : stage_(stage),
-      session_(*stage.session),
-      observation_(stage.observation),
-      log_(stage.scenario.limits, session_.clock(), stage.options.evidence || stage.options.frames,
-           stage.options.evidence),
-      setup_log_(Limits(), session_.clock(), false, false),
-      sampler_(static_cast<size_t>(stage.scenario.limits.processes)) {
-  if (stage.options.follow || stage.options.driver != nullptr) {
+Executor::Executor(RunHost& host)
+    : host_(host),
+      run_loop_(*host.run_loop),
+      observation_(host.observation),
+      log_(host.scenario.limits, run_loop_.clock(), host.options.evidence || host.options.frames,
+           host.options.evidence),
+      setup_log_(Limits(), run_loop_.clock(), false, false),
+      sampler_(static_cast<size_t>(host.scenario.limits.processes)) {
+  if (host.options.follow || host.options.driver != nullptr) {
     log_.on_output = [this](auto stream, auto bytes) { show_output(stream, bytes); };
   }
 }
 
-Executor::~Executor() { session_.drop_streams(); }
+Executor::~Executor() { run_loop_.drop_streams(); }
 
 std::optional<Problem> Executor::run() {
   auto not_started = prepare();
@@ -73,157 +73,156 @@ std::optional<Problem> Executor::run() {
       observe_output(observation_.commands[i], *streams_[i], false);
     }
   }
-  for (auto& stream : followed_)
-    stage_.options.follow(stream.finish(normalize::Completeness::kCut));
+  for (auto& stream : followed_) host_.options.follow(stream.finish(normalize::Completeness::kCut));
   return std::nullopt;
 }
 
 std::optional<Problem> Executor::prepare() {
-  const Scenario& scenario = stage_.scenario;
+  const Scenario& scenario = host_.scenario;
   if (scenario.setup.empty() && scenario.services.empty()) return std::nullopt;
-  session_.start_deadlines(nullptr);
-  const auto started = stage_.services->start(
-      [&](const auto& done, bool need_quiet) { return serve_until(session_, done, need_quiet); });
+  run_loop_.start_deadlines(nullptr);
+  const auto started = host_.services->start(
+      [&](const auto& done, bool need_quiet) { return serve_until(run_loop_, done, need_quiet); });
   if (!started) return problem_at({}, started.error());
   const ShellLine* line = scenario.setup.data();
-  for (const Launch::Command& command : stage_.launch.commands) {
-    if (command.role != LaunchRole::kSetup) continue;
+  for (const Plan::Command& command : host_.plan.commands) {
+    if (command.role != PlanRole::kSetup) continue;
     if (auto problem = run_setup_line(command, *line++)) return problem;
   }
-  session_.call_the_living_helpers();
-  stage_.network->forget_events();
+  run_loop_.call_the_living_helpers();
+  host_.network->forget_events();
   return std::nullopt;
 }
 
-std::optional<Problem> Executor::run_setup_line(const Launch::Command& command,
+std::optional<Problem> Executor::run_setup_line(const Plan::Command& command,
                                                 const ShellLine& line) {
-  auto input = read_input(stage_.scenario, line.input.value_or(InputSource()), stage_.surroundings);
+  auto input = read_input(host_.scenario, line.input.value_or(InputSource()), host_.layout);
   const auto started = input.and_then([&](std::string& bytes) {
-    return stage_.start(command, {.input = std::move(bytes)}, setup_log_);
+    return host_.start(command, {.input = std::move(bytes)}, setup_log_);
   });
   if (!started) return problem_at(line.place, started.error());
-  serve_until(session_, [&] { return session_.root_ending().has_value(); });
-  const auto ending = session_.root_ending();
+  serve_until(run_loop_, [&] { return run_loop_.root_ending().has_value(); });
+  const auto ending = run_loop_.root_ending();
   if (ending && ending->code == 0) {
-    Readiness(session_).settle();
+    Readiness(run_loop_).settle();
     return std::nullopt;
   }
   if (ending && ending->not_started) return problem_at(line.place, *ending->not_started);
-  if (!ending && session_.interruption()->fault) return session_.interruption()->fault;
+  if (!ending && run_loop_.interruption()->fault) return run_loop_.interruption()->fault;
 
   std::string how;
   if (!ending) {
-    how = describe_deadline(stage_.scenario, *session_.interruption(), session_.timeout_ms());
+    how = describe_deadline(host_.scenario, *run_loop_.interruption(), run_loop_.timeout_ms());
   } else {
     how = ending->code ? format("exit code {}", *ending->code) : signal_name(*ending->signal);
   }
-  ProgramIo& io = session_.io();
+  ProgramIo& io = run_loop_.io();
   io.flush();
   return Problem{Status::kInconclusive, format("setup failed ({}): {}", how, trim(line.run)),
                  std::string(trim(io.standard_output() + io.standard_error())), line.place};
 }
 
 std::optional<Problem> Executor::run_targets() {
-  const Scenario& scenario = stage_.scenario;
-  observation_.files_before = stage_.snapshot_files();
-  if (stage_.options.evidence) stage_.hash_executable();
-  if (stage_.options.follow) followed_.assign(3, normalize::SecretStream(stage_.normalizer()));
+  const Scenario& scenario = host_.scenario;
+  observation_.files_before = host_.snapshot_files();
+  if (host_.options.evidence) host_.hash_executable();
+  if (host_.options.follow) followed_.assign(3, normalize::SecretStream(host_.normalizer()));
   const Nanos started = monotonic_now();
   log_.start();
-  session_.start_deadlines(&log_);
+  run_loop_.start_deadlines(&log_);
   const ShellLine* line = scenario.shell.data();
-  for (const Launch::Command& command : stage_.launch.commands) {
+  for (const Plan::Command& command : host_.plan.commands) {
     if (!command.is_target()) continue;
     if (!observation_.commands.empty()) {
-      if (observation_.exit.reason != ExitReason::kExited || session_.interrupted()) break;
-      observation_.commands.back().files_after = stage_.snapshot_files();
+      if (observation_.exit.reason != ExitReason::kExited || run_loop_.interrupted()) break;
+      observation_.commands.back().files_after = host_.snapshot_files();
     }
-    const bool is_line = command.role == LaunchRole::kShellLine;
+    const bool is_line = command.role == PlanRole::kShellLine;
     if (auto problem = run_target(command, is_line ? line++ : nullptr)) return problem;
   }
   wall_time_ = monotonic_now() - started;
   return std::nullopt;
 }
 
-std::optional<Problem> Executor::run_target(const Launch::Command& command, const ShellLine* line) {
-  const Scenario& scenario = stage_.scenario;
-  ProgramIo::Plan io{stage_.terminal ? &*stage_.terminal : nullptr, scenario.terminal};
-  io.interactive = scenario.steps || !scenario.events.empty() || stage_.options.driver != nullptr;
+std::optional<Problem> Executor::run_target(const Plan::Command& command, const ShellLine* line) {
+  const Scenario& scenario = host_.scenario;
+  ProgramIo::Setup io{host_.terminal ? &*host_.terminal : nullptr, scenario.terminal};
+  io.interactive = scenario.steps || !scenario.events.empty() || host_.options.driver != nullptr;
   if (const auto& source = line != nullptr ? line->input : scenario.input) {
-    auto bytes = read_input(scenario, *source, stage_.surroundings);
+    auto bytes = read_input(scenario, *source, host_.layout);
     if (!bytes) return problem_at(command.place, bytes.error());
     io.input = std::move(*bytes);
   }
-  if (const auto started = stage_.start(command, std::move(io), log_); !started) {
+  if (const auto started = host_.start(command, std::move(io), log_); !started) {
     return problem_at(command.place, started.error());
   }
   if (streams_.empty()) {
-    stage_.run_sandbox->log("start", {});
-    if (stage_.options.evidence || stage_.options.frames) session_.start_sampling(sampler_);
+    host_.run_sandbox->log("start", {});
+    if (host_.options.evidence || host_.options.frames) run_loop_.start_sampling(sampler_);
   }
 
-  Readiness readiness(session_);
+  Readiness readiness(run_loop_);
   const bool stopped = interact(readiness);
-  if (const auto& ending = session_.root_ending(); ending && ending->not_started) {
-    return explain_failed_start(*ending->not_started,
-                                stage_.surroundings.host_path(command.executable), command.place);
+  if (const auto& ending = run_loop_.root_ending(); ending && ending->not_started) {
+    return explain_failed_start(*ending->not_started, host_.layout.host_path(command.executable),
+                                command.place);
   }
   observation_.exit = conclude(readiness, stopped);
-  streams_.push_back(&session_.io());
+  streams_.push_back(&run_loop_.io());
   ObservedCommand& observed = observation_.commands.emplace_back();
   observed.command = line != nullptr ? line->run : "";
   observed.exit = observation_.exit;
-  if (stage_.terminal) observe_output(observed, session_.io(), stopped);
+  if (host_.terminal) observe_output(observed, run_loop_.io(), stopped);
   return std::nullopt;
 }
 
 /// Returns once the root has ended or cannot go on, and says whether it is to be stopped.
 bool Executor::interact(Readiness& readiness) {
-  const Scenario& scenario = stage_.scenario;
-  if (!scenario.steps && stage_.options.driver == nullptr) {
-    play_events(session_, stage_.surroundings, log_, observation_);
-    serve_until(session_, [&] { return session_.root_ending() || observation_.failure_state; });
+  const Scenario& scenario = host_.scenario;
+  if (!scenario.steps && host_.options.driver == nullptr) {
+    play_events(run_loop_, host_.layout, log_, observation_);
+    serve_until(run_loop_, [&] { return run_loop_.root_ending() || observation_.failure_state; });
     return false;
   }
-  StepRunner step_runner(session_, readiness, stage_.surroundings, log_, observation_,
-                         [this] { return stage_.snapshot_files(); });
+  StepRunner step_runner(run_loop_, readiness, host_.layout, log_, observation_,
+                         [this] { return host_.snapshot_files(); });
   for (size_t i = 0; scenario.steps && i < scenario.steps->size(); ++i) {
     observation_.failure_state = step_runner.perform((*scenario.steps)[i]);
     if (observation_.failure_state) return false;
   }
-  if (stage_.options.driver != nullptr) {
-    LiveSession live(session_, readiness, step_runner, log_, stage_.surroundings, observation_,
-                     [this] { return stage_.normalizer(); });
-    stage_.options.driver->drive(live);
+  if (host_.options.driver != nullptr) {
+    LiveSession live(run_loop_, readiness, step_runner, log_, host_.layout, observation_,
+                     [this] { return host_.normalizer(); });
+    host_.options.driver->drive(live);
   }
   return step_runner.await_last_word();
 }
 
 Exit Executor::conclude(Readiness& readiness, bool stopped) {
-  const auto ending = session_.root_ending();
+  const auto ending = run_loop_.root_ending();
   Exit exit;
   if (ending) exit = {ending->code, ending->signal};
-  if (ending && !session_.interrupted()) readiness.settle();
-  if (auto limit = stage_.run_sandbox->limit_passed(exit.signal)) {
-    session_.interrupt({ExitReason::kResourceLimit, std::move(*limit)});
+  if (ending && !run_loop_.interrupted()) readiness.settle();
+  if (auto limit = host_.run_sandbox->limit_passed(exit.signal)) {
+    run_loop_.interrupt({ExitReason::kResourceLimit, std::move(*limit)});
   }
-  const auto& cause = session_.interruption();
+  const auto& cause = run_loop_.interruption();
   const bool timed_out =
       cause && (cause->reason == ExitReason::kTimeout || cause->reason == ExitReason::kIdleTimeout);
   // A deadline that passes while descendants settle changes nothing about how the root ended.
   const bool late = ending && timed_out && !observation_.failure_state &&
-                    observation_.commands.size() + 1 >= stage_.scenario.shell.size();
+                    observation_.commands.size() + 1 >= host_.scenario.shell.size();
   if (cause && !late) {
     exit.reason = cause->reason;
     exit.limit = cause->limit;
     if (!ending && timed_out) exit.signal = SIGKILL;
-    const std::string why = describe_deadline(stage_.scenario, *cause, session_.timeout_ms());
+    const std::string why = describe_deadline(host_.scenario, *cause, run_loop_.timeout_ms());
     if (observation_.failure_state) {
       observation_.failure_state->summary =
           replace_all(observation_.failure_state->summary, kCutShort, why);
-    } else if (stage_.scenario.expect.reason != exit.reason) {
+    } else if (host_.scenario.expect.reason != exit.reason) {
       observation_.failure_state =
-          observe_failure_state(session_, why, stage_.scenario.target_place);
+          observe_failure_state(run_loop_, why, host_.scenario.target_place);
     }
     if (observation_.failure_state && exit.reason == ExitReason::kCancelled) {
       observation_.failure_state->status = Status::kInconclusive;
@@ -258,37 +257,38 @@ void Executor::observe_output(ObservedCommand& command, ProgramIo& io, bool stop
 }
 
 void Executor::note_leftovers() {
-  if (!session_.root_ending() || stage_.reaper->childless()) return;
-  for (const auto& process : session_.tree().scan(process::TreeScanner::Detail::kWhole).processes) {
+  if (!run_loop_.root_ending() || host_.reaper->childless()) return;
+  for (const auto& process :
+       run_loop_.tree().scan(process::TreeScanner::Detail::kWhole).processes) {
     if (process.helper || process.ended()) continue;
     observation_.leftovers.push_back(process::command_line_of(process.pid));
-    session_.note_pid(process::inner_pid_of(process.pid).value_or(process.pid));
+    run_loop_.note_pid(process::inner_pid_of(process.pid).value_or(process.pid));
   }
 }
 
 void Executor::end_everything() {
   const bool started = !observation_.commands.empty();
   if (started) note_leftovers();
-  stage_.services->stop_supervising();
-  if (stage_.tracing) stage_.tracing->stop_recording();
+  host_.services->stop_supervising();
+  if (host_.tracing) host_.tracing->stop_recording();
   // Dying processes can still write, so all that can be fixed before the kill is fixed before it.
-  const bool alive = !stage_.reaper->childless();
+  const bool alive = !host_.reaper->childless();
   const bool still =
       started && alive &&
-      (observation_.exit.reason == ExitReason::kStopped || session_.look().has_value());
-  if (still) observation_.files_after = stage_.snapshot_files();
+      (observation_.exit.reason == ExitReason::kStopped || run_loop_.look().has_value());
+  if (still) observation_.files_after = host_.snapshot_files();
   for (ProgramIo* io : streams_) io->close();
   if (alive)
-    stage_.run_sandbox->log("kill", {{"reason", std::string(name_of(observation_.exit.reason))}});
-  tree_ended_ = session_.end_tree();
+    host_.run_sandbox->log("kill", {{"reason", std::string(name_of(observation_.exit.reason))}});
+  tree_ended_ = run_loop_.end_tree();
   if (!started) return;
-  if (!still) observation_.files_after = stage_.snapshot_files();
+  if (!still) observation_.files_after = host_.snapshot_files();
   observation_.commands.back().files_after = observation_.files_after;
 }
 
 void Executor::show_output(Frame::Stream stream, std::string_view bytes) {
-  if (stage_.options.driver != nullptr) stage_.options.driver->on_output(bytes);
-  if (!followed_.empty()) stage_.options.follow(followed_[static_cast<size_t>(stream)].push(bytes));
+  if (host_.options.driver != nullptr) host_.options.driver->on_output(bytes);
+  if (!followed_.empty()) host_.options.follow(followed_[static_cast<size_t>(stream)].push(bytes));
 }
 
 }  // namespace retake::capture

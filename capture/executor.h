@@ -10,7 +10,7 @@ namespace retake::capture {
 /// Runs `setup`, the services and the target on a built Stage, and fills in its Observation.
 class Executor {
  public:
-  explicit Executor(RunHost& stage);
+  explicit Executor(RunHost& host);
   ~Executor();
 
   /// A Problem where the target never started. It is not normalized.
@@ -23,9 +23,9 @@ class Executor {
 
  private:
   std::optional<Problem> prepare();
-  std::optional<Problem> run_setup_line(const Launch::Command& command, const ShellLine& line);
+  std::optional<Problem> run_setup_line(const Plan::Command& command, const ShellLine& line);
   std::optional<Problem> run_targets();
-  std::optional<Problem> run_target(const Launch::Command& command, const ShellLine* line);
+  std::optional<Problem> run_target(const Plan::Command& command, const ShellLine* line);
   bool interact(Readiness& readiness);
   Exit conclude(Readiness& readiness, bool stopped);
   void observe_output(ObservedCommand& command, ProgramIo& io, bool stopped);
@@ -33,8 +33,8 @@ class Executor {
   void show_output(Frame::Stream stream, std::string_view bytes);
   void end_everything();
 
-  RunHost& stage_;
-  Session& session_;
+  RunHost& host_;
+  RunLoop& run_loop_;
   Observation& observation_;
   OutputLog log_;
   OutputLog setup_log_;

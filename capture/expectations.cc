@@ -50,12 +50,9 @@ std::string describe_exit(const Exit& exit) {
 
 class ExpectationCheck {
  public:
-  ExpectationCheck(const Scenario& scenario, const Surroundings& surroundings,
+  ExpectationCheck(const Scenario& scenario, const RunLayout& layout,
                    const normalize::Normalizer& normalizer)
-      : scenario_(scenario),
-        expect_(scenario.expect),
-        surroundings_(surroundings),
-        normalizer_(normalizer) {}
+      : scenario_(scenario), expect_(scenario.expect), layout_(layout), normalizer_(normalizer) {}
 
   void check_exit(const Capture& capture) {
     const Exit& exit = capture.exit;
@@ -93,8 +90,8 @@ class ExpectationCheck {
   }
 
   void check_file(const std::string& path, const std::string& pattern) {
-    auto bytes = surroundings_.reach.read(surroundings_.seen_path(path), SafeReader::Use::kResult,
-                                          static_cast<size_t>(scenario_.limits.file_bytes));
+    auto bytes = layout_.reach.read(layout_.seen_path(path), SafeReader::Use::kResult,
+                                    static_cast<size_t>(scenario_.limits.file_bytes));
     if (!bytes && bytes.error().error_number == ENOENT) {
       bytes.error().message = "there is no such file";
     }
@@ -115,7 +112,7 @@ class ExpectationCheck {
  private:
   /// The capture is normalized, so a text is looked for as it would be stored.
   std::string shown(const std::string& text) const {
-    return normalizer_.text(surroundings_.fill(text));
+    return normalizer_.text(layout_.variables.expand(text));
   }
 
   std::optional<std::string> line_with(const std::vector<std::string>& texts,
@@ -137,16 +134,16 @@ class ExpectationCheck {
 
   const Scenario& scenario_;
   const Expectations& expect_;
-  const Surroundings& surroundings_;
+  const RunLayout& layout_;
   const normalize::Normalizer& normalizer_;
 };
 
 }  // namespace
 
 std::vector<Problem> check_expectations(const Scenario& scenario, const Capture& capture,
-                                        const Surroundings& surroundings,
+                                        const RunLayout& layout,
                                         const normalize::Normalizer& normalizer) {
-  ExpectationCheck check(scenario, surroundings, normalizer);
+  ExpectationCheck check(scenario, layout, normalizer);
   check.check_exit(capture);
   check.check_output(capture);
   for (const auto& [path, pattern] : scenario.expect.files) check.check_file(path, pattern);

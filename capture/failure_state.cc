@@ -65,10 +65,10 @@ std::string shorten_process_line(const std::string& line) {
 
 }  // namespace
 
-FailureState observe_failure_state(Session& session, std::string summary, SourceLocation place) {
-  ProgramIo& io = session.io();
+FailureState observe_failure_state(RunLoop& run_loop, std::string summary, SourceLocation place) {
+  ProgramIo& io = run_loop.io();
   io.flush();
-  const auto tree = session.tree().scan(process::TreeScanner::Detail::kWholeWithCalls);
+  const auto tree = run_loop.tree().scan(process::TreeScanner::Detail::kWholeWithCalls);
   return {Status::kFailed,  std::move(summary),
           std::move(place), "",
           io.screen(),      describe_waiting(tree, io.input_file())};

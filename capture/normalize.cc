@@ -75,17 +75,17 @@ void add_files(const Observation& observation, const fsdiff::NormalizeHooks& fil
   }
 }
 
-void add_manifest(const RunHost& stage, OutputLog& log, Evidence& evidence) {
-  utsname host{};
-  ::uname(&host);
+void add_manifest(const RunHost& host, OutputLog& log, Evidence& evidence) {
+  utsname system{};
+  ::uname(&system);
   auto& manifest = evidence.manifest;
   manifest["retake_version"] = kVersion;
   manifest["libvterm_version"] = pty::vterm_version();
-  manifest["platform"] = format("{} {} {}", host.sysname, host.release, host.machine);
-  manifest["scenario_sha256"] = stage.scenario.origin.sha256;
+  manifest["platform"] = format("{} {} {}", system.sysname, system.release, system.machine);
+  manifest["scenario_sha256"] = host.scenario.origin.sha256;
   manifest["output_sha256"] = log.finish_hash();
-  if (stage.scenario.script) manifest["script_sha256"] = sha256_hex(*stage.scenario.script);
-  if (!stage.executable_sha256.empty()) manifest["executable_sha256"] = stage.executable_sha256;
+  if (host.scenario.script) manifest["script_sha256"] = sha256_hex(*host.scenario.script);
+  if (!host.executable_sha256.empty()) manifest["executable_sha256"] = host.executable_sha256;
 }
 
 void add_samples(const process::Sampler& sampler, const Normalizer& normalizer,
@@ -129,18 +129,18 @@ Capture normalize_observation(Observation& observation, const Scenario& scenario
   return capture;
 }
 
-Evidence gather_evidence(RunHost& stage, Executor& executor, const Normalizer& normalizer) {
+Evidence gather_evidence(RunHost& host, Executor& executor, const Normalizer& normalizer) {
   OutputLog& log = executor.log();
   Evidence evidence;
-  evidence.terminal_size = stage.scenario.terminal.size;
+  evidence.terminal_size = host.scenario.terminal.size;
   evidence.frames = normalizer.frames(log.take_frames(), ending_of(log.truncated()));
-  evidence.steps = stage.observation.steps;
+  evidence.steps = host.observation.steps;
   for (StepRecord& step : evidence.steps) step.step = normalizer.secrets_only(step.step);
   evidence.resources = {{"wall_ms", executor.wall_time() / kMillisecond},
-                        {"cpu_ms", stage.reaper->usage().cpu_us / 1000},
-                        {"peak_memory_kb", stage.reaper->usage().peak_memory_kb},
+                        {"cpu_ms", host.reaper->usage().cpu_us / 1000},
+                        {"peak_memory_kb", host.reaper->usage().peak_memory_kb},
                         {"output_bytes", log.total_bytes()}};
-  if (!stage.scenario.trace) {
+  if (!host.scenario.trace) {
     evidence.limitations = {
         "Processes are sampled, so short-lived ones may be missing from process_samples.",
         "Files are compared before and after, so a change that was undone is not seen."};
@@ -151,16 +151,16 @@ Evidence gather_evidence(RunHost& stage, Executor& executor, const Normalizer& n
   evidence.enforcement["clock"] = {Enforcement::Level::kNotEnforced, "nothing; `clock` is not set"};
   evidence.enforcement["randomness"] = {Enforcement::Level::kNotEnforced,
                                         "nothing; `random_seed` is not set"};
-  stage.run_sandbox->describe(evidence);
-  if (stage.options.evidence || stage.options.frames)
+  host.run_sandbox->describe(evidence);
+  if (host.options.evidence || host.options.frames)
     add_samples(executor.sampler(), normalizer, evidence);
-  if (stage.options.evidence) add_manifest(stage, log, evidence);
-  if (stage.options.evidence && !stage.options.audit) {
+  if (host.options.evidence) add_manifest(host, log, evidence);
+  if (host.options.evidence && !host.options.audit) {
     const fsdiff::NormalizeHooks filter = fsdiff::filter_of(normalizer);
-    evidence.files_before = records(stage.observation.files_before, filter);
-    evidence.files_after = records(stage.observation.files_after, filter);
+    evidence.files_before = records(host.observation.files_before, filter);
+    evidence.files_after = records(host.observation.files_after, filter);
   }
-  round_times(stage.scenario.normalization.time_bucket_ms, evidence);
+  round_times(host.scenario.normalization.time_bucket_ms, evidence);
   return evidence;
 }
 

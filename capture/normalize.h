@@ -10,7 +10,7 @@ namespace retake::capture {
 Capture normalize_observation(Observation& observation, const Scenario& scenario,
                               const normalize::Normalizer& normalizer);
 /// What varies from run to run. Only with RunOptions::evidence does it include what costs time.
-Evidence gather_evidence(RunHost& stage, Executor& executor,
+Evidence gather_evidence(RunHost& host, Executor& executor,
                          const normalize::Normalizer& normalizer);
 
 }  // namespace retake::capture

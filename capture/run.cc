@@ -51,13 +51,13 @@ void add_gaps(const Scenario& scenario, const Capture& capture, std::vector<Prob
   }
 }
 
-void add_network(RunHost& stage, const normalize::Normalizer& normalizer, Nanos started,
+void add_network(RunHost& host, const normalize::Normalizer& normalizer, Nanos started,
                  RunResult& result) {
   Capture& capture = *result.capture;
-  Network::Record record = stage.network->finish(normalizer, result.problems.empty());
+  Network::Record record = host.network->finish(normalizer, result.problems.empty());
   capture.protocol_events = std::move(record.events);
   capture.shim_calls = std::move(record.shim_calls);
-  const std::int64_t bucket = stage.scenario.normalization.time_bucket_ms;
+  const std::int64_t bucket = host.scenario.normalization.time_bucket_ms;
   for (const Nanos time : record.event_times) {
     const std::int64_t at_ms = std::max<Nanos>(0, time - started) / kMillisecond;
     capture.evidence->protocol_times_ms.push_back(at_ms - at_ms % bucket);
@@ -66,12 +66,12 @@ void add_network(RunHost& stage, const normalize::Normalizer& normalizer, Nanos 
   append_all(capture.evidence->limitations, std::move(record.limitations));
   append_all(result.problems, std::move(record.problems));
   append_all(result.notes, std::move(record.notes));
-  if (!stage.scenario.expect.unscripted) result.unscripted = std::move(record.unscripted);
+  if (!host.scenario.expect.unscripted) result.unscripted = std::move(record.unscripted);
 }
 
-void add_verdict(RunHost& stage, const normalize::Normalizer& normalizer, RunResult& result) {
-  const Observation& observation = stage.observation;
-  const auto& cause = stage.session->interruption();
+void add_verdict(RunHost& host, const normalize::Normalizer& normalizer, RunResult& result) {
+  const Observation& observation = host.observation;
+  const auto& cause = host.run_loop->interruption();
   if (cause && cause->fault) {
     result.problems.push_back(normalized(*cause->fault, normalizer));
     return;
@@ -80,65 +80,64 @@ void add_verdict(RunHost& stage, const normalize::Normalizer& normalizer, RunRes
     result.problems.push_back(explain(*observation.failure_state, normalizer));
   if (observation.exit.reason == ExitReason::kCancelled) return;
   append_all(result.problems,
-             check_expectations(stage.scenario, *result.capture, stage.surroundings, normalizer));
+             check_expectations(host.scenario, *result.capture, host.layout, normalizer));
 }
 
-void clean_up(RunHost& stage, bool tree_ended, RunResult& result) {
-  stage.reaper->dismiss();
+void clean_up(RunHost& host, bool tree_ended, RunResult& result) {
+  host.reaper->dismiss();
   std::map<std::string, std::string> cleanup;
   std::vector<Unobserved> unknowns;
   cleanup["owned_process_group"] = tree_ended ? "verified" : "unverified";
   if (!tree_ended) unknowns.push_back({"cleanup", "not every process was seen to end"});
-  if (stage.options.keep) result.kept_path = stage.workspace->keep().value_or("");
+  if (host.options.keep) result.kept_path = host.workspace->keep().value_or("");
   cleanup["temporary_root"] = result.kept_path.empty() ? "removed" : "kept";
-  if (!stage.workspace->remove()) {
+  if (!host.workspace->remove()) {
     cleanup["temporary_root"] = "left";
     unknowns.push_back({"cleanup", "the run's temporary root could not be removed"});
   }
-  stage.run_sandbox->log("cleanup", cleanup);
+  host.run_sandbox->log("cleanup", cleanup);
   if (!result.capture) return;
   result.capture->evidence->cleanup = std::move(cleanup);
   append_all(result.capture->residual_unknowns, std::move(unknowns));
-  if (!stage.scenario.unknown_registry_approved) return;
+  if (!host.scenario.unknown_registry_approved) return;
   for (const Unobserved& unknown : result.capture->residual_unknowns) {
-    stage.run_sandbox->log("residual_unknown",
-                           {{"scope", unknown.scope}, {"reason", unknown.reason}});
+    host.run_sandbox->log("residual_unknown",
+                          {{"scope", unknown.scope}, {"reason", unknown.reason}});
   }
 }
 
-void perform_and_judge(RunHost& stage, RunResult& result) {
-  Executor executor(stage);
+void perform_and_judge(RunHost& host, RunResult& result) {
+  Executor executor(host);
   const auto not_started = executor.run();
   // TMPDIR and an audit's view of its folder last only as long as the reaper.
-  if (!stage.options.audit && stage.scenario.expect.files.empty()) stage.reaper->dismiss();
-  const normalize::Normalizer normalizer = stage.normalizer();
-  Services::Record services = stage.services->finish(normalizer);
+  if (!host.options.audit && host.scenario.expect.files.empty()) host.reaper->dismiss();
+  const normalize::Normalizer normalizer = host.normalizer();
+  Services::Record services = host.services->finish(normalizer);
   result.problems = std::move(services.problems);
-  if (auto tampered = stage.run_sandbox->undo_tampering()) result.problems.push_back(*tampered);
+  if (auto tampered = host.run_sandbox->undo_tampering()) result.problems.push_back(*tampered);
   if (not_started) {
     if (result.problems.empty()) result.problems.push_back(normalized(*not_started, normalizer));
   } else {
-    Capture& capture = result.capture.emplace(
-        normalize_observation(stage.observation, stage.scenario, normalizer));
-    capture.evidence = gather_evidence(stage, executor, normalizer);
+    Capture& capture =
+        result.capture.emplace(normalize_observation(host.observation, host.scenario, normalizer));
+    capture.evidence = gather_evidence(host, executor, normalizer);
     capture.evidence->service_logs = std::move(services.logs);
     capture.processes.services = std::move(services.events);
-    if (stage.tracing) stage.tracing->finish(normalizer, capture);
-    if (stage.options.inspect) {
-      stage.options.inspect(stage.observation.files_before, stage.observation.files_after,
-                            normalizer);
+    if (host.tracing) host.tracing->finish(normalizer, capture);
+    if (host.options.inspect) {
+      host.options.inspect(host.observation.files_before, host.observation.files_after, normalizer);
     }
-    add_verdict(stage, normalizer, result);
-    add_network(stage, normalizer, executor.log().started_at(), result);
-    append_all(result.notes, stage.observation.notes);
+    add_verdict(host, normalizer, result);
+    add_network(host, normalizer, executor.log().started_at(), result);
+    append_all(result.notes, host.observation.notes);
     append_all(result.notes, normalizer.warnings());
-    for (const std::string& root : stage.missing_roots()) {
+    for (const std::string& root : host.missing_roots()) {
       result.notes.push_back(normalizer.secrets_only(format(
           "filesystem_roots: {} never existed, so nothing was observed there", printable(root))));
     }
   }
-  clean_up(stage, executor.tree_ended(), result);
-  if (result.capture) add_gaps(stage.scenario, *result.capture, result.problems);
+  clean_up(host, executor.tree_ended(), result);
+  if (result.capture) add_gaps(host.scenario, *result.capture, result.problems);
 }
 
 }  // namespace
@@ -152,35 +151,35 @@ Status RunResult::status() const {
 RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
   if (needs_container(scenario)) return run_in_container(scenario, options);
   RunResult result;
-  RunHost stage(scenario, options, resolve_launch(scenario, options, result.problems));
+  RunHost host(scenario, options, make_plan(scenario, options, result.problems));
   if (result.problems.empty()) {
-    if (const auto built = stage.build(); !built) {
+    if (const auto built = host.build(); !built) {
       result.problems.push_back(problem_from(built.error()));
     }
   }
   if (result.problems.empty()) {
-    result.host_notices = stage.run_sandbox->notices();
-    perform_and_judge(stage, result);
+    result.host_notices = host.run_sandbox->notices();
+    perform_and_judge(host, result);
   } else {
-    for (Problem& problem : result.problems) problem = normalized(problem, stage.normalizer());
+    for (Problem& problem : result.problems) problem = normalized(problem, host.normalizer());
   }
-  result.cancelled_by = stage.cancelled_by;
+  result.cancelled_by = host.cancelled_by;
   return result;
 }
 
 std::vector<Problem> check_scenario(const Scenario& scenario, const RunOptions& options) {
   if (needs_container(scenario)) return check_for_container(scenario, options);
   std::vector<Problem> problems;
-  const RunHost stage(scenario, options, resolve_launch(scenario, options, problems));
+  const RunHost host(scenario, options, make_plan(scenario, options, problems));
   if (const auto network = Network::load(scenario, options); !network) {
     problems.push_back(problem_from(network.error()));
   }
   if (problems.empty()) {
-    if (const auto allowed = RunSandbox::decide(scenario, options, stage.launch, true); !allowed) {
+    if (const auto allowed = RunSandbox::decide(scenario, options, host.plan, true); !allowed) {
       problems.push_back(problem_from(allowed.error()));
     }
   }
-  for (Problem& problem : problems) problem = normalized(problem, stage.normalizer());
+  for (Problem& problem : problems) problem = normalized(problem, host.normalizer());
   return problems;
 }
 

@@ -26,29 +26,29 @@ bool is_system_folder(std::string_view path) {
 
 }  // namespace
 
-RunHost::RunHost(const Scenario& its_scenario, const RunOptions& its_options, Launch its_launch)
+RunHost::RunHost(const Scenario& its_scenario, const RunOptions& its_options, Plan its_plan)
     : scenario(its_scenario),
       options(its_options),
-      launch(std::move(its_launch)),
+      plan(std::move(its_plan)),
       run_id_("run-" + to_hex(random_bytes(16))) {}
 
 RunHost::~RunHost() = default;
 
 Result<> RunHost::build() {
   RETAKE_ASSIGN(network, Network::load(scenario, options));
-  RETAKE_ASSIGN(run_sandbox, RunSandbox::decide(scenario, options, launch, false));
+  RETAKE_ASSIGN(run_sandbox, RunSandbox::decide(scenario, options, plan, false));
   RETAKE_ASSIGN(loop, Loop::create());
   RETAKE_ASSIGN(real_clock, RealClock::create(*loop));
   const auto cancel = [this](int number) {
     cancelled_by = number;
-    if (session) session->interrupt({ExitReason::kCancelled});
+    if (run_loop) run_loop->interrupt({ExitReason::kCancelled});
   };
   RETAKE_ASSIGN(cancellation, SignalWatch::create(*loop, {SIGINT, SIGTERM, SIGHUP}, cancel));
   RETAKE_ASSIGN(tracing, Tracing::create(scenario, options, *loop, *real_clock));
   RETAKE_ASSIGN(workspace, fsdiff::RunRoot::create());
   RETAKE_TRY(start_reaper());
-  RETAKE_TRY(fill_surroundings());
-  return open_session();
+  RETAKE_TRY(fill_layout());
+  return open_run_loop();
 }
 
 Result<> RunHost::start_reaper() {
@@ -56,36 +56,36 @@ Result<> RunHost::start_reaper() {
   network->add_needs(needs);
   if (tracing) tracing->add_needs(needs);
   RETAKE_ASSIGN(reaper, run_sandbox->start_reaper(*loop, workspace->paths(), needs));
-  reaper->approve = [this](const process::SpawnPlan& plan) {
-    return run_sandbox->approve(surroundings.host_path(plan.executable),
-                                {plan.arguments.begin() + 1, plan.arguments.end()});
+  reaper->approve = [this](const process::SpawnPlan& spawn) {
+    return run_sandbox->approve(layout.host_path(spawn.executable),
+                                {spawn.arguments.begin() + 1, spawn.arguments.end()});
   };
   if (!run_sandbox->has_namespaces() && scenario.normalization.pids) process::skip_small_pids();
   return {};
 }
 
-Result<> RunHost::fill_surroundings() {
+Result<> RunHost::fill_layout() {
   const fsdiff::RunPaths& host = workspace->paths();
   const fsdiff::RunPaths seen =
       run_sandbox->has_namespaces() ? fsdiff::RunPaths{std::string(fsdiff::kSandboxRoot)} : host;
-  surroundings = bare_surroundings(scenario, launch, host, seen, run_id_);
-  surroundings.working_directory_view = run_sandbox->working_directory_view();
-  surroundings.reach = run_sandbox->reach(seen.root, surroundings.working_directory);
+  layout = bare_layout(scenario, plan, host, seen, run_id_);
+  layout.working_directory_view = run_sandbox->working_directory_view();
+  layout.reach = run_sandbox->reach(seen.root, layout.working_directory);
   Clock* virtual_clock = tracing ? tracing->virtual_clock() : nullptr;
   RETAKE_TRY(network->open(*loop, virtual_clock != nullptr ? *virtual_clock : *real_clock, *reaper,
-                           *run_sandbox, surroundings));
-  fill_scenario_environment(scenario, launch, surroundings);
+                           *run_sandbox, layout));
+  fill_scenario_environment(scenario, plan, layout);
   for (const Step& step : scenario.steps.value_or(std::vector<Step>())) {
-    if (step.sensitive) observation.sensitive.push_back(surroundings.fill(step.text));
+    if (step.sensitive) observation.sensitive.push_back(layout.variables.expand(step.text));
   }
   for (const Event& event : scenario.events) {
-    if (event.sensitive) observation.sensitive.push_back(surroundings.fill(event.data));
+    if (event.sensitive) observation.sensitive.push_back(layout.variables.expand(event.data));
   }
   choose_roots();
-  return populate_root(scenario, surroundings);
+  return populate_root(scenario, layout);
 }
 
-Result<> RunHost::open_session() {
+Result<> RunHost::open_run_loop() {
   if (scenario.stdio == Stdio::kTerminal) {
     auto master = reaper->open_terminal();
     if (!master && master.error().error_number == ENOSPC) {
@@ -98,14 +98,14 @@ Result<> RunHost::open_session() {
   if (tracing) {
     std::vector<std::string> observed;
     for (const fsdiff::Root& root : roots_) observed.push_back(root.seen_path);
-    RETAKE_TRY(tracing->attach(*reaper, *run_sandbox, surroundings, observed));
+    RETAKE_TRY(tracing->attach(*reaper, *run_sandbox, layout, observed));
   }
-  services = std::make_unique<Services>(scenario, *loop, *real_clock, *reaper, surroundings);
-  session =
-      std::make_unique<Session>(scenario, Session::Parts{*loop, *real_clock, *reaper, *run_sandbox,
+  services = std::make_unique<Services>(scenario, *loop, *real_clock, *reaper, layout);
+  run_loop =
+      std::make_unique<RunLoop>(scenario, RunLoop::Parts{*loop, *real_clock, *reaper, *run_sandbox,
                                                          *network, *services, tracing.get()});
   run_sandbox->watch_resources(*real_clock, [this](std::string limit) {
-    session->interrupt({ExitReason::kResourceLimit, std::move(limit)});
+    run_loop->interrupt({ExitReason::kResourceLimit, std::move(limit)});
   });
   // Its settings are checked here, so that `normalizer` cannot fail later.
   if (!scenario.normalization.patterns.empty())
@@ -118,9 +118,9 @@ Result<> RunHost::open_session() {
 }
 
 void RunHost::hash_executable() {
-  for (const Launch::Command& command : launch.commands) {
+  for (const Plan::Command& command : plan.commands) {
     if (!command.is_target()) continue;
-    const std::string path = surroundings.host_path(command.executable);
+    const std::string path = layout.host_path(command.executable);
     struct stat info {};
     if (::stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode)) {
       executable_sha256 = sha256_of_file(path).value_or("");
@@ -129,42 +129,42 @@ void RunHost::hash_executable() {
   }
 }
 
-Result<> RunHost::start(const Launch::Command& command, ProgramIo::Plan io, OutputLog& log) {
-  using Role = Launch::Command::Role;
+Result<> RunHost::start(const Plan::Command& command, ProgramIo::Setup io, OutputLog& log) {
+  using Role = Plan::Command::Role;
   std::vector<std::string> words{command.executable};
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
   if (command.role == Role::kScript) {
-    std::replace(words.begin(), words.end(), std::string(kScriptValue), surroundings.seen.script());
+    std::replace(words.begin(), words.end(), std::string(kScriptValue), layout.seen.script());
   }
-  RETAKE_ASSIGN(process::SpawnPlan plan, surroundings.plan(words, {}));
+  RETAKE_ASSIGN(process::SpawnPlan spawn, layout.spawn_plan(words, {}));
   // A program that was named without a path is called by that name, as from a shell.
   const auto& written = command.role == Role::kTarget ? scenario.command : scenario.interpreter;
-  if (command.role != Role::kSetup && !contains(written[0], "/")) plan.arguments[0] = written[0];
+  if (command.role != Role::kSetup && !contains(written[0], "/")) spawn.arguments[0] = written[0];
 
   if (tracing && command.role != Role::kSetup) tracing->expect_target();
-  return session->spawn(std::move(plan), std::move(io), log);
+  return run_loop->spawn(std::move(spawn), std::move(io), log);
 }
 
 void RunHost::choose_roots() {
   const auto add = [&](std::string label, const std::string& seen) -> fsdiff::Root& {
-    fsdiff::Root root{std::move(label), surroundings.host_path(seen)};
+    fsdiff::Root root{std::move(label), layout.host_path(seen)};
     root.seen_path = seen;
-    root.disposable = is_within(seen, surroundings.seen.root);
+    root.disposable = is_within(seen, layout.seen.root);
     return roots_.emplace_back(std::move(root));
   };
-  const bool observes_workspace = launch.working_directory.empty() || options.audit;
+  const bool observes_workspace = plan.working_directory.empty() || options.audit;
   if (observes_workspace) {
-    add("", surroundings.working_directory).original = launch.working_directory;
+    add("", layout.working_directory).original = plan.working_directory;
   }
   const size_t home = roots_.size();
   first_declared_root_ = home + 1;
-  add("~/", surroundings.seen.home());
+  add("~/", layout.seen.home());
   roots_[home].home = roots_[home].names_only = true;
-  for (size_t i = 0; i < launch.roots.size(); ++i) {
-    const std::string seen = surroundings.seen_path(launch.roots[i]);
-    if (seen == surroundings.seen.home()) {
+  for (size_t i = 0; i < plan.roots.size(); ++i) {
+    const std::string seen = layout.seen_path(plan.roots[i]);
+    if (seen == layout.seen.home()) {
       roots_[home].names_only = false;
-    } else if (!observes_workspace || seen != surroundings.working_directory) {
+    } else if (!observes_workspace || seen != layout.working_directory) {
       add(format("root_{}:", i), seen);
     }
   }
@@ -174,12 +174,12 @@ fsdiff::Snapshot RunHost::snapshot_files() {
   fsdiff::SnapshotOptions how{scenario.filesystem_ignore, scenario.filesystem_names_only,
                               scenario.limits, options.audit};
   how.filter_now = [this] { return fsdiff::filter_of(normalizer()); };
-  how.scratch_folder = surroundings.host.root;
+  how.scratch_folder = layout.host.root;
   // A declared root may be missing at first, and a link later.
   std::vector<Fd> folders;
   for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
     fsdiff::Root& root = roots_[i];
-    auto found = surroundings.reach.find(root.seen_path, SafeReader::Use::kRoot);
+    auto found = layout.reach.find(root.seen_path, SafeReader::Use::kRoot);
     root.error = found ? 0 : found.error().error_number;
     root.folder = found ? folders.emplace_back(std::move(found->folder)).get() : -1;
     if (!found) continue;
@@ -214,7 +214,7 @@ normalize::RunValues RunHost::context() const {
   context.secrets = options.more_secrets;
   for (const std::string& name : scenario.secret_aliases) {
     for (const auto* known :
-         {&scenario.environment, &launch.inherited, &surroundings.environment}) {
+         {&scenario.environment, &plan.inherited, &layout.variables.environment}) {
       if (const auto found = known->find(name); found != known->end()) {
         context.secrets[name] = found->second;
       }
@@ -228,18 +228,18 @@ normalize::RunValues RunHost::context() const {
   context.run_id = run_id_;
   context.character_width = pty::character_width;
   context.scenario_text = to_json(scenario.document);
-  if (!session) return context;
+  if (!run_loop) return context;
 
   context.secrets.merge(network->secrets());
   for (const int port : network->ports()) context.ports.insert(port);
   add_placeholders(context);
-  context.pids = session->spawned_pids();
+  context.pids = run_loop->spawned_pids();
   context.pids_are_exact = run_sandbox->has_namespaces();
   // The reaper is made before small pids are skipped.
   if (!context.pids_are_exact && reaper->pid() >= process::kSmallestPid) {
     context.pids.insert(reaper->pid());
   }
-  context.first_pid = session->first_pid();
+  context.first_pid = run_loop->first_pid();
   if (reaper->childless()) {
     context.last_pid = reaper->last_inner_pid();
   } else if (context.pids_are_exact) {
@@ -261,23 +261,23 @@ void RunHost::add_placeholders(normalize::RunValues& context) const {
   };
   name_file(scenario.origin.project_folder, "<project-dir>");
   name_file(scenario.origin.folder, "<scenario-dir>");
-  for (const fsdiff::RunPaths* paths : {&surroundings.host, &surroundings.seen}) {
+  for (const fsdiff::RunPaths* paths : {&layout.host, &layout.seen}) {
     name(paths->root, "<temporary-root>");
     name(paths->scenario_link(), "<scenario-dir>");
     const bool same = scenario.origin.project_folder == scenario.origin.folder;
     name(paths->project_link(), same ? "<scenario-dir>" : "<project-dir>");
   }
-  for (size_t i = 0; i < launch.roots.size(); ++i) {
-    if (!is_in_run_root(launch.roots[i])) name(launch.roots[i], format("<filesystem-root-{}>", i));
+  for (size_t i = 0; i < plan.roots.size(); ++i) {
+    if (!is_in_run_root(plan.roots[i])) name(plan.roots[i], format("<filesystem-root-{}>", i));
   }
-  name(surroundings.working_directory, "<working-directory>");
-  for (const auto& [program, path] : launch.programs) {
+  name(layout.working_directory, "<working-directory>");
+  for (const auto& [program, path] : plan.programs) {
     if (!is_in_run_root(path)) name_file(path, "<temporary-root>/bin/" + program);
   }
-  for (const Launch::Command& command : launch.commands) {
-    if (command.role != Launch::Command::Role::kTarget) continue;
-    const std::string path = surroundings.seen_path(command.executable);
-    if (!is_within(path, surroundings.seen.root)) name_file(path, "<executable>");
+  for (const Plan::Command& command : plan.commands) {
+    if (command.role != Plan::Command::Role::kTarget) continue;
+    const std::string path = layout.seen_path(command.executable);
+    if (!is_within(path, layout.seen.root)) name_file(path, "<executable>");
   }
   if (terminal) name(terminal->slave_path(), "<terminal>");
 }

@@ -9,7 +9,7 @@
 #include "capture/network/network.h"
 #include "capture/observation.h"
 #include "capture/services/services.h"
-#include "capture/steps/session.h"
+#include "capture/steps/run_loop.h"
 #include "capture/tracing/tracing.h"
 #include "normalize/normalizer.h"
 
@@ -19,14 +19,14 @@ namespace retake::capture {
 /// members are in the order that lets each outlive its users.
 class RunHost {
  public:
-  RunHost(const Scenario& scenario, const RunOptions& options, Launch launch);
+  RunHost(const Scenario& scenario, const RunOptions& options, Plan plan);
   ~RunHost();
 
   /// Asks the policy, and then sets everything up. Nothing is started yet.
   Result<> build();
 
-  /// Starts a command of the scenario as the session's root.
-  Result<> start(const Launch::Command& command, ProgramIo::Plan io, OutputLog& log);
+  /// Starts a command of the scenario as the run_loop's root.
+  Result<> start(const Plan::Command& command, ProgramIo::Setup io, OutputLog& log);
   void hash_executable();
   fsdiff::Snapshot snapshot_files();
   /// The declared roots that no snapshot has found.
@@ -36,7 +36,7 @@ class RunHost {
 
   const Scenario& scenario;
   const RunOptions& options;
-  const Launch launch;
+  const Plan plan;
   Observation observation;
   int cancelled_by = 0;
   std::string executable_sha256;  ///< Of the target as it was started, with evidence.
@@ -48,16 +48,16 @@ class RunHost {
   std::unique_ptr<RunSandbox> run_sandbox;
   std::unique_ptr<process::Reaper> reaper;
   std::unique_ptr<Tracing> tracing;
-  Surroundings surroundings;
+  RunLayout layout;
   std::unique_ptr<Network> network;
   std::unique_ptr<Services> services;
   std::optional<pty::Pty> terminal;
-  std::unique_ptr<Session> session;
+  std::unique_ptr<RunLoop> run_loop;
 
  private:
   Result<> start_reaper();
-  Result<> fill_surroundings();
-  Result<> open_session();
+  Result<> fill_layout();
+  Result<> open_run_loop();
   void choose_roots();
   normalize::RunValues context() const;
   void add_placeholders(normalize::RunValues& context) const;

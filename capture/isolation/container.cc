@@ -26,11 +26,11 @@ constexpr Nanos kContainerGrace = 120 * kSecond;
 
 /// The host's side of a run in a container. Its commands are found and judged in the image, so this
 /// has only the programs that the host lends.
-Launch launch_outside(const Scenario& scenario, const RunOptions& options) {
+Plan plan_outside(const Scenario& scenario, const RunOptions& options) {
   std::vector<Problem> found_again_inside;
-  Launch launch = resolve_launch(scenario, options, found_again_inside);
-  launch.commands.clear();
-  launch.programs.clear();
+  Plan plan = make_plan(scenario, options, found_again_inside);
+  plan.commands.clear();
+  plan.programs.clear();
   std::vector<std::string> named{options.executable, scenario.interpreter.at(0)};
   if (!scenario.command.empty()) named.push_back(scenario.command[0]);
   for (const auto* programs : {&scenario.programs, &options.programs}) {
@@ -39,9 +39,9 @@ Launch launch_outside(const Scenario& scenario, const RunOptions& options) {
   for (const std::string& written : named) {
     const std::string path = fill_host_folders(scenario, written);
     const bool is_images = sandbox::is_within_any(path, {"/usr", "/bin", "/sbin", "/lib", "/opt"});
-    if (path.starts_with('/') && !is_images && path_exists(path)) launch.programs[path] = path;
+    if (path.starts_with('/') && !is_images && path_exists(path)) plan.programs[path] = path;
   }
-  return launch;
+  return plan;
 }
 
 Result<> refuse_what_cannot_cross(const RunOptions& options) {
@@ -55,12 +55,12 @@ Result<> refuse_what_cannot_cross(const RunOptions& options) {
 }
 
 /// Never root. Where retake is, the owner of the working directory comes nearest.
-void choose_user(const Launch& launch, sandbox::ContainerPlan& plan) {
+void choose_user(const std::string& working_directory, sandbox::ContainerPlan& plan) {
   plan.user = ::geteuid();
   plan.group = ::getegid();
   if (plan.user != 0) return;
   struct stat info {};
-  const bool has_owner = ::stat(launch.working_directory.c_str(), &info) == 0 && info.st_uid != 0;
+  const bool has_owner = ::stat(working_directory.c_str(), &info) == 0 && info.st_uid != 0;
   plan.user = has_owner ? info.st_uid : kNobody;
   plan.group = has_owner && info.st_gid != 0 ? info.st_gid : kNobody;
 }
@@ -93,7 +93,7 @@ sandbox::ContainerPlan plan_container(const RunDescription& run, const Approval&
                               .arguments = {std::string(kContainerWorkerArgument)}};
   for (const std::string& path : verdict.request.read) show_in_view(path, plan.view);
   plan.view.readable.erase("/");
-  choose_user(run.launch, plan);
+  choose_user(run.plan.working_directory, plan);
   if (::geteuid() == 0) open_closed_folders(plan.view);
   return plan;
 }
@@ -105,7 +105,7 @@ ContainerJob make_order(const RunDescription& run, const Approval& verdict) {
   order.scenario.sandbox.write = {verdict.request.written.begin(), verdict.request.written.end()};
   for (const Policy* policy : run.options.policies) order.policies.push_back(*policy);
   if (const char* home = std::getenv("HOME")) order.environment["HOME"] = home;
-  order.environment.insert(run.launch.inherited.begin(), run.launch.inherited.end());
+  order.environment.insert(run.plan.inherited.begin(), run.plan.inherited.end());
   return order;
 }
 
@@ -161,8 +161,8 @@ Result<RunResult> run_worker(const RunDescription& run, const Approval& verdict,
 }
 
 Result<RunResult> judge_and_run(const Scenario& scenario, const RunOptions& options) {
-  const Launch launch = launch_outside(scenario, options);
-  const RunDescription run{scenario, options, launch};
+  const Plan plan = plan_outside(scenario, options);
+  const RunDescription run{scenario, options, plan};
   RETAKE_TRY(refuse_what_cannot_cross(options));
   RETAKE_ASSIGN(const Approval verdict, judge_run(run, false));
   const auto image = sandbox::find_image(scenario.sandbox.image);
@@ -190,8 +190,8 @@ RunResult run_in_container(const Scenario& scenario, const RunOptions& options) 
 }
 
 std::vector<Problem> check_for_container(const Scenario& scenario, const RunOptions& options) {
-  const Launch launch = launch_outside(scenario, options);
-  const auto verdict = judge_run({scenario, options, launch}, true);
+  const Plan plan = plan_outside(scenario, options);
+  const auto verdict = judge_run({scenario, options, plan}, true);
   if (verdict) return {};
   return {{verdict.error().status, verdict.error().message}};
 }

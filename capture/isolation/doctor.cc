@@ -26,8 +26,8 @@ Result<Evidence> try_sandbox(SandboxMode mode, bool as_audit) {
   const RunOptions options{.sandbox_mode = mode, .audit = as_audit};
   RETAKE_ASSIGN(const auto loop, Loop::create());
   RETAKE_ASSIGN(const auto workspace, fsdiff::RunRoot::create());
-  const Launch launch{.working_directory = as_audit ? workspace->paths().work() : ""};
-  RETAKE_ASSIGN(const auto run_sandbox, RunSandbox::decide(scenario, options, launch, true));
+  const Plan plan{.working_directory = as_audit ? workspace->paths().work() : ""};
+  RETAKE_ASSIGN(const auto run_sandbox, RunSandbox::decide(scenario, options, plan, true));
   RETAKE_ASSIGN(const auto reaper, run_sandbox->start_reaper(*loop, workspace->paths(), {}));
   Evidence evidence;
   run_sandbox->describe(evidence);

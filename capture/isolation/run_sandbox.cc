@@ -36,7 +36,7 @@ struct RunSandbox::State : Approval {
 
   const Scenario& scenario;
   const RunOptions& options;
-  Launch launch;
+  Plan plan;
   sandbox::FileRules view;
   std::optional<sandbox::Limiter> limiter;
   std::optional<sandbox::Jail> jail;
@@ -48,13 +48,13 @@ struct RunSandbox::State : Approval {
 };
 
 Result<std::unique_ptr<RunSandbox>> RunSandbox::decide(const Scenario& scenario,
-                                                       const RunOptions& options,
-                                                       const Launch& launch, bool only_checking) {
+                                                       const RunOptions& options, const Plan& plan,
+                                                       bool only_checking) {
   if (needs_container(scenario)) {
     return fail(Status::kRefused, "sandbox.image needs a container, and this run has none");
   }
-  RETAKE_ASSIGN(Approval verdict, judge_run({scenario, options, launch}, only_checking));
-  std::unique_ptr<State> state(new State{std::move(verdict), scenario, options, launch});
+  RETAKE_ASSIGN(Approval verdict, judge_run({scenario, options, plan}, only_checking));
+  std::unique_ptr<State> state(new State{std::move(verdict), scenario, options, plan});
   return std::unique_ptr<RunSandbox>(new RunSandbox(std::move(state)));
 }
 
@@ -81,7 +81,7 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::start_reaper(Loop& loop,
   RETAKE_TRY(make_writable_paths(state.request));
   sandbox::Limiter& limiter = state.limiter.emplace(state.decision.resources);
   if (state.decision.mode != SandboxMode::kOff || is_container_worker()) {
-    state.view = make_view({state.scenario, state.options, state.launch}, state.request);
+    state.view = make_view({state.scenario, state.options, state.plan}, state.request);
     for (const std::string& path : needs.visible_paths) show_in_view(path, state.view);
     state.view.replaced_files = needs.replaced_files;
   }
@@ -128,22 +128,22 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, Sa
                            std::string(kSandboxHostName),
                            {scenario.sandbox.seccomp, {}, needs.traced, needs.tracer_rules},
                            spare_cpu}));
-  process::ReaperPlan plan;
-  plan.namespaces = jail->namespaces();
-  plan.kept_descriptors = jail->kept_descriptors();
-  plan.kept_descriptors.push_back(limiter->cgroup_door());
-  plan.in_reaper = [this] { return jail->enter_in_reaper(); };
-  plan.in_child_before_exec = [this, &needs]() -> const char* {
+  process::ReaperPlan start;
+  start.namespaces = jail->namespaces();
+  start.kept_descriptors = jail->kept_descriptors();
+  start.kept_descriptors.push_back(limiter->cgroup_door());
+  start.in_reaper = [this] { return jail->enter_in_reaper(); };
+  start.in_child_before_exec = [this, &needs]() -> const char* {
     if (needs.tracer_in_child) {
       if (const char* failed = needs.tracer_in_child()) return failed;
     }
     if (const char* failed = limiter->apply_in_child(is_full())) return failed;
     return jail->enter_in_child();
   };
-  plan.needs_terminal = scenario.stdio == Stdio::kTerminal;
-  plan.hold_children = needs.traced;
-  if (strength != SandboxLevel::kFull) plan.folder_to_remove = view.host_root;
-  return process::Reaper::start(loop, plan);
+  start.needs_terminal = scenario.stdio == Stdio::kTerminal;
+  start.hold_children = needs.traced;
+  if (strength != SandboxLevel::kFull) start.folder_to_remove = view.host_root;
+  return process::Reaper::start(loop, start);
 }
 
 void RunSandbox::State::open_gate(Loop& loop) {

@@ -9,7 +9,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/syscall_rule.h"
-#include "capture/plan/launch.h"
+#include "capture/plan/plan.h"
 #include "capture/plan/safe_reader.h"
 #include "fsdiff/run_root.h"
 #include "process/reaper.h"
@@ -37,7 +37,7 @@ class RunSandbox {
   /// Judges the run by the policies, with no side effect but the audit log's record of the
   /// decision, which `only_checking` leaves out. `scenario` and `options` must outlive the result.
   static Result<std::unique_ptr<RunSandbox>> decide(const Scenario& scenario,
-                                                    const RunOptions& options, const Launch& launch,
+                                                    const RunOptions& options, const Plan& plan,
                                                     bool only_checking);
   ~RunSandbox();
 

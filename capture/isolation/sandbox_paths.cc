@@ -12,7 +12,7 @@ namespace {
 
 using sandbox::follow_path;
 using sandbox::is_within_any;
-using CommandRole = Launch::Command::Role;
+using CommandRole = Plan::Command::Role;
 
 /// What `sandbox.read` leaves visible, so that programs start at all.
 constexpr std::string_view kSystemPaths =
@@ -21,7 +21,7 @@ constexpr std::string_view kSystemPaths =
 
 /// The path on the host that a path of the scenario names, or "" for one in the run's own root.
 std::string path_on_host(const RunDescription& run, std::string_view written) {
-  const std::string text = fill_host_values(run.scenario, run.launch, written);
+  const std::string text = fill_host_values(run.scenario, run.plan, written);
   if (text.empty() || is_in_run_root(text)) return "";
   return join_path(run.scenario.origin.folder, text);
 }
@@ -50,7 +50,7 @@ std::vector<std::string> readable_paths(const RunDescription& run) {
   return sandbox_paths(run, run.scenario.sandbox.read.value_or(std::vector<std::string>{}));
 }
 
-sandbox::Command command_to_judge(const RunDescription& run, const Launch::Command& command) {
+sandbox::Command command_to_judge(const RunDescription& run, const Plan::Command& command) {
   sandbox::Command judged{is_in_run_root(command.executable) ? "" : command.executable,
                           command.arguments};
   if (command.role == CommandRole::kScript) {
@@ -130,14 +130,14 @@ void add_hidden(const RunDescription& run, const sandbox::PolicyRequest& request
 }
 
 void add_writable(const RunDescription& run, sandbox::FileRules& view) {
-  std::vector<std::string> folders = run.launch.roots;
-  folders.push_back(run.launch.working_directory);
+  std::vector<std::string> folders = run.plan.roots;
+  folders.push_back(run.plan.working_directory);
   for (const std::string& folder : folders) {
     if (folder.empty() || is_in_run_root(folder)) continue;
     const std::string real = trace_into(folder, view);
     if (!real.empty() && !run.options.audit) view.writable.insert(real);
   }
-  if (run.options.audit) view.throwaway = run.launch.working_directory;
+  if (run.options.audit) view.throwaway = run.plan.working_directory;
   for (const std::string& path : writable_paths(run)) {
     const std::string real = trace_into(path, view);
     if (real.empty()) continue;
@@ -190,8 +190,8 @@ void show_program(const std::string& path, sandbox::FileRules& view) {
 
 void show_programs(const RunDescription& run, sandbox::FileRules& view) {
   std::set<std::string> programs;
-  for (const auto& [name, path] : run.launch.programs) programs.insert(path);
-  for (const Launch::Command& command : run.launch.commands) {
+  for (const auto& [name, path] : run.plan.programs) programs.insert(path);
+  for (const Plan::Command& command : run.plan.commands) {
     programs.insert(command.executable);
     const auto is_operand = [](const std::string& word) { return !word.starts_with('-'); };
     const auto first = std::find_if(command.arguments.begin(), command.arguments.end(), is_operand);
@@ -215,7 +215,7 @@ void show_scenario_needs(const RunDescription& run, sandbox::FileRules& view) {
     if (folder == "/tmp") show_named_entries(to_json(run.scenario.document), value, view);
     if (!folder.empty()) show_in_view(folder, view);
   }
-  for (const auto* variables : {&run.scenario.environment, &run.launch.inherited}) {
+  for (const auto* variables : {&run.scenario.environment, &run.plan.inherited}) {
     for (const auto& [name, value] : *variables) {
       if (!name.ends_with("PATH")) continue;
       for (const std::string_view entry : split(value, ':')) {
@@ -250,12 +250,12 @@ Result<sandbox::PolicyRequest> make_request(const RunDescription& run) {
                 "sandbox.hide: {} lies in the run's own root; hide takes paths of the host",
                 printable(path));
   }
-  sandbox::PolicyRequest request{.working_directory = run.launch.working_directory,
+  sandbox::PolicyRequest request{.working_directory = run.plan.working_directory,
                                  .mode_flag = run.options.sandbox_mode,
                                  .host_network_flag = run.options.allow_host_network,
                                  .records_network = run.options.record_network,
                                  .audit = run.options.audit};
-  for (const std::string& root : run.launch.roots) {
+  for (const std::string& root : run.plan.roots) {
     if (!is_in_run_root(root)) request.roots.insert(follow_path(root).real);
   }
   request.written = sandbox::resolve_roots(writable_paths(run));
@@ -265,13 +265,13 @@ Result<sandbox::PolicyRequest> make_request(const RunDescription& run) {
     return request;
   }
 
-  for (const Launch::Command& command : run.launch.commands) {
+  for (const Plan::Command& command : run.plan.commands) {
     request.commands.push_back(command_to_judge(run, command));
   }
-  for (const auto& [name, path] : run.launch.programs) {
+  for (const auto& [name, path] : run.plan.programs) {
     if (!is_in_run_root(path)) request.commands.push_back({path});
   }
-  std::vector variables{&scenario.environment, &run.launch.inherited};
+  std::vector variables{&scenario.environment, &run.plan.inherited};
   for (const Service& service : scenario.services) variables.push_back(&service.environment);
   for (const auto* some : variables) {
     for (const auto& [name, value] : *some) request.variables.insert(name);

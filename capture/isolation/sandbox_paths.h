@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/plan/launch.h"
+#include "capture/plan/plan.h"
 #include "sandbox/files/file_rules.h"
 #include "sandbox/policy/decision.h"
 
@@ -14,7 +14,7 @@ namespace retake::capture {
 struct RunDescription {
   const Scenario& scenario;
   const RunOptions& options;
-  const Launch& launch;
+  const Plan& plan;
 };
 
 /// Fails for a path under `sandbox` that cannot be honoured.

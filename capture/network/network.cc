@@ -67,7 +67,7 @@ struct Network::State {
 
   process::Reaper* reaper = nullptr;
   RunSandbox* run_sandbox = nullptr;
-  Surroundings* surroundings = nullptr;
+  RunLayout* layout = nullptr;
   std::vector<int> made_up_ports;
   std::vector<std::string> limitations;
 
@@ -82,7 +82,7 @@ struct Network::State {
   std::optional<replay::Listeners> listeners;
 
   replay::TextMap filler() const {
-    return [this](std::string_view text) { return surroundings->fill(text); };
+    return [this](std::string_view text) { return layout->variables.expand(text); };
   }
 
   replay::Scrubber scrubber(const GetNormalizer& get) const {
@@ -96,8 +96,8 @@ struct Network::State {
     std::string text(given);
     if (!contains(text, kSecretMarkStart)) return text;
     for (const std::string& name : scenario.secret_aliases) {
-      const auto value = surroundings->environment.find(name);
-      if (value == surroundings->environment.end()) continue;
+      const auto value = layout->variables.environment.find(name);
+      if (value == layout->variables.environment.end()) continue;
       text = replace_all(text, secret_mark(name), value->second);
     }
     return text;
@@ -153,9 +153,9 @@ struct Network::State {
     made_up_ports.push_back(port);
     const std::string http = format("http://127.0.0.1:{}", port);
     const std::string websocket = format("ws://127.0.0.1:{}/ws", port);
-    auto& environment = surroundings->environment;
-    surroundings->values["http_url"] = http;
-    surroundings->values["websocket_url"] = websocket;
+    auto& environment = layout->variables.environment;
+    layout->variables.values["http_url"] = http;
+    layout->variables.values["websocket_url"] = websocket;
     environment["RETAKE_HTTP_URL"] = environment["REA_REPLAY_HTTP_URL"] = http;
     environment["RETAKE_WEBSOCKET_URL"] = environment["REA_REPLAY_WEBSOCKET_URL"] = websocket;
     if (!tools_token.empty()) {
@@ -166,8 +166,9 @@ struct Network::State {
   }
 
   Result<> open_by_name() {
-    const replay::RootFolder root{surroundings->host.root, surroundings->seen.root};
-    RETAKE_TRY(replay::trust_authority(root, authority->certificate(), surroundings->environment));
+    const replay::RootFolder root{layout->host.root, layout->seen.root};
+    RETAKE_TRY(
+        replay::trust_authority(root, authority->certificate(), layout->variables.environment));
     if (!run_sandbox->has_own_network() || !run_sandbox->has_namespaces()) {
       RETAKE_ASSIGN(const int port, listen_for_http(0));
       made_up_ports.push_back(port);
@@ -177,8 +178,9 @@ struct Network::State {
       const bool has_curlrc =
           std::any_of(scenario.files.begin(), scenario.files.end(),
                       [](const auto& file) { return file.path == "~/.curlrc"; });
-      if (!has_curlrc) RETAKE_TRY(replay::hide_proxy_from_curl(root, surroundings->environment));
-      return replay::use_proxy(root, port, plan.scripted_names, surroundings->environment);
+      if (!has_curlrc)
+        RETAKE_TRY(replay::hide_proxy_from_curl(root, layout->variables.environment));
+      return replay::use_proxy(root, port, plan.scripted_names, layout->variables.environment);
     }
     for (const int port : plan.ports) {
       if (port != kFixedReplayPort) RETAKE_TRY(listen_for_http(port));
@@ -196,7 +198,7 @@ struct Network::State {
     RETAKE_ASSIGN(Bound bound, bind(SOCK_STREAM, kFixedShimPort));
     made_up_ports.push_back(bound.port);
     shims.emplace(*context, scenario.command_shims, filler());
-    RETAKE_TRY(shims->install(surroundings->host.shims(), own_executable, bound.port));
+    RETAKE_TRY(shims->install(layout->host.shims(), own_executable, bound.port));
     return listeners->add(std::move(bound.socket),
                           [this](Fd socket) { return shims->greet(std::move(socket)); });
   }
@@ -263,11 +265,11 @@ void Network::add_needs(RunSandbox::Needs& needs) const {
 }
 
 Result<> Network::open(Loop& loop, Clock& clock, process::Reaper& reaper, RunSandbox& run_sandbox,
-                       Surroundings& surroundings) {
+                       RunLayout& layout) {
   State& state = *state_;
   state.reaper = &reaper;
   state.run_sandbox = &run_sandbox;
-  state.surroundings = &surroundings;
+  state.layout = &layout;
   state.listeners.emplace(state.context.emplace(loop, clock, state.scenario.limits));
   RETAKE_TRY(state.open_direct());
   if (state.authority) RETAKE_TRY(state.open_by_name());

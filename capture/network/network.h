@@ -8,7 +8,7 @@
 
 #include "base/os/clock.h"
 #include "capture/isolation/run_sandbox.h"
-#include "capture/plan/surroundings.h"
+#include "capture/plan/run_layout.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
 
@@ -40,9 +40,9 @@ class Network {
   void add_needs(RunSandbox::Needs& needs) const;
   /// Listens, and adds `http_url` and `websocket_url` to the values, and its variables to the
   /// environment. It puts shims in RunPaths::shims, which is already first on PATH where the
-  /// scenario has any. `surroundings` outlives this, and is complete before the first request.
+  /// scenario has any. `layout` outlives this, and is complete before the first request.
   Result<> open(Loop& loop, Clock& clock, process::Reaper& reaper, RunSandbox& run_sandbox,
-                Surroundings& surroundings);
+                RunLayout& layout);
   /// Gives a normalizer that knows all but the pids, for matching against a scrubbed cassette.
   void set_normalizer(std::function<const normalize::Normalizer&()> normalizer);
   /// Ports and secrets (name to value) that this part made up, for the normalizer.

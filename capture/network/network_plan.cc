@@ -4,7 +4,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
-#include "capture/plan/launch.h"
+#include "capture/plan/plan.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
 

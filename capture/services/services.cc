@@ -98,7 +98,7 @@ class Services::Supervisor {
 
   Result<pid_t> spawn(const std::vector<std::string>& command, bool logged, OnEnd on_end) {
     RETAKE_ASSIGN(process::SpawnPlan plan,
-                  owner_.surroundings_.plan(command, service_.environment));
+                  owner_.layout_.spawn_plan(command, service_.environment));
     const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
     plan.input = nothing.get();
     plan.output = plan.error = logged ? output_.write.get() : nothing.get();
@@ -146,7 +146,7 @@ class Services::Supervisor {
         service_.ready.kind != Service::Ready::Kind::kOutput) {
       return true;
     }
-    const std::string wanted = owner_.surroundings_.fill(service_.ready.text);
+    const std::string wanted = owner_.layout_.variables.expand(service_.ready.text);
     unsearched_ += bytes;
     if (contains(unsearched_, wanted)) become_ready();
     unsearched_.erase(0, unsearched_.size() - std::min(unsearched_.size(), wanted.size()));
@@ -166,7 +166,7 @@ class Services::Supervisor {
   }
 
   void probe_url(const std::function<void(bool)>& on_result) {
-    const auto url = replay::parse_url(owner_.surroundings_.fill(service_.ready.text));
+    const auto url = replay::parse_url(owner_.layout_.variables.expand(service_.ready.text));
     if (!url || url->scheme != "http") {
       lose("has a ready.http that does not start with http://");
       return;
@@ -316,12 +316,8 @@ class Services::Supervisor {
 };
 
 Services::Services(const Scenario& scenario, Loop& loop, Clock& real_clock, process::Reaper& reaper,
-                   const Surroundings& surroundings)
-    : scenario_(scenario),
-      loop_(loop),
-      clock_(real_clock),
-      reaper_(reaper),
-      surroundings_(surroundings) {}
+                   const RunLayout& layout)
+    : scenario_(scenario), loop_(loop), clock_(real_clock), reaper_(reaper), layout_(layout) {}
 
 Services::~Services() = default;
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/os/clock.h"
-#include "capture/plan/surroundings.h"
+#include "capture/plan/run_layout.h"
 #include "process/reaper.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
@@ -35,7 +35,7 @@ class Services {
 
   /// The arguments outlive this.
   Services(const Scenario& scenario, Loop& loop, Clock& real_clock, process::Reaper& reaper,
-           const Surroundings& surroundings);
+           const RunLayout& layout);
   ~Services();
 
   /// Called with each service, readiness probe and health check as it is spawned. Each leads a
@@ -60,7 +60,7 @@ class Services {
   Loop& loop_;
   Clock& clock_;
   process::Reaper& reaper_;
-  const Surroundings& surroundings_;
+  const RunLayout& layout_;
   std::vector<std::unique_ptr<Supervisor>> supervisors_;
 };
 

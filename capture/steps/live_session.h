@@ -8,42 +8,42 @@
 
 namespace retake::capture {
 
-/// Offers a running Session to a LiveDriver.
+/// Offers a running RunLoop to a LiveDriver.
 class LiveSession final : public LiveRun {
  public:
   /// `normalizer` gives one that knows the run so far.
-  LiveSession(Session& session, Readiness& readiness, StepRunner& step_runner, const OutputLog& log,
-              const Surroundings& surroundings, Observation& observation,
+  LiveSession(RunLoop& run_loop, Readiness& readiness, StepRunner& step_runner,
+              const OutputLog& log, const RunLayout& layout, Observation& observation,
               std::function<normalize::Normalizer()> normalizer)
-      : session_(session),
+      : run_loop_(run_loop),
         readiness_(readiness),
         step_runner_(step_runner),
         log_(log),
-        surroundings_(surroundings),
+        layout_(layout),
         observation_(observation),
         normalizer_(std::move(normalizer)) {}
 
-  Loop& loop() override { return session_.parts().loop; }
+  Loop& loop() override { return run_loop_.parts().loop; }
   bool serve_until(const std::function<bool()>& done) override;
-  bool over() const override { return session_.interrupted() || session_.root_ending(); }
+  bool over() const override { return run_loop_.interrupted() || run_loop_.root_ending(); }
   std::optional<Problem> perform(const Step& step) override;
   std::optional<Problem> settle(std::int64_t timeout_ms) override;
-  void send(std::string_view bytes) override { session_.io().send(bytes); }
-  void resize(TerminalSize size) override { (void)session_.io().resize(size); }
+  void send(std::string_view bytes) override { run_loop_.io().send(bytes); }
+  void resize(TerminalSize size) override { (void)run_loop_.io().resize(size); }
   void add_sensitive(std::string text) override {
     observation_.sensitive.push_back(std::move(text));
   }
   bool reads_password() const override;
   const pty::Emulator* emulator() const override;
-  Screen screen() override { return normalizer_().screen(session_.io().screen()); }
+  Screen screen() override { return normalizer_().screen(run_loop_.io().screen()); }
   std::map<std::string, std::int64_t> statistics() override;
 
  private:
-  Session& session_;
+  RunLoop& run_loop_;
   Readiness& readiness_;
   StepRunner& step_runner_;
   const OutputLog& log_;
-  const Surroundings& surroundings_;
+  const RunLayout& layout_;
   Observation& observation_;
   std::function<normalize::Normalizer()> normalizer_;
   Nanos started_ = monotonic_now();

@@ -35,26 +35,26 @@ std::string with_returns(std::string_view bytes) { return replace_all(bytes, "\n
 
 }  // namespace
 
-ProgramIo::ProgramIo(OutputLog& log, Plan& plan)
-    : log_(log), terminal_(plan.terminal), size_(plan.settings.size) {
-  const int views = terminal_ != nullptr ? 1 : (plan.interactive ? 2 : 0);
-  for (int i = 0; i < views; ++i) views_.emplace_back(plan.settings);
-  close_when_sent_ = plan.input || !plan.interactive;
-  if (plan.input) for_pipe_ = std::move(*plan.input);
+ProgramIo::ProgramIo(OutputLog& log, Setup& setup)
+    : log_(log), terminal_(setup.terminal), size_(setup.settings.size) {
+  const int views = terminal_ != nullptr ? 1 : (setup.interactive ? 2 : 0);
+  for (int i = 0; i < views; ++i) views_.emplace_back(setup.settings);
+  close_when_sent_ = setup.input || !setup.interactive;
+  if (setup.input) for_pipe_ = std::move(*setup.input);
 }
 
-Result<std::unique_ptr<ProgramIo>> ProgramIo::open(Loop& loop, OutputLog& log, Plan plan,
+Result<std::unique_ptr<ProgramIo>> ProgramIo::open(Loop& loop, OutputLog& log, Setup setup,
                                                    process::SpawnPlan& spawn) {
-  std::unique_ptr<ProgramIo> io(new ProgramIo(log, plan));
-  if (plan.terminal == nullptr || plan.input) RETAKE_TRY(io->open_input_pipe(loop));
-  if (plan.terminal == nullptr) {
+  std::unique_ptr<ProgramIo> io(new ProgramIo(log, setup));
+  if (setup.terminal == nullptr || setup.input) RETAKE_TRY(io->open_input_pipe(loop));
+  if (setup.terminal == nullptr) {
     RETAKE_TRY(io->open_output_pipes(loop, spawn));
     io->input_file_ = process::InputFile::of(io->input_reader_.get());
   } else {
-    spawn.input = spawn.output = spawn.error = plan.terminal->slave();
+    spawn.input = spawn.output = spawn.error = setup.terminal->slave();
     spawn.output_is_controlling_terminal = true;
-    io->input_file_ = process::InputFile::of(plan.terminal->slave());
-    io->terminal_watch_ = FdWatch(loop, plan.terminal->master(), FdWatch::kReadable,
+    io->input_file_ = process::InputFile::of(setup.terminal->slave());
+    io->terminal_watch_ = FdWatch(loop, setup.terminal->master(), FdWatch::kReadable,
                                   [self = io.get()](unsigned events) {
                                     if ((events & FdWatch::kWritable) != 0) self->write_terminal();
                                     if ((events & FdWatch::kReadable) != 0)

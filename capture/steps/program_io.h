@@ -18,7 +18,7 @@ namespace retake::capture {
 /// retake's end of the standard streams of one process: a terminal or pipes.
 class ProgramIo {
  public:
-  struct Plan {
+  struct Setup {
     pty::Pty* terminal = nullptr;  ///< Null for pipes. It outlives this.
     TerminalSettings settings;
     std::optional<std::string> input;  ///< Written to a pipe that is then closed.
@@ -26,7 +26,7 @@ class ProgramIo {
   };
 
   /// Fills in the streams of `spawn`, which stay open until `spawned` is called.
-  static Result<std::unique_ptr<ProgramIo>> open(Loop& loop, OutputLog& log, Plan plan,
+  static Result<std::unique_ptr<ProgramIo>> open(Loop& loop, OutputLog& log, Setup setup,
                                                  process::SpawnPlan& spawn);
   void spawned();
   /// Reads what is left, and leaves the terminal to the next process.
@@ -74,7 +74,7 @@ class ProgramIo {
     std::string bytes;
   };
 
-  ProgramIo(OutputLog& log, Plan& plan);
+  ProgramIo(OutputLog& log, Setup& setup);
   Result<> open_input_pipe(Loop& loop);
   Result<> open_output_pipes(Loop& loop, process::SpawnPlan& spawn);
   void read_terminal(bool to_the_end);

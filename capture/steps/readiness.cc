@@ -54,193 +54,193 @@ bool has_target_process(const process::TreeScan& tree) {
 void Readiness::expect_timer(Nanos horizon) { answer_horizon_ = horizon; }
 
 WaitResult Readiness::await(ReadyCondition need, std::optional<std::int64_t> timeout_ms) {
-  WaitLoop vigil(session_, timeout_ms);
-  while (vigil.next()) {
-    if (auto awaited = judge(need, vigil)) return *awaited;
+  WaitLoop wait(run_loop_, timeout_ms);
+  while (wait.next()) {
+    if (auto awaited = judge(need, wait)) return *awaited;
   }
   virtual_since_.reset();
-  return {vigil.timed_out() ? Outcome::kTimedOut : Outcome::kInterrupted};
+  return {wait.timed_out() ? Outcome::kTimedOut : Outcome::kInterrupted};
 }
 
-std::optional<WaitResult> Readiness::judge(ReadyCondition need, WaitLoop& vigil) {
+std::optional<WaitResult> Readiness::judge(ReadyCondition need, WaitLoop& wait) {
   std::optional<WaitResult> awaited;
-  if (session_.root_ending()) {
+  if (run_loop_.root_ending()) {
     awaited = WaitResult{Outcome::kTargetEnded};
-  } else if (vigil.quiet() == nullptr) {
-    awaited = judge_busy(need, vigil);
+  } else if (wait.quiet() == nullptr) {
+    awaited = judge_busy(need, wait);
   } else {
-    awaited = session_.has_virtual_clock() ? judge_virtual(need, vigil) : judge_quiet(need, vigil);
+    awaited = run_loop_.has_virtual_clock() ? judge_virtual(need, wait) : judge_quiet(need, wait);
   }
   if (!awaited) return awaited;
   virtual_since_.reset();
   answer_horizon_ = 0;
-  if (vigil.quiet() != nullptr) habitual_timeout_ = reader_timeout(*vigil.quiet());
+  if (wait.quiet() != nullptr) habitual_timeout_ = reader_timeout(*wait.quiet());
   return awaited;
 }
 
 std::optional<Nanos> Readiness::reader_timeout(const IdleScan& quiet) const {
   if (!quiet.waiting.reader) return quiet.waiting.timeout;
-  return quiet.waiting.reader_timeout ? quiet.waiting.reader_timeout : session_.io().read_timeout();
+  return quiet.waiting.reader_timeout ? quiet.waiting.reader_timeout
+                                      : run_loop_.io().read_timeout();
 }
 
-bool Readiness::awaits_answering_timer(const WaitLoop& vigil) const {
+bool Readiness::awaits_answering_timer(const WaitLoop& wait) const {
   if (answer_horizon_ == 0) return false;
-  const auto timeout = reader_timeout(*vigil.quiet());
+  const auto timeout = reader_timeout(*wait.quiet());
   // A program that always waits with this time-out is back in its usual loop after one round.
-  if (!timeout || (timeout == habitual_timeout_ && vigil.naps() > 1)) return false;
-  return *timeout + vigil.asleep() - vigil.unmoved() <= answer_horizon_ &&
-         vigil.asleep() <= answer_horizon_ + kShortTimer;
+  if (!timeout || (timeout == habitual_timeout_ && wait.naps() > 1)) return false;
+  return *timeout + wait.asleep() - wait.unmoved() <= answer_horizon_ &&
+         wait.asleep() <= answer_horizon_ + kShortTimer;
 }
 
-std::optional<WaitResult> Readiness::judge_quiet(ReadyCondition need, const WaitLoop& vigil) {
-  const IdleScan& quiet = *vigil.quiet();
+std::optional<WaitResult> Readiness::judge_quiet(ReadyCondition need, const WaitLoop& wait) {
+  const IdleScan& quiet = *wait.quiet();
   const process::WaitSummary& waiting = quiet.waiting;
-  if (session_.parts().network.delaying()) {
+  if (run_loop_.parts().network.delaying()) {
     // A step that needs no reader may be there to interrupt a slow reply.
     const bool may_interrupt = needs_no_reader(need) || need == ReadyCondition::kInterrupt;
-    if (!may_interrupt || vigil.asleep() < kPatience) return std::nullopt;
+    if (!may_interrupt || wait.asleep() < kPatience) return std::nullopt;
     return guess("a delayed reply was still pending");
   }
-  if (session_.io().in_synchronized_update()) {
-    if (!vigil.stands_still(0) && (!waiting.reader || vigil.asleep_in_silence() < kPatience)) {
+  if (run_loop_.io().in_synchronized_update()) {
+    if (!wait.stands_still(0) && (!waiting.reader || wait.asleep_in_silence() < kPatience)) {
       return std::nullopt;
     }
     if (waiting.reader || needs_no_reader(need) || need == ReadyCondition::kScreen) {
       return guess("the target left a synchronized update open");
     }
   }
-  if (awaits_answering_timer(vigil)) return std::nullopt;
-  if (!needs_no_reader(need) && !reads_all_the_way(quiet)) return judge_without_reader(need, vigil);
+  if (awaits_answering_timer(wait)) return std::nullopt;
+  if (!needs_no_reader(need) && !reads_all_the_way(quiet)) return judge_without_reader(need, wait);
 
   polls_ = polls_ && needs_no_reader(need);
   const bool unread = quiet.unread_input && !needs_no_reader(need);
   if (!unread && !is_short(waiting.timeout) && !is_short(waiting.helper_timeout)) {
-    if (waiting.hidden && vigil.asleep_in_silence() < kShortTimer) return std::nullopt;
+    if (waiting.hidden && wait.asleep_in_silence() < kShortTimer) return std::nullopt;
     restless_ = false;
     return waiting.hidden ? guess("part of the tree hides what it waits for") : WaitResult();
   }
-  if (restless_
-          ? vigil.asleep() < kKnownRestless
-          : vigil.asleep_in_silence() < kSilentRestless && vigil.asleep() < kDrawingRestless) {
+  if (restless_ ? wait.asleep() < kKnownRestless
+                : wait.asleep_in_silence() < kSilentRestless && wait.asleep() < kDrawingRestless) {
     return std::nullopt;
   }
   restless_ = true;
   return guess(unread ? "the target leaves input unread" : "the target's short timers never stop");
 }
 
-bool Readiness::has_polled_long_enough(ReadyCondition need, const WaitLoop& vigil) const {
-  if (vigil.naps() < 3 || vigil.quiet()->unread_input) return false;
-  if (polls_) return vigil.asleep() >= kKnownRestless;
-  if (session_.io().takes_keys()) {
-    return vigil.asleep_in_silence() >=
+bool Readiness::has_polled_long_enough(ReadyCondition need, const WaitLoop& wait) const {
+  if (wait.naps() < 3 || wait.quiet()->unread_input) return false;
+  if (polls_) return wait.asleep() >= kKnownRestless;
+  if (run_loop_.io().takes_keys()) {
+    return wait.asleep_in_silence() >=
                (need == ReadyCondition::kBeforeStop ? kPatience : kSilentRestless) ||
-           (need != ReadyCondition::kBeforeStop && vigil.asleep() >= kDrawingRestless);
+           (need != ReadyCondition::kBeforeStop && wait.asleep() >= kDrawingRestless);
   }
   // With whole lines a polling loop looks like any slow job. Input that comes too early only waits.
   return need == ReadyCondition::kReader &&
-         (vigil.asleep_in_silence() >= kPatience || vigil.asleep() >= 3 * kPatience);
+         (wait.asleep_in_silence() >= kPatience || wait.asleep() >= 3 * kPatience);
 }
 
 std::optional<WaitResult> Readiness::judge_without_reader(ReadyCondition need,
-                                                          const WaitLoop& vigil) {
-  const IdleScan& quiet = *vigil.quiet();
+                                                          const WaitLoop& wait) {
+  const IdleScan& quiet = *wait.quiet();
   const process::WaitSummary& waiting = quiet.waiting;
   if (waiting.reader) {
-    if (vigil.asleep() < kPatience) return std::nullopt;
+    if (wait.asleep() < kPatience) return std::nullopt;
     return guess("nothing reads the terminal that the target runs inside its own");
   }
   if (waiting.hidden && !quiet.unread_input) {
-    const ProgramIo& io = session_.io();
+    const ProgramIo& io = run_loop_.io();
     const Nanos enough = io.takes_keys() ? kShortTimer : kPatience;
-    if (!io.has_blocked_reader() && vigil.asleep_in_silence() < enough &&
-        vigil.asleep() < 2 * kPatience) {
+    if (!io.has_blocked_reader() && wait.asleep_in_silence() < enough &&
+        wait.asleep() < 2 * kPatience) {
       return std::nullopt;
     }
     return guess("the target's /proc entries cannot be read");
   }
   if (need == ReadyCondition::kInterrupt) {
     if (!waiting.timeout || *waiting.timeout > kPatience) return WaitResult();
-    if (vigil.asleep() >= kPatience) return guess("the target never waited for input");
+    if (wait.asleep() >= kPatience) return guess("the target never waited for input");
   }
-  if (waiting.timeout && has_polled_long_enough(need, vigil)) {
+  if (waiting.timeout && has_polled_long_enough(need, wait)) {
     polls_ = true;
     return guess("the target polls for input and never waits for it");
   }
   if (need == ReadyCondition::kScreen &&
-      vigil.stands_still(waiting.may_have_alarm ? kAlarmGrace : 0)) {
+      wait.stands_still(waiting.may_have_alarm ? kAlarmGrace : 0)) {
     return WaitResult();
   }
-  if (need == ReadyCondition::kReader && vigil.stands_still(kAlarmGrace))
+  if (need == ReadyCondition::kReader && wait.stands_still(kAlarmGrace))
     return WaitResult{Outcome::kNeverReady};
   return std::nullopt;
 }
 
-std::optional<WaitResult> Readiness::judge_virtual(ReadyCondition need, WaitLoop& vigil) {
-  const IdleScan& quiet = *vigil.quiet();
-  ProgramIo& io = session_.io();
+std::optional<WaitResult> Readiness::judge_virtual(ReadyCondition need, WaitLoop& wait) {
+  const IdleScan& quiet = *wait.quiet();
+  ProgramIo& io = run_loop_.io();
   const bool reads = reads_all_the_way(quiet) || (quiet.waiting.hidden && io.has_blocked_reader());
   const bool satisfied = needs_no_reader(need) || reads;
-  const Nanos now = session_.clock().now();
+  const Nanos now = run_loop_.clock().now();
   if (!virtual_since_ || satisfied != virtual_satisfied_) virtual_since_ = now;
   virtual_satisfied_ = satisfied;
 
   if (satisfied) {
     const bool unfinished = io.in_synchronized_update() ||
-                            (!needs_no_reader(need) && session_.parts().network.delaying());
+                            (!needs_no_reader(need) && run_loop_.parts().network.delaying());
     const Nanos usual = need == ReadyCondition::kQuiet ? kShortTimer : kVirtualAnswer;
     const Nanos window = need == ReadyCondition::kInstant ? 0 : std::max(usual, answer_horizon_);
-    if (vigil.jump(unfinished ? INT64_MAX : *virtual_since_ + window)) return std::nullopt;
+    if (wait.jump(unfinished ? INT64_MAX : *virtual_since_ + window)) return std::nullopt;
     return WaitResult();
   }
   if (need == ReadyCondition::kInterrupt) {
-    if (vigil.jump(*virtual_since_ + kPatience)) return std::nullopt;
+    if (wait.jump(*virtual_since_ + kPatience)) return std::nullopt;
     return WaitResult();
   }
-  const bool polls = io.takes_keys() && vigil.naps() > 3 && !quiet.unread_input;
+  const bool polls = io.takes_keys() && wait.naps() > 3 && !quiet.unread_input;
   if (polls && now - *virtual_since_ >= (polls_ ? kVirtualAnswer : kPatience)) {
     polls_ = true;
     return guess("the target polls for input and never waits for it");
   }
-  if (vigil.jump()) return std::nullopt;
-  return judge_without_reader(need, vigil);
+  if (wait.jump()) return std::nullopt;
+  return judge_without_reader(need, wait);
 }
 
-std::optional<WaitResult> Readiness::judge_busy(ReadyCondition need, const WaitLoop& vigil) {
+std::optional<WaitResult> Readiness::judge_busy(ReadyCondition need, const WaitLoop& wait) {
   const Nanos enough = restless_ || polls_ ? kSilentRestless : kPatience;
-  if (vigil.spun() < enough || session_.io().in_synchronized_update()) return std::nullopt;
+  if (wait.spun() < enough || run_loop_.io().in_synchronized_update()) return std::nullopt;
   if (needs_no_reader(need) || need == ReadyCondition::kInterrupt)
     return guess("the target never rests");
-  if (session_.io().has_unread_input()) return std::nullopt;
-  if (summarize_waiting(vigil.busy_scan(), session_.io().input_file()).reader) {
+  if (run_loop_.io().has_unread_input()) return std::nullopt;
+  if (summarize_waiting(wait.busy_scan(), run_loop_.io().input_file()).reader) {
     restless_ = true;
     return guess("the target waits for input while part of it never rests");
   }
-  if (!session_.io().takes_keys() || !spins_on_system_calls(vigil.busy_scan())) return std::nullopt;
+  if (!run_loop_.io().takes_keys() || !spins_on_system_calls(wait.busy_scan())) return std::nullopt;
   polls_ = true;
   return guess("the target polls for input and never waits for it");
 }
 
 void Readiness::settle() {
-  const Nanos budget = session_.scenario().settle_ms * kMillisecond;
-  const Nanos virtual_end = session_.clock().now() + budget;
-  process::Reaper& reaper = session_.parts().reaper;
+  const Nanos budget = run_loop_.scenario().settle_ms * kMillisecond;
+  const Nanos virtual_end = run_loop_.clock().now() + budget;
+  process::Reaper& reaper = run_loop_.parts().reaper;
   reaper.poll();
-  for (WaitLoop vigil(session_); !reaper.childless() && vigil.next();) {
-    const IdleScan* quiet = vigil.quiet();
+  for (WaitLoop wait(run_loop_); !reaper.childless() && wait.next();) {
+    const IdleScan* quiet = wait.quiet();
     if (quiet == nullptr) {
       // Even with no budget, a child that was just forked gets as far as its program.
-      const bool spent = vigil.used() + vigil.asleep() > std::max(budget, 50 * kMillisecond);
-      if (spent || (vigil.spun() > 0 && !has_target_process(vigil.busy_scan()))) return;
-    } else if (session_.has_virtual_clock()) {
-      if (!has_target_process(session_.tree().scan(process::TreeScanner::Detail::kWhole))) return;
-      if (!vigil.jump(virtual_end)) return;
+      const bool spent = wait.used() + wait.asleep() > std::max(budget, 50 * kMillisecond);
+      if (spent || (wait.spun() > 0 && !has_target_process(wait.busy_scan()))) return;
+    } else if (run_loop_.has_virtual_clock()) {
+      if (!has_target_process(run_loop_.tree().scan(process::TreeScanner::Detail::kWhole))) return;
+      if (!wait.jump(virtual_end)) return;
     } else {
-      const Nanos left = budget - vigil.used() - (vigil.asleep() - vigil.unmoved());
+      const Nanos left = budget - wait.used() - (wait.asleep() - wait.unmoved());
       const auto& waiting = quiet->waiting;
       const bool unseen_timer =
-          waiting.hidden || (waiting.on_socket && session_.parts().network.delaying());
-      const bool due = vigil.nap_length() && *vigil.nap_length() <= left;
-      if (!due && (!unseen_timer || vigil.asleep() >= budget)) return;
+          waiting.hidden || (waiting.on_socket && run_loop_.parts().network.delaying());
+      const bool due = wait.nap_length() && *wait.nap_length() <= left;
+      if (!due && (!unseen_timer || wait.asleep() >= budget)) return;
     }
   }
 }

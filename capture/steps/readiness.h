@@ -27,11 +27,11 @@ struct WaitResult {
 /// never rests costs a long wait only once.
 class Readiness {
  public:
-  explicit Readiness(Session& session) : session_(session) {}
+  explicit Readiness(RunLoop& run_loop) : run_loop_(run_loop) {}
 
   WaitResult await(ReadyCondition need, std::optional<std::int64_t> timeout_ms);
-  /// As above on a Vigil of the caller's, for one look. It gives the outcome once there is one.
-  std::optional<WaitResult> judge(ReadyCondition need, WaitLoop& vigil);
+  /// As above on a WaitLoop of the caller's, for one look. It gives the outcome once there is one.
+  std::optional<WaitResult> judge(ReadyCondition need, WaitLoop& wait);
   /// The target may set a timer of up to `horizon` in answer to what it is sent next, as for a bare
   /// Escape. The next wait lets that timer run out.
   void expect_timer(Nanos horizon);
@@ -40,15 +40,15 @@ class Readiness {
   void settle();
 
  private:
-  std::optional<WaitResult> judge_quiet(ReadyCondition need, const WaitLoop& vigil);
-  std::optional<WaitResult> judge_without_reader(ReadyCondition need, const WaitLoop& vigil);
-  std::optional<WaitResult> judge_virtual(ReadyCondition need, WaitLoop& vigil);
-  std::optional<WaitResult> judge_busy(ReadyCondition need, const WaitLoop& vigil);
-  bool awaits_answering_timer(const WaitLoop& vigil) const;
-  bool has_polled_long_enough(ReadyCondition need, const WaitLoop& vigil) const;
+  std::optional<WaitResult> judge_quiet(ReadyCondition need, const WaitLoop& wait);
+  std::optional<WaitResult> judge_without_reader(ReadyCondition need, const WaitLoop& wait);
+  std::optional<WaitResult> judge_virtual(ReadyCondition need, WaitLoop& wait);
+  std::optional<WaitResult> judge_busy(ReadyCondition need, const WaitLoop& wait);
+  bool awaits_answering_timer(const WaitLoop& wait) const;
+  bool has_polled_long_enough(ReadyCondition need, const WaitLoop& wait) const;
   std::optional<Nanos> reader_timeout(const IdleScan& quiet) const;
 
-  Session& session_;
+  RunLoop& run_loop_;
   bool restless_ = false;  ///< It was last let go with short timers pending, or while busy.
   bool polls_ = false;     ///< It was last let go without anything blocked on the input.
   Nanos answer_horizon_ = 0;

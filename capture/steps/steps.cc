@@ -25,12 +25,12 @@ bool sends_a_signal(const Key& key) {
 
 }  // namespace
 
-StepRunner::StepRunner(Session& session, Readiness& readiness, const Surroundings& surroundings,
+StepRunner::StepRunner(RunLoop& run_loop, Readiness& readiness, const RunLayout& layout,
                        const OutputLog& log, Observation& observation,
                        std::function<fsdiff::Snapshot()> snapshot_files)
-    : session_(session),
+    : run_loop_(run_loop),
       readiness_(readiness),
-      surroundings_(surroundings),
+      layout_(layout),
       log_(log),
       observation_(observation),
       snapshot_files_(std::move(snapshot_files)) {}
@@ -46,7 +46,7 @@ std::optional<FailureState> StepRunner::perform(const Step& step) {
   if (done) return std::nullopt;
   const std::string summary = format("step {} ({}) failed: {}", observation_.steps.size(),
                                      describe(step), done.error().message);
-  FailureState failure_state = observe_failure_state(session_, summary, step.place);
+  FailureState failure_state = observe_failure_state(run_loop_, summary, step.place);
   failure_state.sought = sought_;
   // What came after the limit was not drawn, so the step may have failed for that alone.
   failure_state.status = log_.truncated() ? Status::kInconclusive : done.error().status;
@@ -79,23 +79,23 @@ Result<> StepRunner::dispatch(const Step& step) {
 }
 
 Result<> StepRunner::type(const Step& step) {
-  const std::string text = surroundings_.fill(step.text);
-  if (session_.io().terminal() == nullptr) return send_lines(text, step);
+  const std::string text = layout_.variables.expand(step.text);
+  if (run_loop_.io().terminal() == nullptr) return send_lines(text, step);
   // The Enter key sends a return, which a program in raw mode tells from a line feed.
   return send_lines(replace_all(replace_all(text, "\r\n", "\r"), "\n", "\r"), step);
 }
 
 Result<> StepRunner::paste(const Step& step) {
-  const std::string text = surroundings_.fill(step.text);
-  if (session_.io().terminal() == nullptr) return send_lines(text, step);
+  const std::string text = layout_.variables.expand(step.text);
+  if (run_loop_.io().terminal() == nullptr) return send_lines(text, step);
   RETAKE_TRY(await(ReadyCondition::kReader, step));
-  const pty::Modes modes = session_.io().modes();
+  const pty::Modes modes = run_loop_.io().modes();
   RETAKE_ASSIGN(const std::string bytes, pty::encode_paste(text, modes));
   return modes.bracketed_paste ? send(bytes) : send_lines(bytes, step);
 }
 
 Result<> StepRunner::press(const Step& step) {
-  ProgramIo& io = session_.io();
+  ProgramIo& io = run_loop_.io();
   for (const Key& key : step.keys) {
     ReadyCondition need = ReadyCondition::kReader;
     if (io.terminal() != nullptr && sends_a_signal(key)) {
@@ -110,8 +110,8 @@ Result<> StepRunner::press(const Step& step) {
 
 Result<> StepRunner::click(const Step& step) {
   RETAKE_TRY(await(ReadyCondition::kReader, step));
-  const pty::Emulator& view = session_.io().views().front();
-  sought_ = surroundings_.fill(step.text);
+  const pty::Emulator& view = run_loop_.io().views().front();
+  sought_ = layout_.variables.expand(step.text);
   const auto at = sought_.empty() ? step.position : view.find(sought_);
   if (!at) return fail(Status::kFailed, "the text is not on the screen");
   if (at->column >= view.size().columns || at->row >= view.size().rows) {
@@ -126,7 +126,7 @@ Result<> StepRunner::scroll(const Step& step) {
   // One notch at a time, as programs merge those that arrive together.
   for (std::int64_t left = std::abs(step.amount); left > 0; --left) {
     RETAKE_TRY(await(ReadyCondition::kReader, step));
-    const pty::Emulator& view = session_.io().views().front();
+    const pty::Emulator& view = run_loop_.io().views().front();
     const Position middle{view.size().columns / 2, view.size().rows / 2};
     const int notch = step.amount > 0 ? 1 : -1;
     RETAKE_ASSIGN(const auto bytes,
@@ -138,13 +138,13 @@ Result<> StepRunner::scroll(const Step& step) {
 
 Result<> StepRunner::wait_for_text(const Step& step) {
   const bool gone = step.kind == Step::Kind::kWaitGone;
-  const std::string text = surroundings_.fill(step.text);
+  const std::string text = layout_.variables.expand(step.text);
   std::optional<Regex> regex;
   if (step.kind == Step::Kind::kWaitRegex) {
     RETAKE_ASSIGN(regex, Regex::compile(text));
   }
   if (!gone) sought_ = text;
-  TextWatch watch(session_.io(), text, std::move(regex), !gone);
+  TextWatch watch(run_loop_.io(), text, std::move(regex), !gone);
   auto done = await_condition(
       step, [&] { return gone ? !watch.shown() : watch.appeared() || watch.shown(); });
   if (!done && watch.only_echoed()) {
@@ -154,30 +154,30 @@ Result<> StepRunner::wait_for_text(const Step& step) {
 }
 
 Result<> StepRunner::wait_for_file(const Step& step) {
-  const std::string path = surroundings_.seen_path(step.text);
-  return await_condition(step, [&] { return surroundings_.reach.exists(path); });
+  const std::string path = layout_.seen_path(step.text);
+  return await_condition(step, [&] { return layout_.reach.exists(path); });
 }
 
 Result<> StepRunner::wait_for_request(const Step& step) {
-  const std::string path = surroundings_.fill(step.text);
+  const std::string path = layout_.variables.expand(step.text);
   const size_t wanted = ++requests_awaited_[path];
   return await_condition(step,
-                         [&] { return session_.parts().network.requests_for(path) >= wanted; });
+                         [&] { return run_loop_.parts().network.requests_for(path) >= wanted; });
 }
 
 Result<> StepRunner::wait_for_exit(const Step& step) {
-  return await_condition(step, [&] { return session_.root_ending().has_value(); });
+  return await_condition(step, [&] { return run_loop_.root_ending().has_value(); });
 }
 
 Result<> StepRunner::pass_time(const Step& step) {
-  const bool is_virtual = session_.has_virtual_clock();
+  const bool is_virtual = run_loop_.has_virtual_clock();
   // Time starts once the target has dealt with its input, and so has set its timers.
   if (is_virtual || step.kind == Step::Kind::kAdvance) {
     RETAKE_TRY(await(ReadyCondition::kInstant, step, true));
   }
-  const Alarm alarm = session_.clock().after(step.amount * kMillisecond, [] {});
-  WaitLoop vigil(session_, time_left(step));
-  while (alarm.pending() && vigil.next()) vigil.jump();
+  const Alarm alarm = run_loop_.clock().after(step.amount * kMillisecond, [] {});
+  WaitLoop wait(run_loop_, time_left(step));
+  while (alarm.pending() && wait.next()) wait.jump();
   if (alarm.pending()) return out_of_time(step);
   after_ = is_virtual ? After::kAdvance : After::kWait;
   return {};
@@ -190,11 +190,11 @@ ReadyCondition StepRunner::need_for_picture() const {
 
 Result<> StepRunner::keep_picture(const Step& step) {
   RETAKE_TRY(await(need_for_picture(), step, true));
-  session_.io().flush();
+  run_loop_.io().flush();
   if (step.kind == Step::Kind::kCheckpoint) {
     observation_.checkpoints.push_back({step.text, snapshot_files_()});
   } else {
-    observation_.snapshots.push_back(session_.io().screen());
+    observation_.snapshots.push_back(run_loop_.io().screen());
     observation_.snapshots.back().screen.name = step.text;
   }
   return {};
@@ -203,8 +203,8 @@ Result<> StepRunner::keep_picture(const Step& step) {
 Result<> StepRunner::resize(const Step& step) {
   RETAKE_TRY(
       await(after_ == After::kAdvance ? ReadyCondition::kInstant : ReadyCondition::kQuiet, step));
-  RETAKE_TRY(session_.io().resize(step.size));
-  if (session_.io().terminal() == nullptr) session_.signal_root(SIGWINCH);
+  RETAKE_TRY(run_loop_.io().resize(step.size));
+  if (run_loop_.io().terminal() == nullptr) run_loop_.signal_root(SIGWINCH);
   readiness_.expect_timer(kLongestResizeDelay);
   after_ = After::kInput;
   return {};
@@ -213,14 +213,14 @@ Result<> StepRunner::resize(const Step& step) {
 Result<> StepRunner::signal(const Step& step) {
   RETAKE_TRY(
       await(after_ == After::kAdvance ? ReadyCondition::kInstant : ReadyCondition::kQuiet, step));
-  session_.signal_root(static_cast<int>(step.amount));
+  run_loop_.signal_root(static_cast<int>(step.amount));
   after_ = After::kInput;
   return {};
 }
 
 Result<> StepRunner::close_stdin(const Step& step) {
   RETAKE_TRY(await(ReadyCondition::kReader, step));
-  session_.io().close_input();
+  run_loop_.io().close_input();
   after_ = After::kInput;
   return {};
 }
@@ -228,7 +228,7 @@ Result<> StepRunner::close_stdin(const Step& step) {
 Result<> StepRunner::release(const Step& step) {
   RETAKE_TRY(
       await(after_ == After::kAdvance ? ReadyCondition::kInstant : ReadyCondition::kQuiet, step));
-  session_.parts().network.release(step.text);
+  run_loop_.parts().network.release(step.text);
   after_ = After::kInput;
   return {};
 }
@@ -248,7 +248,7 @@ Result<> StepRunner::await(ReadyCondition need, const Step& step, bool may_have_
   WaitResult awaited;
   if (step.wait_until_ready) {
     awaited = readiness_.await(need, time_left(step));
-  } else if (session_.root_ending()) {
+  } else if (run_loop_.root_ending()) {
     awaited.outcome = WaitResult::Outcome::kTargetEnded;
   }
   switch (awaited.outcome) {
@@ -269,21 +269,21 @@ Result<> StepRunner::await(ReadyCondition need, const Step& step, bool may_have_
 Result<> StepRunner::await_condition(const Step& step, const std::function<bool()>& holds) {
   constexpr Nanos kAlarmPatience = 3 * kSecond;
   after_ = After::kWait;
-  for (WaitLoop vigil(session_, time_left(step)); vigil.next();) {
-    if (session_.root_ending()) {
+  for (WaitLoop wait(run_loop_, time_left(step)); wait.next();) {
+    if (run_loop_.root_ending()) {
       readiness_.settle();
-      session_.io().flush();
+      run_loop_.io().flush();
       return holds() ? Result<>() : target_ended();
     }
     const bool may_look =
-        vigil.quiet() != nullptr || !step.wait_until_ready || vigil.spun() >= kBusyWaitLook;
-    if (may_look && !session_.io().in_synchronized_update() && holds()) return {};
-    if (vigil.jump()) continue;
+        wait.quiet() != nullptr || !step.wait_until_ready || wait.spun() >= kBusyWaitLook;
+    if (may_look && !run_loop_.io().in_synchronized_update() && holds()) return {};
+    if (wait.jump()) continue;
     // A step with its own time-out is given all of it where an alarm cannot be ruled out.
     const bool patient =
-        step.timeout_ms && vigil.quiet() != nullptr && vigil.quiet()->waiting.may_have_alarm;
+        step.timeout_ms && wait.quiet() != nullptr && wait.quiet()->waiting.may_have_alarm;
     if (log_.truncated()) return fail(Status::kInconclusive, "the output passed its limit");
-    if (patient || !vigil.stands_still(kAlarmPatience)) continue;
+    if (patient || !wait.stands_still(kAlarmPatience)) continue;
     if (holds()) return {};
     return fail(Status::kFailed,
                 "nothing more will come, as every process is blocked, with no timer due in time");
@@ -292,7 +292,7 @@ Result<> StepRunner::await_condition(const Step& step, const std::function<bool(
 }
 
 Result<> StepRunner::send(std::string_view bytes) {
-  ProgramIo& io = session_.io();
+  ProgramIo& io = run_loop_.io();
   if (!io.accepts_input()) return fail(Status::kFailed, "standard input is already closed");
   if (io.would_overflow_line(bytes)) {
     return fail(
@@ -308,7 +308,7 @@ Result<> StepRunner::send(std::string_view bytes) {
 }
 
 Result<> StepRunner::send_lines(std::string_view text, const Step& step) {
-  const char line_end = session_.io().terminal() != nullptr ? '\r' : '\n';
+  const char line_end = run_loop_.io().terminal() != nullptr ? '\r' : '\n';
   while (!text.empty()) {
     const size_t size = std::min(text.size() - 1, text.find(line_end)) + 1;
     RETAKE_TRY(await(ReadyCondition::kReader, step));
@@ -324,12 +324,12 @@ std::optional<std::int64_t> StepRunner::time_left(const Step& step) const {
 }
 
 Failure StepRunner::out_of_time(const Step& step) const {
-  if (session_.interrupted()) return fail(Status::kFailed, "{}", kCutShort);
+  if (run_loop_.interrupted()) return fail(Status::kFailed, "{}", kCutShort);
   return fail(Status::kFailed, "its timeout_ms of {} passed", step.timeout_ms.value_or(0));
 }
 
 Failure StepRunner::target_ended() const {
-  const process::ExitStatus& ending = *session_.root_ending();
+  const process::ExitStatus& ending = *run_loop_.root_ending();
   if (ending.signal) {
     return fail(Status::kFailed, "the target had been ended by {}", signal_name(*ending.signal));
   }

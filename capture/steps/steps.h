@@ -5,7 +5,7 @@
 #include <string>
 
 #include "capture/observation.h"
-#include "capture/plan/surroundings.h"
+#include "capture/plan/run_layout.h"
 #include "capture/steps/readiness.h"
 
 namespace retake::capture {
@@ -16,9 +16,8 @@ inline constexpr std::string_view kCutShort = "the run was cut short";
 /// Takes the steps of a scenario, one verb to a function.
 class StepRunner {
  public:
-  StepRunner(Session& session, Readiness& readiness, const Surroundings& surroundings,
-             const OutputLog& log, Observation& observation,
-             std::function<fsdiff::Snapshot()> snapshot_files);
+  StepRunner(RunLoop& run_loop, Readiness& readiness, const RunLayout& layout, const OutputLog& log,
+             Observation& observation, std::function<fsdiff::Snapshot()> snapshot_files);
 
   /// Nothing where the step succeeded.
   std::optional<FailureState> perform(const Step& step);
@@ -55,9 +54,9 @@ class StepRunner {
   Failure out_of_time(const Step& step) const;
   Failure target_ended() const;
 
-  Session& session_;
+  RunLoop& run_loop_;
   Readiness& readiness_;
-  const Surroundings& surroundings_;
+  const RunLayout& layout_;
   const OutputLog& log_;
   Observation& observation_;
   std::function<fsdiff::Snapshot()> snapshot_files_;

@@ -18,7 +18,8 @@ constexpr Nanos kLongestFrozenSpin = 5 * kSecond;
 
 }  // namespace
 
-WaitLoop::WaitLoop(Session& session, std::optional<std::int64_t> timeout_ms) : session_(session) {
+WaitLoop::WaitLoop(RunLoop& run_loop, std::optional<std::int64_t> timeout_ms)
+    : run_loop_(run_loop) {
   const Nanos now = monotonic_now();
   if (timeout_ms) deadline_ = now + *timeout_ms * kMillisecond;
   backoff_since_ = now;
@@ -26,22 +27,22 @@ WaitLoop::WaitLoop(Session& session, std::optional<std::int64_t> timeout_ms) : s
 }
 
 void WaitLoop::pause() {
-  const std::uint64_t before = session_.activity();
+  const std::uint64_t before = run_loop_.activity();
   const Nanos started = monotonic_now();
   // A pause is a small share of the time that has passed without news, so it adds little to it.
   backoff_ = std::clamp((started - backoff_since_) / 8, kShortestPause, kLongestPause);
-  session_.serve(backoff_);
-  if (session_.activity() != before) backoff_since_ = monotonic_now();
+  run_loop_.serve(backoff_);
+  if (run_loop_.activity() != before) backoff_since_ = monotonic_now();
 }
 
 bool WaitLoop::next() {
   if (!std::exchange(look_at_once_, false)) pause();
-  if (session_.interrupted()) return false;
+  if (run_loop_.interrupted()) return false;
   if (deadline_ && monotonic_now() >= *deadline_ && (naps_ > 0 || backoff_ > 0)) {
     timed_out_ = true;
     return false;
   }
-  quiet_ = session_.look();
+  quiet_ = run_loop_.look();
   const Nanos now = monotonic_now();
   if (quiet_) {
     measure_sleep(*quiet_, now);
@@ -63,7 +64,7 @@ void WaitLoop::measure_sleep(const IdleScan& quiet, Nanos now) {
   }
   asleep_ += slept;
   unmoved_ = unmoved ? unmoved_ + slept : 0;
-  const std::uint64_t activity = session_.activity();
+  const std::uint64_t activity = run_loop_.activity();
   asleep_in_silence_ = activity == last_activity_ ? asleep_in_silence_ + slept : 0;
   last_activity_ = activity;
   last_quiet_ = quiet;
@@ -76,32 +77,32 @@ void WaitLoop::measure_sleep(const IdleScan& quiet, Nanos now) {
 void WaitLoop::measure_spin(Nanos now) {
   unmoved_ = 0;
   if (now < next_busy_scan_) return;
-  busy_scan_ = session_.tree().scan(process::TreeScanner::Detail::kWholeWithCalls);
+  busy_scan_ = run_loop_.tree().scan(process::TreeScanner::Detail::kWholeWithCalls);
   const Nanos after = monotonic_now();
   next_busy_scan_ = after + std::max(kBusyScanInterval, 10 * (after - now));
   if (!cpu_when_busy_) cpu_when_busy_ = busy_scan_.cpu;
   spun_ = std::max(spun_, busy_scan_.cpu - *cpu_when_busy_);
 
-  if (!session_.has_virtual_clock() || spun_ < kLongestFrozenSpin) return;
-  Tracing& tracing = *session_.parts().tracing;
+  if (!run_loop_.has_virtual_clock() || spun_ < kLongestFrozenSpin) return;
+  Tracing& tracing = *run_loop_.parts().tracing;
   const auto deadline = tracing.next_deadline();
-  if (!deadline || *deadline - session_.clock().now() > spun_) return;
+  if (!deadline || *deadline - run_loop_.clock().now() > spun_) return;
   tracing.note_forced_jump();
   tracing.fire_next_deadline();
 }
 
 bool WaitLoop::stands_still(Nanos alarm_grace) const {
-  if (!quiet_ || session_.parts().network.delaying()) return false;
+  if (!quiet_ || run_loop_.parts().network.delaying()) return false;
   const process::WaitSummary& waiting = quiet_->waiting;
-  if (waiting.on_socket && session_.scenario().host_network) return false;
-  if (waiting.reader && session_.io().read_timeout()) return false;
+  if (waiting.on_socket && run_loop_.scenario().host_network) return false;
+  if (waiting.reader && run_loop_.io().read_timeout()) return false;
   const Nanos socket_grace = waiting.on_socket ? std::min(alarm_grace, kSocketGrace) : 0;
-  if (session_.has_virtual_clock()) {
-    return !session_.parts().tracing->next_deadline() && unmoved_ >= socket_grace;
+  if (run_loop_.has_virtual_clock()) {
+    return !run_loop_.parts().tracing->next_deadline() && unmoved_ >= socket_grace;
   }
 
   const auto can_fire = [&](std::optional<Nanos> timeout) {
-    return timeout && *timeout < session_.timeout_ms() * kMillisecond;
+    return timeout && *timeout < run_loop_.timeout_ms() * kMillisecond;
   };
   if (waiting.hidden || can_fire(waiting.timeout)) return false;
   if (waiting.on_socket && can_fire(waiting.helper_timeout)) return false;
@@ -109,8 +110,8 @@ bool WaitLoop::stands_still(Nanos alarm_grace) const {
 }
 
 bool WaitLoop::jump(Nanos limit) {
-  if (!quiet_ || !session_.has_virtual_clock()) return false;
-  Tracing& tracing = *session_.parts().tracing;
+  if (!quiet_ || !run_loop_.has_virtual_clock()) return false;
+  Tracing& tracing = *run_loop_.parts().tracing;
   const auto deadline = tracing.next_deadline();
   if (!deadline || *deadline > limit) return false;
   tracing.fire_next_deadline();
@@ -119,15 +120,15 @@ bool WaitLoop::jump(Nanos limit) {
   return true;
 }
 
-bool serve_until(Session& session, const std::function<bool()>& done, bool need_quiet) {
-  if (!session.has_virtual_clock() && !need_quiet) {
-    while (!done() && !session.interrupted()) session.serve(std::nullopt);
+bool serve_until(RunLoop& run_loop, const std::function<bool()>& done, bool need_quiet) {
+  if (!run_loop.has_virtual_clock() && !need_quiet) {
+    while (!done() && !run_loop.interrupted()) run_loop.serve(std::nullopt);
     return done();
   }
-  for (WaitLoop vigil(session); vigil.next();) {
+  for (WaitLoop wait(run_loop); wait.next();) {
     if (!done()) {
-      vigil.jump();
-    } else if (!need_quiet || vigil.quiet() != nullptr) {
+      wait.jump();
+    } else if (!need_quiet || wait.quiet() != nullptr) {
       return true;
     }
   }

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "capture/steps/session.h"
+#include "capture/steps/run_loop.h"
 
 namespace retake::capture {
 
@@ -11,7 +11,7 @@ namespace retake::capture {
 /// stretch: time that the tree spent asleep, and CPU time that it used.
 class WaitLoop {
  public:
-  explicit WaitLoop(Session& session, std::optional<std::int64_t> timeout_ms = std::nullopt);
+  explicit WaitLoop(RunLoop& run_loop, std::optional<std::int64_t> timeout_ms = std::nullopt);
 
   /// Waits a little, unless this is the first turn, and looks. False once the run is interrupted or
   /// the wait's own time is up.
@@ -45,7 +45,7 @@ class WaitLoop {
   void measure_sleep(const IdleScan& quiet, Nanos now);
   void measure_spin(Nanos now);
 
-  Session& session_;
+  RunLoop& run_loop_;
   std::optional<Nanos> deadline_;
   bool timed_out_ = false;
   bool look_at_once_ = true;
@@ -70,6 +70,6 @@ class WaitLoop {
 };
 
 /// Serves the tree, and lets a virtual clock run, until `done`. False where the run is interrupted.
-bool serve_until(Session& session, const std::function<bool()>& done, bool need_quiet = false);
+bool serve_until(RunLoop& run_loop, const std::function<bool()>& done, bool need_quiet = false);
 
 }  // namespace retake::capture

@@ -89,13 +89,13 @@ void Tracing::add_needs(RunSandbox::Needs& needs) const {
   };
 }
 
-Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
-                         Surroundings& surroundings, const std::vector<std::string>& observed) {
+Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox, RunLayout& layout,
+                         const std::vector<std::string>& observed) {
   State& state = *state_;
   if (state.record) {
-    state.record->files.set_places({observed, run_sandbox.hidden_paths(),
-                                    state.options.watched_reads, surroundings.seen.tmp()});
-    if (const auto port = read_file(join_path(surroundings.host.shims(), replay::kShimPortFile))) {
+    state.record->files.set_places(
+        {observed, run_sandbox.hidden_paths(), state.options.watched_reads, layout.seen.tmp()});
+    if (const auto port = read_file(join_path(layout.host.shims(), replay::kShimPortFile))) {
       state.record->sockets.leave_out("tcp 127.0.0.1:" + *port);
     }
     state.record->sockets.has_own_network = run_sandbox.has_own_network();
@@ -103,8 +103,8 @@ Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
       return run_sandbox.judge_connection(thread, address);
     };
   }
-  if (state.time) state.time->set_run_root(surroundings.seen.root);
-  if (state.randomness) add_seed_variables(surroundings.environment);
+  if (state.time) state.time->set_run_root(layout.seen.root);
+  if (state.randomness) add_seed_variables(layout.variables.environment);
   reaper.on_fork = [&state](pid_t pid) -> Result<> {
     const auto seized = state.tracer.seize(pid, std::exchange(state.next_is_target, false));
     if (seized) return {};

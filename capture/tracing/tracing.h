@@ -10,7 +10,7 @@
 
 #include "base/os/clock.h"
 #include "capture/isolation/run_sandbox.h"
-#include "capture/plan/surroundings.h"
+#include "capture/plan/run_layout.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
 
@@ -32,8 +32,8 @@ class Tracing {
   void add_needs(RunSandbox::Needs& needs) const;
   /// Traces all that `reaper` spawns from now on. `observed` are the observed folders as the run
   /// sees them. It may add to the environment.
-  Result<> attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
-                  Surroundings& surroundings, const std::vector<std::string>& observed);
+  Result<> attach(process::Reaper& reaper, const RunSandbox& run_sandbox, RunLayout& layout,
+                  const std::vector<std::string>& observed);
   /// The next process spawned is the target, or one of its `shell` lines. Others, and their
   /// descendants, get the clock and the seed but are not recorded.
   void expect_target();

@@ -4,17 +4,14 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "schemas/scenario/variables.h"
 
 namespace retake::cli {
 namespace {
 
 /// Empty where the path lies in the run's own root.
 std::string host_place(std::string path, const std::string& base, const Scenario& scenario) {
-  for (const auto& [name, value] : scenario.environment) {
-    path = replace_all(path, "{{env." + name + "}}", value);
-  }
-  path = replace_all(path, "{{scenario_dir}}", scenario.origin.folder);
-  path = replace_all(path, "{{project_dir}}", scenario.origin.project_folder);
+  if (contains(path, "{{")) path = host_variables(scenario).expand_known(path);
   for (const char* own : {"~", "{{home}}", "{{workspace}}", "{{env.HOME}}", "{{env.TMPDIR}}"}) {
     if (path.starts_with(own)) return "";
   }

@@ -37,7 +37,7 @@ struct Interruption {
 
 /// The processes of a run while they live: starting them, serving the loop, and seeing when they
 /// are quiet.
-class Session {
+class RunLoop {
  public:
   struct Parts {
     Loop& loop;
@@ -49,7 +49,7 @@ class Session {
     Tracing* tracing;
   };
 
-  Session(const Scenario& scenario, Parts parts);
+  RunLoop(const Scenario& scenario, Parts parts);
 
   const Scenario& scenario() const { return scenario_; }
   const Parts& parts() const { return parts_; }
@@ -59,7 +59,7 @@ class Session {
   process::TreeScanner& tree() { return tree_; }
 
   /// Starts a process that becomes the root. The streams of earlier ones are still read.
-  Result<> spawn(process::SpawnPlan plan, ProgramIo::Plan io, OutputLog& log);
+  Result<> spawn(process::SpawnPlan plan, ProgramIo::Setup io, OutputLog& log);
   ProgramIo& io() { return *streams_.back(); }
   const std::optional<process::ExitStatus>& root_ending() const { return root_ending_; }
   void signal_root(int number) const;

@@ -13,7 +13,7 @@ namespace retake::capture {
 /// What a scenario will start and touch on the host, resolved before any side effect. The policy
 /// judges these paths, and the run uses no others. `{{scenario_dir}}` and `{{project_dir}}` are
 /// filled in; a path that starts with another `{{...}}` value, or `~`, lies in the run's own root.
-struct Launch {
+struct Plan {
   struct Command {
     enum class Role { kTarget, kScript, kShellLine, kSetup, kService };
     Role role = Role::kTarget;
@@ -35,8 +35,7 @@ struct Launch {
 inline constexpr std::string_view kScriptValue = "{{script_file}}";
 
 /// Finds every problem at once.
-Launch resolve_launch(const Scenario& scenario, const RunOptions& options,
-                      std::vector<Problem>& problems);
+Plan make_plan(const Scenario& scenario, const RunOptions& options, std::vector<Problem>& problems);
 
 /// Empty where retake's own PATH has no such program.
 std::string find_on_own_path(std::string_view name);
@@ -44,7 +43,7 @@ std::string find_on_own_path(std::string_view name);
 std::string fill_host_folders(const Scenario& scenario, std::string_view text);
 /// The same, and also a real working directory and the variables that the scenario gives or
 /// inherits.
-std::string fill_host_values(const Scenario& scenario, const Launch& launch, std::string_view text);
+std::string fill_host_values(const Scenario& scenario, const Plan& plan, std::string_view text);
 /// Whether a path that went through fill_host_folders lies in the run's own root.
 bool is_in_run_root(std::string_view path);
 

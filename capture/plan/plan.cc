@@ -1,4 +1,4 @@
-#include "capture/plan/launch.h"
+#include "capture/plan/plan.h"
 
 #include <unistd.h>
 
@@ -8,18 +8,17 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "capture/plan/surroundings.h"
+#include "capture/plan/run_layout.h"
 
 namespace retake::capture {
 namespace {
 
-class LaunchResolver {
+class Planner {
  public:
-  LaunchResolver(const Scenario& scenario, const RunOptions& options,
-                 std::vector<Problem>& problems)
+  Planner(const Scenario& scenario, const RunOptions& options, std::vector<Problem>& problems)
       : scenario_(scenario), options_(options), problems_(problems) {}
 
-  Launch resolve() {
+  Plan resolve() {
     resolve_variables();
     resolve_folders();
     resolve_programs();
@@ -34,11 +33,11 @@ class LaunchResolver {
       if (file.kind == FileEntry::Kind::kFrom) check_source("files", file.value, file.place);
     }
     if (scenario_.input) check_source("stdin", scenario_.input->from, place_of("stdin"));
-    return std::move(launch_);
+    return std::move(plan_);
   }
 
  private:
-  using Role = Launch::Command::Role;
+  using Role = Plan::Command::Role;
 
   void refuse(SourceLocation place, std::string summary, Status status = Status::kBadInput) {
     problems_.push_back({status, std::move(summary), "", std::move(place)});
@@ -58,7 +57,7 @@ class LaunchResolver {
   }
 
   void resolve_working_directory() {
-    const std::string path = fill_host_values(scenario_, launch_, scenario_.working_directory);
+    const std::string path = fill_host_values(scenario_, plan_, scenario_.working_directory);
     if (path.empty() || clean_path(path) == "{{workspace}}") return;
     if (is_in_run_root(path)) {
       return refuse(place_of("working_directory"),
@@ -66,34 +65,34 @@ class LaunchResolver {
                            "for a fresh workspace, and use `cd` in `script` or `shell`",
                            printable(scenario_.working_directory)));
     }
-    launch_.working_directory =
+    plan_.working_directory =
         real_folder("working_directory", join_path(scenario_.origin.folder, path));
   }
 
   void resolve_folders() {
     resolve_working_directory();
     for (const std::string& written : scenario_.filesystem_roots) {
-      std::string root = fill_host_values(scenario_, launch_, written);
+      std::string root = fill_host_values(scenario_, plan_, written);
       if (!is_in_run_root(root)) {
-        const bool fresh = launch_.working_directory.empty();
-        root = join_path(fresh ? "{{workspace}}" : launch_.working_directory, root);
+        const bool fresh = plan_.working_directory.empty();
+        root = join_path(fresh ? "{{workspace}}" : plan_.working_directory, root);
       }
       // A root may be one that the target creates.
-      launch_.roots.push_back(is_in_run_root(root) ? root
-                                                   : real_path(root).value_or(clean_path(root)));
+      plan_.roots.push_back(is_in_run_root(root) ? root
+                                                 : real_path(root).value_or(clean_path(root)));
     }
   }
 
   void resolve_variables() {
     for (const auto* names : {&scenario_.inherit_environment, &options_.pass_environment}) {
       for (const std::string& name : *names) {
-        if (const char* value = std::getenv(name.c_str())) launch_.inherited[name] = value;
+        if (const char* value = std::getenv(name.c_str())) plan_.inherited[name] = value;
       }
     }
     for (const std::string& name : scenario_.secret_aliases) {
-      const auto inherited = launch_.inherited.find(name);
+      const auto inherited = plan_.inherited.find(name);
       if (!scenario_.environment.contains(name) &&
-          (inherited == launch_.inherited.end() || inherited->second.empty())) {
+          (inherited == plan_.inherited.end() || inherited->second.empty())) {
         refuse(place_of("secret_aliases"),
                format("secret_aliases: {} has no value; set it in retake's environment", name));
       }
@@ -114,7 +113,7 @@ class LaunchResolver {
                                             path_exists(path) ? "is not an executable file"
                                                               : "does not exist; build it"));
       }
-      launch_.programs[name] = found;
+      plan_.programs[name] = found;
     }
   }
 
@@ -143,7 +142,7 @@ class LaunchResolver {
   /// A script or a list of lines has no one target, unless it names exactly one program.
   void replace_only_program() {
     if (scenario_.programs.size() == 1) {
-      launch_.programs[scenario_.programs.begin()->first] = options_.executable;
+      plan_.programs[scenario_.programs.begin()->first] = options_.executable;
     } else {
       refuse(scenario_.target_place,
              "--executable cannot tell which program of `script` or `shell` to replace; "
@@ -162,17 +161,17 @@ class LaunchResolver {
   void add_command(Role role, const std::vector<std::string>& words, const SourceLocation& place) {
     if (words.empty()) return;
     const std::string name = fill_host_folders(scenario_, words[0]);
-    launch_.commands.push_back(
+    plan_.commands.push_back(
         {role, executable_for(name, place), {words.begin() + 1, words.end()}, place});
   }
 
   std::string executable_for(const std::string& name, const SourceLocation& place) {
     if (is_in_run_root(name)) return name;
     if (contains(name, "/")) {
-      const bool fresh = launch_.working_directory.empty();
-      return join_path(fresh ? "{{workspace}}" : launch_.working_directory, name);
+      const bool fresh = plan_.working_directory.empty();
+      return join_path(fresh ? "{{workspace}}" : plan_.working_directory, name);
     }
-    if (const auto program = launch_.programs.find(name); program != launch_.programs.end()) {
+    if (const auto program = plan_.programs.find(name); program != plan_.programs.end()) {
       return program->second;
     }
     std::string found = find_on_own_path(name);
@@ -194,14 +193,14 @@ class LaunchResolver {
   const Scenario& scenario_;
   const RunOptions& options_;
   std::vector<Problem>& problems_;
-  Launch launch_;
+  Plan plan_;
 };
 
 }  // namespace
 
-Launch resolve_launch(const Scenario& scenario, const RunOptions& options,
-                      std::vector<Problem>& problems) {
-  return LaunchResolver(scenario, options, problems).resolve();
+Plan make_plan(const Scenario& scenario, const RunOptions& options,
+               std::vector<Problem>& problems) {
+  return Planner(scenario, options, problems).resolve();
 }
 
 std::string find_on_own_path(std::string_view name) {
@@ -210,22 +209,15 @@ std::string find_on_own_path(std::string_view name) {
 }
 
 std::string fill_host_folders(const Scenario& scenario, std::string_view text) {
-  return replace_all(replace_all(text, "{{scenario_dir}}", scenario.origin.folder),
-                     "{{project_dir}}", scenario.origin.project_folder);
+  if (!contains(text, "{{")) return std::string(text);
+  return Variables{host_variables(scenario).values}.expand_known(text);
 }
 
-std::string fill_host_values(const Scenario& scenario, const Launch& launch,
-                             std::string_view text) {
-  std::string filled(text);
-  for (const auto* variables : {&scenario.environment, &launch.inherited}) {
-    if (!contains(filled, "{{env.")) break;
-    for (const auto& [name, value] : *variables) {
-      filled = replace_all(filled, format("{{{{env.{}}}}}", name), value);
-    }
-  }
-  filled = fill_host_folders(scenario, filled);
-  if (launch.working_directory.empty()) return filled;
-  return replace_all(filled, "{{workspace}}", launch.working_directory);
+std::string fill_host_values(const Scenario& scenario, const Plan& plan, std::string_view text) {
+  if (!contains(text, "{{")) return std::string(text);
+  std::string filled = host_variables(scenario, plan.inherited).expand_known(text);
+  if (plan.working_directory.empty()) return filled;
+  return Variables{{{"workspace", plan.working_directory}}}.expand_known(filled);
 }
 
 bool is_in_run_root(std::string_view path) {

@@ -1,4 +1,4 @@
-#include "capture/steps/session.h"
+#include "capture/steps/run_loop.h"
 
 #include <poll.h>
 #include <sys/syscall.h>
@@ -16,7 +16,7 @@ namespace retake::capture {
 
 using process::TreeScanner;
 
-Session::Session(const Scenario& scenario, Parts parts)
+RunLoop::RunLoop(const Scenario& scenario, Parts parts)
     : scenario_(scenario), parts_(parts), tree_(parts.reaper.pid()) {
   if (Tracing* tracing = parts_.tracing) {
     tree_.is_job_stopped = [tracing](pid_t thread) { return tracing->is_job_stopped(thread); };
@@ -27,15 +27,15 @@ Session::Session(const Scenario& scenario, Parts parts)
   };
 }
 
-bool Session::has_virtual_clock() const {
+bool RunLoop::has_virtual_clock() const {
   return parts_.tracing != nullptr && parts_.tracing->virtual_clock() != nullptr;
 }
 
-Clock& Session::clock() const {
+Clock& RunLoop::clock() const {
   return has_virtual_clock() ? *parts_.tracing->virtual_clock() : parts_.real_clock;
 }
 
-Result<> Session::spawn(process::SpawnPlan plan, ProgramIo::Plan io, OutputLog& log) {
+Result<> RunLoop::spawn(process::SpawnPlan plan, ProgramIo::Setup io, OutputLog& log) {
   RETAKE_ASSIGN(auto streams, ProgramIo::open(parts_.loop, log, std::move(io), plan));
   root_ending_.reset();
   const auto child = parts_.reaper.spawn(plan, [this](const auto& end) { root_ending_ = end; });
@@ -48,20 +48,20 @@ Result<> Session::spawn(process::SpawnPlan plan, ProgramIo::Plan io, OutputLog& 
   return {};
 }
 
-void Session::drop_streams() {
+void RunLoop::drop_streams() {
   idle_check_.cancel();
   next_sample_.cancel();
   streams_.clear();
 }
 
-void Session::note_pid(pid_t pid) {
+void RunLoop::note_pid(pid_t pid) {
   if (first_pid_ == 0) first_pid_ = pid;
   spawned_pids_.insert(pid);
 }
 
-std::int64_t Session::timeout_ms() const { return parts_.run_sandbox.timeout_ms(); }
+std::int64_t RunLoop::timeout_ms() const { return parts_.run_sandbox.timeout_ms(); }
 
-void Session::signal_root(int number) const {
+void RunLoop::signal_root(int number) const {
   if (root_ending_) return;
   if (root_handle_) {
     ::syscall(SYS_pidfd_send_signal, root_handle_.get(), number, nullptr, 0);
@@ -70,14 +70,14 @@ void Session::signal_root(int number) const {
   }
 }
 
-void Session::call_the_living_helpers() {
+void RunLoop::call_the_living_helpers() {
   if (parts_.reaper.childless()) return;
   for (const auto& process : tree_.scan(TreeScanner::Detail::kWhole).processes) {
     tree_.add_helper(process.pid);
   }
 }
 
-void Session::start_deadlines(const OutputLog* watched) {
+void RunLoop::start_deadlines(const OutputLog* watched) {
   deadline_ = parts_.real_clock.after(timeout_ms() * kMillisecond,
                                       [this] { interrupt({ExitReason::kTimeout}); });
   // Where the two fall together, the total deadline is the one that counts.
@@ -87,7 +87,7 @@ void Session::start_deadlines(const OutputLog* watched) {
 }
 
 /// Looks some twenty times in each idle period, which spares every read a call to the clock.
-void Session::check_idleness(const OutputLog& log, std::int64_t bytes_before, Nanos since) {
+void RunLoop::check_idleness(const OutputLog& log, std::int64_t bytes_before, Nanos since) {
   const Nanos period = scenario_.idle_timeout_ms * kMillisecond;
   const Nanos now = parts_.real_clock.now();
   if (!streams_.empty()) io().flush();
@@ -99,13 +99,13 @@ void Session::check_idleness(const OutputLog& log, std::int64_t bytes_before, Na
                               [this, &log, bytes, since] { check_idleness(log, bytes, since); });
 }
 
-void Session::interrupt(Interruption cause) {
+void RunLoop::interrupt(Interruption cause) {
   if (!interruption_) interruption_ = std::move(cause);
 }
 
-void Session::start_sampling(process::Sampler& sampler) { sample(sampler, monotonic_now()); }
+void RunLoop::start_sampling(process::Sampler& sampler) { sample(sampler, monotonic_now()); }
 
-void Session::sample(process::Sampler& sampler, Nanos started) {
+void RunLoop::sample(process::Sampler& sampler, Nanos started) {
   const Nanos before = monotonic_now();
   sampler.take(tree_.scan(TreeScanner::Detail::kWhole), (before - started) / kMillisecond);
   // Often at first, so that a short run has samples, and never for more than a tenth of the time.
@@ -117,7 +117,7 @@ void Session::sample(process::Sampler& sampler, Nanos started) {
 
 /// A client that was just answered tends to ask again sooner than retake could fall asleep and
 /// wake. Says whether the loop ran, so that what the caller waits for may have happened.
-bool Session::catch_next_request() {
+bool RunLoop::catch_next_request() {
   constexpr Nanos kLongestSpin = 100 * kMicrosecond;
   const std::uint64_t served = parts_.network.activity();
   if (std::exchange(network_activity_, served) == served) return false;
@@ -128,7 +128,7 @@ bool Session::catch_next_request() {
   return true;
 }
 
-void Session::serve(std::optional<Nanos> at_most) {
+void RunLoop::serve(std::optional<Nanos> at_most) {
   if (at_most || !catch_next_request()) {
     const Alarm wake = at_most ? parts_.real_clock.after(*at_most, [] {}) : Alarm();
     parts_.loop.run_once();
@@ -146,20 +146,20 @@ void Session::serve(std::optional<Nanos> at_most) {
   if (auto fault = parts_.tracing->fault()) interrupt({.fault = std::move(fault)});
 }
 
-std::uint64_t Session::activity() const {
+std::uint64_t RunLoop::activity() const {
   std::uint64_t sum =
       parts_.network.activity() + parts_.services.activity() + (root_ending_ ? 1 : 0);
   for (const auto& streams : streams_) sum += streams->activity();
   return sum + (parts_.tracing != nullptr ? parts_.tracing->activity() : 0);
 }
 
-bool Session::about_to_wake_the_tree() const {
+bool RunLoop::about_to_wake_the_tree() const {
   return parts_.network.in_flight() || parts_.services.restarting();
 }
 
 // Two scans that agree, with nothing read or written between them, show that at one instant every
 // thread was blocked. The flushes make the kernel's terminal queues part of that instant.
-std::optional<IdleScan> Session::look() {
+std::optional<IdleScan> RunLoop::look() {
   if (!streams_.empty()) io().flush();
   const std::uint64_t activity_before = activity();
   const process::TreeScan first = tree_.scan(TreeScanner::Detail::kCallsUnlessBusy);
@@ -186,7 +186,7 @@ std::optional<IdleScan> Session::look() {
   return quiet;
 }
 
-bool Session::end_tree() {
+bool RunLoop::end_tree() {
   constexpr Nanos kKillPatience = 20 * kSecond;
   deadline_.cancel();
   idle_check_.cancel();
