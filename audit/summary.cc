@@ -66,6 +66,8 @@ std::vector<std::string> last_output_of(const Capture& capture) {
   };
   if (capture.streams || capture.terminal)
     add_all(capture.terminal, capture.streams.value_or(Streams()));
+  for (const ProgramCapture& program : capture.programs)
+    add_all(program.terminal, program.streams.value_or(Streams()));
   for (const CommandCapture& command : capture.commands) add_all(command.terminal, command.streams);
   return lines;
 }
@@ -96,6 +98,10 @@ std::string failure_of(const Scenario& scenario, const Capture& capture) {
   for (const CommandCapture& line : capture.commands) {
     if (is_expected && &line == &capture.commands.back()) break;
     std::string failure = describe(format("`{}`", line.command), line.exit);
+    if (!failure.empty()) return failure;
+  }
+  for (const ProgramCapture& program : capture.programs) {
+    std::string failure = describe("the program " + program.name, program.exit);
     if (!failure.empty()) return failure;
   }
   return is_expected ? "" : describe("the command", capture.exit);

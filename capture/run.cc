@@ -120,6 +120,7 @@ void perform_and_judge(RunHost& host, RunResult& result) {
   } else {
     Capture& capture =
         result.capture.emplace(normalize_observation(host.observation, host.scenario, normalizer));
+    capture.version = host.options.capture_version;
     capture.evidence = gather_evidence(host, executor, normalizer);
     capture.evidence->service_logs = std::move(services.logs);
     capture.processes.services = std::move(services.events);

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schemas/common.h"
+#include "schemas/capture.h"
 
 namespace retake {
 struct Policy;
@@ -44,6 +44,8 @@ struct RunOptions {
   bool evidence = true;
   /// With `evidence` off, still keep the frames and the process samples, for a report.
   bool frames = false;
+  /// The format of the baseline that the capture is for. It records only what that format did.
+  int capture_version = kCaptureVersion;
   bool keep = false;
   /// The run sets itself up on one CPU, since `-j` says how many the pool may use.
   bool one_of_a_pool = false;

@@ -156,25 +156,34 @@ class Comparer {
   }
 
   void add_differences(Dimension dimension, Differ& differ) const {
-    switch (dimension) {
-      case Dimension::kTerminal: return compare_output(differ);
-      case Dimension::kExit: return compare_exits(differ);
-      case Dimension::kFilesystem: return compare_files(differ);
-      case Dimension::kProtocol:
-        return differ.records("events", expected_.protocol_events, actual_.protocol_events,
-                              unordered(dimension));
-      case Dimension::kProcess: return compare_processes(differ);
-      case Dimension::kShim:
-        return differ.records("calls", expected_.shim_calls, actual_.shim_calls,
-                              unordered(dimension));
-      case Dimension::kAccess:
-        if (traced_once()) return;
-        differ.records("accesses", expected_.accesses, actual_.accesses, true);
-        return differ.uncut().records("findings", expected_.findings, actual_.findings);
-    }
+    if (dimension == Dimension::kTerminal) compare_output(differ);
+    if (dimension == Dimension::kExit) compare_exits(differ);
+    if (dimension == Dimension::kFilesystem) compare_files(differ);
+    if (dimension == Dimension::kProcess) compare_processes(differ);
+    if (dimension == Dimension::kAccess && traced_once()) return;
+    for_each_record_list([&](const auto& row) {
+      if (row.dimension != dimension || !both_record(row.first_version)) return;
+      (row.limited ? differ : differ.uncut())
+          .records(row.place, expected_.*row.member, actual_.*row.member,
+                   row.sorted || unordered(dimension));
+    });
   }
 
-  /// Calls `visit(prefix, expected, actual)` for each line of `shell` that either side has.
+  bool both_record(int first_version) const {
+    return std::min(expected_.version, actual_.version) >= first_version;
+  }
+
+  /// Calls `visit(prefix, expected, actual)` for each started program that either side has.
+  template <typename Visit>
+  void pair_programs(Visit visit) const {
+    pair_items(expected_.programs, actual_.programs, &ProgramCapture::name,
+               [&](const ProgramCapture* left, const ProgramCapture* right) {
+                 visit(format("program {}: ", (right != nullptr ? right : left)->name), left,
+                       right);
+               });
+  }
+
+  /// Calls `visit(prefix, expected, actual)` for each shell line that either side has.
   template <typename Visit>
   void pair_commands(Visit visit) const {
     size_t number = 0;
@@ -221,6 +230,12 @@ class Comparer {
     const size_t first = differ.count();
     compare_terminals(differ, "", or_empty(expected_.terminal), or_empty(actual_.terminal));
     compare_streams(differ, "", or_empty(expected_.streams), or_empty(actual_.streams));
+    pair_programs([&](const std::string& prefix, const auto* left, const auto* right) {
+      compare_terminals(differ, prefix, or_empty(or_empty(left).terminal),
+                        or_empty(or_empty(right).terminal));
+      compare_streams(differ, prefix, or_empty(or_empty(left).streams),
+                      or_empty(or_empty(right).streams));
+    });
     pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
       compare_terminals(differ, prefix, or_empty(or_empty(left).terminal),
                         or_empty(or_empty(right).terminal));
@@ -239,13 +254,15 @@ class Comparer {
 
   void compare_exits(Differ& differ) const {
     compare_exit(differ, "", expected_.exit, actual_.exit);
-    pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
+    const auto compare_pair = [&](const std::string& prefix, const auto* left, const auto* right) {
       if (left != nullptr && right != nullptr) {
         return compare_exit(differ, prefix, left->exit, right->exit);
       }
-      const auto ran = [](const CommandCapture* line) { return line ? Json("yes") : Json(); };
+      const auto ran = [](const auto* side) { return side != nullptr ? Json("yes") : Json(); };
       differ.value(prefix + "was run", ran(left), ran(right));
-    });
+    };
+    pair_programs(compare_pair);
+    pair_commands(compare_pair);
   }
 
   void compare_files(Differ& differ) const {

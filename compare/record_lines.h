@@ -3,19 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "schemas/capture.h"
+#include "schemas/capture/record_lists.h"
 
-// The records of a capture as lines that a person reads in a diff. Two records that differ never
-// give the same lines.
+// The parts of a capture that are in no list of kRecordLists, as lines that a person reads in a
+// diff. Two records that differ never give the same lines.
 
 namespace retake::compare {
 
-using Listing = std::vector<std::string>;
-
-Listing listing_of(const ProtocolEvent& event);
-Listing listing_of(const ShimCall& call);
-Listing listing_of(const Access& access);
-Listing listing_of(const Finding& finding);
+using retake::listing_of;
 Listing listing_of(const ServiceEvent& event);
 Listing listing_of(const std::vector<std::string>& command);
 /// With `unordered`, siblings are sorted.

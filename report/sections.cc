@@ -5,6 +5,7 @@
 
 #include "base/os/signals.h"
 #include "base/text.h"
+#include "schemas/capture/record_lists.h"
 #include "schemas/enum_names.h"
 #include "schemas/names.h"
 
@@ -102,24 +103,21 @@ std::vector<std::string> sampled_tree(const std::vector<ProcessSample>& samples)
   return lines;
 }
 
-std::vector<std::string> network_lines(const std::vector<ProtocolEvent>& events) {
-  std::vector<std::string> lines;
-  for (const ProtocolEvent& event : events) {
-    lines.push_back(event_phrase(event));
-    const std::vector<std::string> body = split_lines(trim(event.data));
-    for (size_t index = 0; index < std::min(body.size(), kBodyLinesListed); ++index) {
-      lines.push_back("    " + body[index]);
-    }
-    if (body.size() > kBodyLinesListed) {
-      lines.push_back(format("    … {}", count_of(body.size() - kBodyLinesListed, "more line")));
-    }
-  }
-  return lines;
+template <typename Record>
+std::vector<std::string> report_lines(const Record& record) {
+  return listing_of(record);
 }
 
-std::string access_phrase(const Access& access) {
-  return format("{} {}{}{}", access.kind, access.target, access.to.empty() ? "" : " → " + access.to,
-                access.refused ? " (refused)" : "");
+std::vector<std::string> report_lines(const ProtocolEvent& event) {
+  std::vector<std::string> lines{event_phrase(event)};
+  const std::vector<std::string> body = split_lines(trim(event.data));
+  for (size_t index = 0; index < std::min(body.size(), kBodyLinesListed); ++index) {
+    lines.push_back("    " + body[index]);
+  }
+  if (body.size() > kBodyLinesListed) {
+    lines.push_back(format("    … {}", count_of(body.size() - kBodyLinesListed, "more line")));
+  }
+  return lines;
 }
 
 std::string change_phrase(const FileEffect& effect, const std::string& when) {
@@ -140,36 +138,40 @@ std::string change_phrase(const FileEffect& effect, const std::string& when) {
 
 std::vector<Panel> panels_of(const Capture& capture) {
   std::vector<Panel> panels;
-  const auto add_screens = [&](const std::optional<TerminalCapture>& terminal) {
+  const auto add_screens = [&](const std::string& prefix,
+                               const std::optional<TerminalCapture>& terminal) {
     if (!terminal) return;
     for (const Screen& screen : terminal->screens) {
-      panels.push_back({screen.name, screen.lines, &screen});
+      panels.push_back({prefix + screen.name, screen.lines, &screen});
     }
   };
-  const auto add_text = [&](const char* name, std::vector<Line> lines) {
+  const auto add_text = [&](std::string name, std::vector<Line> lines) {
     drop_empty_end(lines);
-    if (!lines.empty()) panels.push_back({name, std::move(lines)});
+    if (!lines.empty()) panels.push_back({std::move(name), std::move(lines)});
   };
-  const auto add_stream = [&](const char* name, const std::vector<std::string>& stream) {
+  const auto add_stream = [&](std::string name, const std::vector<std::string>& stream) {
     std::vector<Line> lines;
     append_stream(lines, stream);
-    add_text(name, std::move(lines));
+    add_text(std::move(name), std::move(lines));
   };
-  add_screens(capture.terminal);
-  for (const CommandCapture& command : capture.commands) add_screens(command.terminal);
-  if (capture.terminal) add_text("transcript", capture.terminal->transcript);
-  if (capture.streams) {
-    add_stream("stdout", capture.streams->out);
-    add_stream("stderr", capture.streams->err);
-  }
+  const auto add_program = [&](const std::string& prefix, const auto& program) {
+    add_screens(prefix, program.terminal);
+    if (program.terminal) add_text(prefix + "transcript", program.terminal->transcript);
+    if (!program.streams) return;
+    add_stream(prefix + "stdout", program.streams->out);
+    add_stream(prefix + "stderr", program.streams->err);
+  };
+  add_program("", capture);
+  for (const ProgramCapture& program : capture.programs) add_program(program.name + ": ", program);
+  for (const CommandCapture& command : capture.commands) add_screens("", command.terminal);
   add_text("shell", session_of(capture.commands));
   return panels;
 }
 
-std::vector<Listing> listings_of(const Capture& capture) {
-  std::vector<Listing> listings;
+std::vector<Section> sections_of(const Capture& capture) {
+  std::vector<Section> sections;
   const auto add = [&](const char* title, std::vector<std::string> lines) {
-    if (!lines.empty()) listings.push_back({title, std::move(lines)});
+    if (!lines.empty()) sections.push_back({title, std::move(lines)});
   };
   const auto add_each = [&](const char* title, const auto& items, const auto& phrase) {
     std::vector<std::string> lines;
@@ -178,7 +180,18 @@ std::vector<Listing> listings_of(const Capture& capture) {
     add(title, std::move(lines));
   };
   if (capture.terminal) add("Terminal left with", capture.terminal->state);
-  add("Network", network_lines(capture.protocol_events));
+  add_each("Programs", capture.programs, [](const ProgramCapture& program) {
+    const bool has_state = program.terminal && !program.terminal->state.empty();
+    return format("{}: {}{}", program.name, exit_phrase(program.exit),
+                  has_state ? "; terminal left with " + join(program.terminal->state, ", ") : "");
+  });
+  for_each_record_list([&](const auto& row) {
+    std::vector<std::string> lines;
+    for (const auto& record : capture.*row.member) {
+      for (std::string& line : report_lines(record)) lines.push_back(std::move(line));
+    }
+    add(row.title, std::move(lines));
+  });
   if (capture.processes.tree) {
     add("Process tree", traced_tree(*capture.processes.tree));
   } else if (capture.evidence) {
@@ -187,18 +200,12 @@ std::vector<Listing> listings_of(const Capture& capture) {
   add_each("Left running", capture.processes.leftovers, shell_join);
   add_each("Services", capture.processes.services,
            [](const ServiceEvent& service) { return service.name + ": " + service.event; });
-  add_each("Shim calls", capture.shim_calls, [](const ShimCall& call) {
-    return format("{} {} ({})", call.name, shell_join(call.arguments), call.outcome);
-  });
-  add_each("Accesses", capture.accesses, access_phrase);
-  add_each("Findings", capture.findings,
-           [](const Finding& finding) { return finding.rule + ": " + finding.message; });
   add_each("Truncated", capture.truncations, [](const Truncation& cut) {
     return format("{}, by limits.{}", name_of(cut.dimension), cut.limit);
   });
   add_each("Not observed", capture.residual_unknowns,
            [](const Unobserved& unknown) { return unknown.scope + ": " + unknown.reason; });
-  return listings;
+  return sections;
 }
 
 std::vector<FileChange> file_changes_of(const Capture& capture) {

@@ -18,12 +18,12 @@ struct Panel {
 /// Screens first. Text that is empty has no panel.
 std::vector<Panel> panels_of(const Capture& capture);
 
-struct Listing {
+struct Section {
   std::string title;
   std::vector<std::string> lines;
 };
 /// Requests, processes, findings and the like. An empty one is left out.
-std::vector<Listing> listings_of(const Capture& capture);
+std::vector<Section> sections_of(const Capture& capture);
 
 struct FileChange {
   std::string summary;  ///< "modified notes.txt (8 bytes)"

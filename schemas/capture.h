@@ -15,7 +15,7 @@
 
 namespace retake {
 
-inline constexpr int kCaptureVersion = 1;
+inline constexpr int kCaptureVersion = 2;
 
 struct Exit {
   std::optional<int> code;
@@ -57,7 +57,23 @@ struct FileEffect {
   bool operator==(const FileEffect&) const = default;
 };
 
-/// One line of `shell`.
+/// A program that a `start` step started.
+struct ProgramCapture {
+  std::string name;
+  Exit exit;
+  std::optional<TerminalCapture> terminal;
+  std::optional<Streams> streams;  ///< With `stdio: pipes`.
+  bool operator==(const ProgramCapture&) const = default;
+};
+
+/// A step with `if`.
+struct StepChoice {
+  std::string step;
+  bool taken = false;
+  bool operator==(const StepChoice&) const = default;
+};
+
+/// One line of `shell`, or one `run` step.
 struct CommandCapture {
   std::string command;
   Exit exit;
@@ -157,6 +173,8 @@ struct Capture {
   Exit exit;
   std::optional<TerminalCapture> terminal;
   std::optional<Streams> streams;
+  std::vector<ProgramCapture> programs;
+  std::vector<StepChoice> steps;
   std::vector<CommandCapture> commands;
   std::vector<Checkpoint> checkpoints;
   std::vector<FileEffect> filesystem_effects;
@@ -169,6 +187,9 @@ struct Capture {
   std::vector<Unobserved> residual_unknowns;
   std::optional<Evidence> evidence;
 
+  /// The format that it was read from, or made to be compared with. What came with a later one was
+  /// not recorded, which is not the same as empty.
+  int version = kCaptureVersion;
   /// Read from an REA version 2 file. It then has frames in place of `terminal`, and lacks what
   /// that format cannot hold.
   bool from_rea_v2 = false;

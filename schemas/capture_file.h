@@ -12,6 +12,9 @@ namespace retake {
 /// baseline's, that baseline need not be read.
 std::string write_capture(const Capture& capture, bool with_evidence);
 
+/// Whether the text starts as write_capture's does for the current format. Nothing is parsed.
+bool starts_as_current_capture(std::string_view text);
+
 /// Reads retake's format and REA's version 2. An error is bad input, and names every problem with
 /// its file, line, column and key. That for a newer version of the format has ENOTSUP.
 Result<Capture> read_capture(const std::string& path);

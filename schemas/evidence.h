@@ -14,11 +14,15 @@ namespace retake {
 
 enum class FileType { kFile, kDirectory, kSymlink, kOther };
 
+/// Stands for the shell of the `run` steps, where a program's name could stand.
+inline constexpr const char* kShellName = "$";
+
 struct Frame {
   enum class Stream { kTerminal, kStdout, kStderr, kResize };
   std::int64_t at_ms = 0;
   Stream stream = Stream::kTerminal;
-  std::string data;  ///< For kResize, "COLUMNSxROWS".
+  std::string data;     ///< For kResize, "COLUMNSxROWS".
+  std::string program;  ///< A started program's name, or kShellName. Empty for the target.
 };
 
 /// Pids are renumbered from 1.
@@ -52,6 +56,7 @@ struct StepRecord {
   std::string guessed;  ///< Why readiness had to be guessed; empty where it was known.
   bool failed = false;
   std::int64_t frames_before = 0;  ///< How many frames had come when the step acted.
+  std::string program;             ///< As in a Frame.
 };
 
 /// An access with the process behind it, observed folders included.

@@ -14,6 +14,9 @@ class LeakJudge {
   void run() {
     for (const Frame& frame : evidence_.frames) look_in(frame.data, "the output", nullptr);
     look_in_output(capture_.terminal, capture_.streams.value_or(Streams()));
+    for (const ProgramCapture& program : capture_.programs) {
+      look_in_output(program.terminal, program.streams.value_or(Streams()));
+    }
     for (const CommandCapture& command : capture_.commands) {
       look_in_output(command.terminal, command.streams);
     }

@@ -117,7 +117,8 @@ void carry_order(FieldCodec& carrier, ContainerJob& order) {
   RunOptions& options = order.options;
   carry_scenario(carrier, order.scenario);
   carrier.all(options.pass_environment, options.executable, options.programs, options.evidence,
-              options.frames, options.watched_reads, order.follows, order.environment);
+              options.frames, options.capture_version, options.watched_reads, order.follows,
+              order.environment);
 }
 
 void carry_result(FieldCodec& carrier, RunResult& result, std::string& capture) {

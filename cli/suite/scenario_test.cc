@@ -84,7 +84,20 @@ class ScenarioTest {
     auto text = read_baseline_text(scenario);
     if (!text) return may_replace_baseline(text.error());
     baseline_text_ = std::move(*text);
-    return (baseline_text_ && baseline_text_->size() > kLargeBaseline) || parse_loaded(scenario);
+    const bool can_wait = baseline_text_ && baseline_text_->size() > kLargeBaseline &&
+                          starts_as_current_capture(*baseline_text_);
+    return can_wait || parse_loaded(scenario);
+  }
+
+  bool has_old_baseline() const {
+    return baseline_ && baseline_->version < kCaptureVersion && !baseline_->from_rea_v2;
+  }
+
+  /// An update makes the current format. Any other run records what its baseline did.
+  capture::RunOptions run_options() const {
+    capture::RunOptions options = options_.run;
+    if (baseline_ && !options_.update) options.capture_version = baseline_->version;
+    return options;
   }
 
   /// Says whether the test can go on.
@@ -132,7 +145,7 @@ class ScenarioTest {
   }
 
   bool run_first(const Scenario& scenario) {
-    capture_ = run_once(scenario, options_.run, "");
+    capture_ = run_once(scenario, run_options(), "");
     if (!capture_) return false;
     text_ = write_capture(*capture_, false);
     if (status_ == Status::kPassed && !is_complete(*capture_)) {
@@ -149,7 +162,7 @@ class ScenarioTest {
   void run_repeats(const Scenario& scenario) {
     if (options_.repeat == 1) return;
     constexpr size_t kMostVariantsKept = 8;
-    capture::RunOptions options = options_.run;
+    capture::RunOptions options = run_options();
     options.record_network = options.frames = false;
     std::vector<Capture> variants;
     std::int64_t deviating = 0;
@@ -184,6 +197,12 @@ class ScenarioTest {
 
   void hold_against_baseline(const Scenario& scenario) {
     const bool run_passed = status_ == Status::kPassed;
+    if (has_old_baseline() && options_.update && run_passed) return write_baseline(scenario);
+    if (has_old_baseline() && !options_.update) {
+      host_notices_.emplace_back(
+          "some baselines are of version 1, and what it never recorded is not compared; "
+          "`retake test -u` would widen them");
+    }
     if (baseline_text_ == text_ || !parse_loaded(scenario)) return;
     std::optional<compare::Comparison> comparison;
     if (baseline_) comparison = compare::compare(*baseline_, *capture_, scenario.ignore);

@@ -17,13 +17,15 @@ class MomentList {
       : capture_(capture), evidence_(*capture.evidence), lines_(lines) {}
 
   Json build(size_t most_pictures) {
+    show_program(evidence_.frames.front().program);
     const size_t stride = (evidence_.frames.size() + most_pictures - 1) / most_pictures;
     for (size_t index = 0; index < evidence_.frames.size(); ++index) {
       const Frame& frame = evidence_.frames[index];
       add_marks_before(static_cast<std::int64_t>(index), frame.at_ms);
-      pty::play_frame(frame, emulator_);
+      show_program(frame.program);
+      pty::play_frame(frame, *emulator_);
       drawn_at_ = frame.at_ms;
-      if (index % stride == 0 && !emulator_.in_synchronized_update()) add_picture();
+      if (index % stride == 0 && !emulator_->in_synchronized_update()) add_picture();
     }
     add_marks_before(INT64_MAX, INT64_MAX);
     add_picture();
@@ -36,9 +38,14 @@ class MomentList {
     return moments_.push(Json::object({{"at", now_}}));
   }
 
+  /// The player follows the program that drew, or was given a step, last.
+  void show_program(const std::string& name) {
+    emulator_ = &emulators_.try_emplace(name, evidence_.terminal_size).first->second;
+  }
+
   void add_picture() {
-    Screen screen = emulator_.visible_screen();
-    if (!emulator_.cursor_visible()) screen.cursor = {-1, -1};
+    Screen screen = emulator_->visible_screen();
+    if (!emulator_->cursor_visible()) screen.cursor = {-1, -1};
     if (screen == shown_) return;
     shown_.lines.resize(screen.lines.size());
     Json rows = Json::array();
@@ -69,6 +76,7 @@ class MomentList {
     for (; next_step_ < steps && evidence_.steps[next_step_].frames_before <= frame; ++next_step_) {
       const StepRecord& step = evidence_.steps[next_step_];
       add_requests_until(step.at_ms - capture_.normalization.time_bucket_ms);
+      if (emulators_.contains(step.program)) show_program(step.program);
       add_mark(step.at_ms, step.failed ? "failed" : "step", step.step,
                step.guessed.empty() ? "" : "readiness was guessed: " + step.guessed);
     }
@@ -88,7 +96,8 @@ class MomentList {
   const Capture& capture_;
   const Evidence& evidence_;
   LineData& lines_;
-  pty::Emulator emulator_{evidence_.terminal_size};
+  std::map<std::string, pty::Emulator> emulators_;
+  pty::Emulator* emulator_ = nullptr;
   Screen shown_;
   Json moments_ = Json::array();
   std::int64_t now_ = 0;

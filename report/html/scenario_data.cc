@@ -89,12 +89,12 @@ Json run_data(const Capture& capture, RunAllowance allowance, LineData& lines) {
   data.set("files",
            first_items(file_changes_of(capture), allowance.items, "file", omissions,
                        [&](const FileChange& change) { return file_data(change, lines); }));
-  Json listings = Json::array();
-  for (const Listing& listing : listings_of(capture)) {
-    listings.push(Json::object({{"title", listing.title}}))
-        .set("lines", first_items(listing.lines, allowance.lines, "line", omissions, printable));
+  Json sections = Json::array();
+  for (const Section& section : sections_of(capture)) {
+    sections.push(Json::object({{"title", section.title}}))
+        .set("lines", first_items(section.lines, allowance.lines, "line", omissions, printable));
   }
-  data.set("listings", std::move(listings));
+  data.set("listings", std::move(sections));
   data.set("omissions", std::move(omissions));
   return data;
 }

@@ -27,6 +27,17 @@ std::string take_whole_characters(std::string& pending, bool at_end) {
   return text;
 }
 
+/// A cast has one terminal: the target's, or else that of the last program to be started.
+std::string program_to_cast(const std::vector<Frame>& frames) {
+  std::vector<std::string> started{kShellName};
+  for (const Frame& frame : frames) {
+    if (frame.program.empty()) return "";
+    if (std::count(started.begin(), started.end(), frame.program) == 0)
+      started.push_back(frame.program);
+  }
+  return started.back();
+}
+
 }  // namespace
 
 std::string asciicast(const Evidence& evidence) {
@@ -49,9 +60,11 @@ std::string asciicast(const Evidence& evidence) {
       add_event(step->at_ms, "m", step->step);
     }
   };
+  const std::string program = program_to_cast(evidence.frames);
   std::int64_t frames_added = 0;
   for (const Frame& frame : evidence.frames) {
     add_steps_before(frames_added++);
+    if (frame.program != program) continue;
     if (pty::resize_of(frame)) add_event(frame.at_ms, "r", frame.data);
     pending += pty::drawn_bytes(frame);
     add_event(frame.at_ms, "o", take_whole_characters(pending, false));

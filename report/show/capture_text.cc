@@ -68,9 +68,9 @@ std::string capture_text(const Capture& capture, bool color) {
     heading("files");
     for (const FileChange& change : changes) out += safe_line(change.summary) + "\n";
   }
-  for (const Listing& listing : listings_of(capture)) {
-    heading(to_lower(listing.title));
-    for (const std::string& line : listing.lines) out += safe_line(line) + "\n";
+  for (const Section& section : sections_of(capture)) {
+    heading(to_lower(section.title));
+    for (const std::string& line : section.lines) out += safe_line(line) + "\n";
   }
   heading(exit_phrase(capture.exit));
   return out;

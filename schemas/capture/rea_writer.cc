@@ -61,7 +61,9 @@ std::string obstacle_to_rea(const Capture& capture, const std::vector<Frame>& fr
   if (!is_one_of(name_of(capture.exit.reason), "exited timeout idle_timeout")) {
     return format("it has no exit reason \"{}\"", name_of(capture.exit.reason));
   }
-  if (!capture.commands.empty()) return "it holds one command, and \"shell\" runs several";
+  if (!capture.commands.empty())
+    return "it holds one command, and \"shell\" or \"run\" gives several";
+  if (!capture.programs.empty()) return "it holds one program, and \"start\" adds more";
   if (capture.streams) return "it holds a terminal's output, and this run had pipes";
   if (capture.evidence->terminal_size != TerminalSize{}) return "its terminal is always 80 by 24";
   if (!std::all_of(frames.begin(), frames.end(), [](const Frame& f) { return is_utf8(f.data); })) {

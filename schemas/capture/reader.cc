@@ -2,8 +2,7 @@
 
 #include "base/os/files.h"
 #include "base/utf8.h"
-#include "schemas/capture/internal.h"
-#include "schemas/capture/line_runs.h"
+#include "schemas/capture/record_lists.h"
 #include "schemas/capture_file.h"
 #include "schemas/document/checker.h"
 #include "schemas/names.h"
@@ -57,31 +56,10 @@ Exit exit_from(const Json& keys) {
   return exit;
 }
 
-ProtocolEvent protocol_event_from(const Json& keys) {
-  ProtocolEvent event;
-  take(keys["protocol"], event.protocol);
-  take(keys["direction"], event.direction);
-  take(keys["method"], event.method);
-  take(keys["scheme"], event.scheme);
-  take(keys["host"], event.host);
-  take(keys["path"], event.path);
-  take(keys["query"], event.query);
-  take(keys["status"], event.status);
-  for (const JsonMember& header : keys["headers"].members()) {
-    event.headers.emplace_back(header.key, header.value.text());
-  }
-  take(keys["frame"], event.frame);
-  take(keys["data"], event.data);
-  take(keys["outcome"], event.outcome);
-  return event;
-}
-
-Access access_from(const Json& keys) {
-  return {keys["kind"].text(), keys["target"].text(), keys["to"].text(), keys["refused"].is_true()};
-}
-
 Frame frame_from(const Json& keys) {
-  Frame frame{.at_ms = number_in(keys["at_ms"]), .data = keys["data"].text()};
+  Frame frame{.at_ms = number_in(keys["at_ms"]),
+              .data = keys["data"].text(),
+              .program = keys["program"].text()};
   take_choice(keys["stream"], kStreamWords, frame.stream);
   return frame;
 }
@@ -116,7 +94,8 @@ StepRecord step_record_from(const Json& keys) {
           number_in(keys["waited_us"]),
           keys["guessed"].text(),
           keys["failed"].is_true(),
-          number_in(keys["frames_before"])};
+          number_in(keys["frames_before"]),
+          keys["program"].text()};
 }
 
 Enforcement enforcement_from(const Json& keys) {
@@ -138,24 +117,24 @@ std::optional<FileState> state_from_rea_record(const Json& keys) {
 
 class CaptureReader {
  public:
-  CaptureReader(Checker& checker, const LineRuns& runs) : checker_(checker), runs_(runs) {}
+  CaptureReader(Checker& checker, const LineRuns& runs)
+      : checker_(checker), lists_(checker, runs) {}
 
   Capture read(const Json& keys) {
     Capture capture = read_shared(keys);
-    capture.terminal = terminal(keys["terminal"]);
-    if (const Json* both = keys.find("streams")) capture.streams = streams(*both);
+    take(keys["schema_version"], capture.version);
+    read_output(keys, capture);
+    capture.programs = each_of(keys["programs"], [&](const Json& item) {
+      ProgramCapture program{item["name"].text(), exit_from(item["exit"])};
+      read_output(item, program);
+      return program;
+    });
     capture.commands = all(keys["commands"], &CaptureReader::command);
     capture.checkpoints = each_of(keys["checkpoints"], [&](const Json& checkpoint) {
       return Checkpoint{checkpoint["name"].text(), effects(checkpoint)};
     });
     capture.filesystem_effects = effects(keys);
     capture.processes = processes(keys["processes"]);
-    capture.shim_calls = each_of(keys["shim_calls"], [&](const Json& call) {
-      return ShimCall{call["name"].text(), strings(call["arguments"]),
-                      call["working_directory"].text(), call["outcome"].text()};
-    });
-    capture.accesses = each_of(keys["accesses"], access_from);
-    capture.findings = all(keys["findings"], &CaptureReader::finding);
     if (const Json* more = keys.find("evidence")) capture.evidence = evidence(*more);
     take(keys["evidence"]["time_bucket_ms"], capture.normalization.time_bucket_ms);
     return capture;
@@ -164,6 +143,7 @@ class CaptureReader {
   Capture read_rea_v2(const Json& keys) {
     Capture capture = read_shared(keys);
     capture.from_rea_v2 = true;
+    capture.version = 1;
     for (Normalization::Pattern& pattern : capture.normalization.patterns) pattern.literal = true;
     // REA writes 0 where it means null.
     if (capture.exit.signal == 0) capture.exit.signal.reset();
@@ -187,8 +167,12 @@ class CaptureReader {
 
   Capture read_shared(const Json& keys) {
     Capture capture{.normalization = normalization_from(keys["normalization"]),
-                    .exit = exit_from(keys["exit"]),
-                    .protocol_events = each_of(keys["protocol_events"], protocol_event_from)};
+                    .exit = exit_from(keys["exit"])};
+    for_each_record_list([&](const auto& row) {
+      for (const Json& item : keys[row.field.key].items()) {
+        read_record(lists_, item, (capture.*row.member).emplace_back());
+      }
+    });
     for (const Json& cut : keys["truncations"].items()) {
       capture.truncations.push_back(
           {*dimension_named(cut["dimension"].text()), cut["limit"].text()});
@@ -206,43 +190,10 @@ class CaptureReader {
     return capture;
   }
 
-  /// The items of a list, with those that LineRuns took out of it.
-  template <typename T, typename Read>
-  std::vector<T> with_runs(const Json& list, Read read_item) {
-    const auto run_after = [&](const Json& item) { return runs_.after_line(item.line); };
-    size_t count = list.items().size();
-    for (const Json& item : list.items()) {
-      const std::string_view run = run_after(item);
-      count += static_cast<size_t>(std::count(run.begin(), run.end(), '\n'));
-    }
-    std::vector<T> values;
-    values.reserve(count);
-    for (const Json& item : list.items()) {
-      values.push_back(read_item(item));
-      for (std::string_view run = run_after(item); !run.empty();) {
-        values.push_back(T{from_lossless(LineRuns::take_string(run))});
-      }
-    }
-    return values;
-  }
-
-  std::vector<std::string> strings(const Json& list) {
-    return with_runs<std::string>(list, text_in);
-  }
-
-  std::vector<Line> lines(const Json& list) {
-    return with_runs<Line>(list, [&](const Json& item) {
-      Line line{item.is_string() ? item.text() : item["text"].text()};
-      if (!parse_styles(item["styles"].text(), line)) {
-        checker_.report(item["styles"], "styles",
-                        "expected spans of the text in order, such as \"0-5 bold red; 7-9 faint\"");
-      }
-      return line;
-    });
-  }
+  std::vector<std::string> strings(const Json& list) { return lists_.strings(list); }
 
   Screen screen(const Json& keys) {
-    Screen screen{keys["name"].text(), terminal_size_from(keys), {}, lines(keys["lines"])};
+    Screen screen{keys["name"].text(), terminal_size_from(keys), {}, lists_.lines(keys["lines"])};
     take(keys["cursor"]["column"], screen.cursor.column);
     take(keys["cursor"]["row"], screen.cursor.row);
     return screen;
@@ -250,11 +201,17 @@ class CaptureReader {
 
   std::optional<TerminalCapture> terminal(const Json& keys) {
     if (keys.is_null()) return std::nullopt;
-    return TerminalCapture{lines(keys["transcript"]), all(keys["screens"], &CaptureReader::screen),
-                           strings(keys["state"])};
+    return TerminalCapture{lists_.lines(keys["transcript"]),
+                           all(keys["screens"], &CaptureReader::screen), strings(keys["state"])};
   }
 
   Streams streams(const Json& keys) { return {strings(keys["stdout"]), strings(keys["stderr"])}; }
+
+  template <typename AnyProgram>
+  void read_output(const Json& keys, AnyProgram& program) {
+    program.terminal = terminal(keys["terminal"]);
+    if (const Json* both = keys.find("streams")) program.streams = streams(*both);
+  }
 
   std::optional<FileState> file_state(const Json& keys) {
     if (keys.is_null()) return std::nullopt;
@@ -304,17 +261,9 @@ class CaptureReader {
     return result;
   }
 
-  Finding finding(const Json& keys) {
-    Finding result{.rule = keys["rule"].text(),
-                   .message = keys["message"].text(),
-                   .process = strings(keys["process"])};
-    take_choice(keys["severity"], kSeverityWords, result.severity);
-    if (const Json* access = keys.find("access")) result.access = access_from(*access);
-    return result;
-  }
-
   AccessRecord access_record(const Json& keys) {
-    const Access access = access_from(keys);
+    Access access;
+    read_record(lists_, keys, access);
     return {access.kind, access.target, access.to, access.refused, strings(keys["process"])};
   }
 
@@ -339,7 +288,7 @@ class CaptureReader {
   }
 
   Checker& checker_;
-  const LineRuns& runs_;
+  ListReader lists_;
 };
 
 /// Says why the document is in neither format, and returns ENOTSUP where it is in a newer one.

@@ -1,5 +1,5 @@
 // Every key of a capture, and of REA's version 2.
-#include "schemas/capture/internal.h"
+#include "schemas/capture/record_lists.h"
 #include "schemas/scenario/shared_keys.h"
 #include "schemas/tables.h"
 
@@ -7,11 +7,8 @@ namespace retake {
 namespace shape::stored {
 
 constexpr Shape kCount = integer();
-constexpr Shape kSmall = integer(0, std::numeric_limits<int>::max());
 constexpr Shape kCode = integer(std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
 constexpr Shape kSmallOrNull = either(kCode, kNull);
-constexpr Shape kTextOrNull = either(kText, kNull);
-constexpr Shape kStrings = list(kText);
 constexpr Shape kCommands = list(kStrings);
 constexpr Shape kCells = integer(1, 10'000);
 constexpr Shape kFileType = choice(kFileTypeWords);
@@ -76,28 +73,18 @@ constexpr Field kCommandFields[] = {
     {"filesystem_effects", list(kEffect), "What this line changed."},
 };
 constexpr Shape kShellLine = object(kCommandFields);
+constexpr Field kProgramFields[] = {
+    {"name", kText, "Its name in the `start` step.", "", true},
+    {"exit", kExit, "How it ended.", "", true},
+    {"terminal", kTerminal, "What its terminal showed."},
+    {"streams", object(kStreamFields), "With `stdio: pipes`."},
+};
+constexpr Shape kProgram = object(kProgramFields);
 constexpr Field kCheckpointFields[] = {
     {"name", kText, "The step's name.", "", true},
     {"filesystem_effects", list(kEffect), "The changes since the checkpoint before."},
 };
 constexpr Shape kCheckpoint = object(kCheckpointFields);
-
-constexpr Field kEventFields[] = {
-    {"protocol", kText, "`http`, `websocket`, `dns`, `tls` or `tool`.", "", true},
-    {"direction", kText, "`request`, `response`, or the server's `received` and `sent`.", "", true},
-    {"method", kTextOrNull, "Null where the protocol has none."},
-    {"scheme", kText, "On a request to a named host."},
-    {"host", kText, "The name that was asked for."},
-    {"path", kText, "Without the query."},
-    {"query", kText, "Without its `?`."},
-    {"status", kSmall, "An HTTP status or a WebSocket close code."},
-    {"headers", map(kText), "Those of a request that do not vary, with names in lower case."},
-    {"frame", kText, "For a WebSocket frame that is not text: `binary`, `ping`, `pong`, `close`."},
-    {"data", kText, "The body or the message."},
-    {"outcome", kText, "`matched`, `unmatched`, `script_exhausted`, `disconnected` and others.", "",
-     true},
-};
-constexpr Shape kProtocolEvent = object(kEventFields).named("protocol_event");
 
 extern const Shape kProcess;
 constexpr Field kEndFields[] = {{"code", kSmallOrNull}, {"signal", kSmallOrNull}};
@@ -118,30 +105,6 @@ constexpr Field kProcessesFields[] = {
      "The `name` and `event` of each restart or loss of a service."},
 };
 
-constexpr Field kShimFields[] = {
-    {"name", kText, "The command.", "", true},
-    {"arguments", kStrings, "Its arguments."},
-    {"working_directory", kText, "Where it was called."},
-    {"outcome", kText, "`matched`, `unmatched` or `script_exhausted`.", "", true},
-};
-constexpr Shape kShimCall = object(kShimFields);
-
-constexpr Field kAccessFields[] = {
-    {"kind", kText, "Such as `write`, `rename`, `delete`, `connect` or `listen`.", "", true},
-    {"target", kText, "A path or an address.", "", true},
-    {"to", kText, "For a rename, the new path."},
-    {"refused", kFlag, "The attempt failed."},
-};
-constexpr Shape kAccess = object(kAccessFields).named("access");
-constexpr Field kFindingFields[] = {
-    {"rule", kText, "The audit's rule.", "", true},
-    {"severity", choice(kSeverityWords), "How grave it is.", "", true},
-    {"message", kText, "What happened.", "", true},
-    {"process", kStrings, "The command behind it."},
-    {"access", kAccess, "The access behind it."},
-};
-constexpr Shape kFinding = object(kFindingFields);
-
 constexpr Field kTruncationFields[] = {
     {"dimension", choice("terminal exit filesystem protocol process shim access"), "What is cut.",
      "", true},
@@ -156,7 +119,8 @@ constexpr Shape kUnknown = object(kUnknownFields);
 
 constexpr Field kFrameFields[] = {{"at_ms", kCount, "", "", true},
                                   {"stream", choice(kStreamWords)},
-                                  {"data", kText, "", "", true}};
+                                  {"data", kText, "", "", true},
+                                  {"program", kText}};
 constexpr Shape kFrame = object(kFrameFields);
 constexpr Field kSampleFields[] = {
     {"at_ms", kCount},   {"pid", kSmall},        {"parent_pid", kSmall},
@@ -179,7 +143,7 @@ constexpr Shape kAccessRecord = object(kAccessRecordFields);
 constexpr Field kStepFields[] = {
     {"step", kText, "", "", true}, {"line", kSmall},   {"at_ms", kCount},
     {"waited_us", kCount},         {"guessed", kText}, {"failed", kFlag},
-    {"frames_before", kCount}};
+    {"frames_before", kCount},     {"program", kText}};
 constexpr Shape kStepRecord = object(kStepFields);
 constexpr Field kEnforcementFields[] = {{"level", choice(kLevelWords), "", "", true},
                                         {"by", kText}};
@@ -192,7 +156,7 @@ constexpr Field kEvidenceFields[] = {
     {"terminal", object(kSizeFields), "`columns` and `rows` at the start."},
     {"frames", list(kFrame),
      "The output as it came: `at_ms`, `stream` (`terminal`, `stdout`, `stderr`, `resize`), "
-     "`data`."},
+     "`data`, and a started `program`, or `$` for a `run` step."},
     {"frames_truncated", kFlag, "`limits.frames` was passed."},
     {"process_samples", list(kSample),
      "`at_ms`, `pid`, `parent_pid`, `command`, `cpu_ms`, `memory_kb`, `threads`, `read_bytes`, "
@@ -205,7 +169,8 @@ constexpr Field kEvidenceFields[] = {
     {"accesses", list(kAccessRecord), "In an audit, every access with its `process`."},
     {"protocol_times_ms", list(kCount), "One for each protocol event."},
     {"steps", list(kStepRecord),
-     "`step`, `line`, `at_ms`, `waited_us`, `frames_before`, `failed`, and why readiness was "
+     "`step`, `line`, `program`, `at_ms`, `waited_us`, `frames_before`, `failed`, and why "
+     "readiness was "
      "`guessed`."},
     {"service_logs", map(kStrings), "Each service's output."},
     {"resources", map(kAmount), "Such as `wall_ms`, `cpu_ms` and `peak_memory_kb`."},
@@ -216,28 +181,31 @@ constexpr Field kEvidenceFields[] = {
     {"manifest", map(kText), "Versions, the platform, and SHA-256 digests."},
 };
 
-constexpr Field kFields[] = {
+constexpr Field kFirstFields[] = {
     {"$schema", kText},
     {"format", choice(kCaptureFormatName), "Names the format.", "", true},
-    {"schema_version", integer(kCaptureVersion, kCaptureVersion), "Its version.", "", true},
+    {"schema_version", integer(1, kCaptureVersion), "Its version.", "", true},
     {"normalization", object(normalizing::kFields).named("normalization"),
      "The scenario's settings, but for `time_bucket_ms`."},
-    {"exit", kExit, "How the target ended.", "", true},
+    {"exit", kExit,
+     "How the target ended. Without one: the last `run` step, or else the last program.", "", true},
     {"terminal", kTerminal, "What a terminal showed."},
     {"streams", object(kStreamFields), "With `stdio: pipes`."},
-    {"commands", list(kShellLine), "One for each line of `shell`."},
+    {"programs", list(kProgram), "One for each `start` step."},
+    {"commands", list(kShellLine), "One for each line of `shell`, and each `run` step."},
     {"checkpoints", list(kCheckpoint), "One for each `checkpoint` step."},
     {"filesystem_effects", list(kEffect), "What the whole run changed."},
-    {"protocol_events", list(kProtocolEvent), "What was exchanged with the replay server."},
     {"processes", object(kProcessesFields), "The target's processes."},
-    {"shim_calls", list(kShimCall), "Calls of `command_shims`."},
-    {"accesses", list(kAccess), "With `observe: trace`, what reached beyond the observed folders."},
-    {"findings", list(kFinding), "From `retake audit`."},
+};
+constexpr auto kListFields =
+    std::apply([](const auto&... row) { return std::array{row.field...}; }, kRecordLists);
+constexpr Field kLastFields[] = {
     {"truncated", kFlag, "A limit was passed."},
     {"truncations", list(kTruncation), "Which."},
     {"residual_unknowns", list(kUnknown), "What the run was asked to observe, and could not."},
     {"evidence", object(kEvidenceFields).named("evidence"), "Never compared, and in no baseline."},
 };
+constexpr auto kFields = joined(kFirstFields, kListFields, kLastFields);
 
 constexpr Field kReaPatternFields[] = {{"pattern", kText, "", "", true}, {"replacement", kText}};
 constexpr Shape kReaPattern = object(kReaPatternFields);

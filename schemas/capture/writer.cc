@@ -2,7 +2,7 @@
 #include <functional>
 
 #include "base/text.h"
-#include "schemas/capture/internal.h"
+#include "schemas/capture/record_lists.h"
 #include "schemas/capture_file.h"
 #include "schemas/enum_names.h"
 #include "schemas/names.h"
@@ -91,25 +91,24 @@ void write_command(JsonLayout& out, const CommandCapture& command) {
   out.key("filesystem_effects").list(command.filesystem_effects, write_effect).close();
 }
 
+/// The target's keys stand at the top of the capture, and a started program has the same.
+template <typename AnyProgram>
+void write_program_keys(JsonLayout& out, const AnyProgram& program) {
+  write_exit(out, program.exit);
+  if (program.terminal) write_terminal(out, *program.terminal);
+  if (!program.streams) return;
+  write_streams(out.key("streams").open_object(kLineEach), *program.streams);
+  out.close();
+}
+
+void write_program(JsonLayout& out, const ProgramCapture& program) {
+  write_program_keys(out.open_object(kLineEach).key("name").text(program.name), program);
+  out.close();
+}
+
 void write_checkpoint(JsonLayout& out, const Checkpoint& checkpoint) {
   out.open_object(kOneLine).key("name").text(checkpoint.name);
   out.key("filesystem_effects").list(checkpoint.filesystem_effects, write_effect).close();
-}
-
-void write_protocol_event(JsonLayout& out, const ProtocolEvent& event) {
-  out.open_object(kOneLine).key("protocol").text(event.protocol);
-  out.key("direction").text(event.direction).key("method");
-  event.method.empty() ? out.null() : out.text(event.method);
-  out.text_if_any("scheme", event.scheme).text_if_any("host", event.host);
-  out.key("path").text(event.path).text_if_any("query", event.query);
-  if (event.status) out.key("status").number(event.status);
-  if (!event.headers.empty()) {
-    out.key("headers").open_object(kLineEach);
-    for (const auto& [name, value] : event.headers) out.key(name).text(value);
-    out.close();
-  }
-  out.text_if_any("frame", event.frame).key("data").text(event.data);
-  out.key("outcome").text(event.outcome).close();
 }
 
 void write_words(JsonLayout& out, const std::vector<std::string>& words) {
@@ -138,33 +137,6 @@ void write_processes(JsonLayout& out, const Processes& processes) {
   out.close();
 }
 
-void write_shim_call(JsonLayout& out, const ShimCall& call) {
-  out.open_object(kOneLine).key("name").text(call.name);
-  out.key("arguments").texts(call.arguments, kOneLine);
-  out.key("working_directory").text(call.working_directory);
-  out.key("outcome").text(call.outcome).close();
-}
-
-template <typename AnyAccess>
-void write_access_keys(JsonLayout& out, const AnyAccess& access) {
-  out.key("kind").text(access.kind).key("target").text(access.target);
-  out.text_if_any("to", access.to).key("refused").flag(access.refused);
-}
-
-void write_access(JsonLayout& out, const Access& access) {
-  write_access_keys(out.open_object(kOneLine), access);
-  out.close();
-}
-
-void write_finding(JsonLayout& out, const Finding& finding) {
-  out.open_object(kLineEach).key("rule").text(finding.rule);
-  out.key("severity").text(name_of(finding.severity));
-  out.key("message").text(finding.message);
-  if (!finding.process.empty()) out.key("process").texts(finding.process, kOneLine);
-  if (finding.access) write_access(out.key("access"), *finding.access);
-  out.close();
-}
-
 void write_truncation(JsonLayout& out, const Truncation& truncation) {
   out.open_object(kOneLine).key("dimension").text(name_of(truncation.dimension));
   out.key("limit").text(truncation.limit).close();
@@ -172,7 +144,8 @@ void write_truncation(JsonLayout& out, const Truncation& truncation) {
 
 void write_frame(JsonLayout& out, const Frame& frame) {
   out.open_object(kOneLine).key("at_ms").number(frame.at_ms);
-  out.key("stream").text(word_of(kStreamWords, frame.stream)).key("data").text(frame.data).close();
+  out.key("stream").text(word_of(kStreamWords, frame.stream)).key("data").text(frame.data);
+  out.text_if_any("program", frame.program).close();
 }
 
 void write_sample(JsonLayout& out, const ProcessSample& sample) {
@@ -187,7 +160,7 @@ void write_step_record(JsonLayout& out, const StepRecord& step) {
   out.open_object(kOneLine).key("step").text(step.step).key("line").number(step.line);
   out.key("at_ms").number(step.at_ms).key("waited_us").number(step.waited_us);
   out.key("frames_before").number(step.frames_before);
-  out.text_if_any("guessed", step.guessed);
+  out.text_if_any("program", step.program).text_if_any("guessed", step.guessed);
   if (step.failed) out.key("failed").flag(true);
   out.close();
 }
@@ -245,6 +218,16 @@ void write_evidence(JsonLayout& out, const Evidence& evidence, std::int64_t time
   out.close();
 }
 
+void write_record_lists(JsonLayout& out, const Capture& capture, Dimension dimension) {
+  for_each_record_list([&](const auto& row) {
+    const auto& records = capture.*row.member;
+    if (row.dimension != dimension || (records.empty() && !row.always_written)) return;
+    out.key(row.field.key).list(records, [](JsonLayout& to, const auto& record) {
+      write_record(to, record);
+    });
+  });
+}
+
 /// Enough that a long output is not copied each time the text grows.
 size_t likely_size_of(const Capture& capture) {
   constexpr size_t kAroundLine = 12;
@@ -286,27 +269,27 @@ void write_file_record(JsonLayout& out, const FileRecord& record) {
   out.close();
 }
 
+bool starts_as_current_capture(std::string_view text) {
+  return text.starts_with(format("{{\n  \"format\": \"{}\",\n  \"schema_version\": {},",
+                                 kCaptureFormatName, kCaptureVersion));
+}
+
 std::string write_capture(const Capture& capture, bool with_evidence) {
   JsonLayout out;
   out.reserve(likely_size_of(capture));
   out.open_object(kLineEach).key("format").text(kCaptureFormatName);
-  out.key("schema_version").number(kCaptureVersion);
+  out.key("schema_version").number(capture.version);
   write_normalization(out.key("normalization"), capture.normalization);
-  write_exit(out, capture.exit);
-  if (capture.terminal) write_terminal(out, *capture.terminal);
-  if (capture.streams) {
-    write_streams(out.key("streams").open_object(kLineEach), *capture.streams);
-    out.close();
-  }
+  write_program_keys(out, capture);
+  if (!capture.programs.empty()) out.key("programs").list(capture.programs, write_program);
   if (!capture.commands.empty()) out.key("commands").list(capture.commands, write_command);
   if (!capture.checkpoints.empty())
     out.key("checkpoints").list(capture.checkpoints, write_checkpoint);
   out.key("filesystem_effects").list(capture.filesystem_effects, write_effect);
-  out.key("protocol_events").list(capture.protocol_events, write_protocol_event);
-  write_processes(out, capture.processes);
-  out.key("shim_calls").list(capture.shim_calls, write_shim_call);
-  if (!capture.accesses.empty()) out.key("accesses").list(capture.accesses, write_access);
-  if (!capture.findings.empty()) out.key("findings").list(capture.findings, write_finding);
+  for (const Dimension dimension : kDimensions) {
+    if (dimension == Dimension::kProcess) write_processes(out, capture.processes);
+    write_record_lists(out, capture, dimension);
+  }
   out.key("truncated").flag(!capture.truncations.empty());
   if (!capture.truncations.empty())
     out.key("truncations").list(capture.truncations, write_truncation);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -114,6 +115,21 @@ constexpr Shape map(const Shape& value, Shape::Rule key_rule = nullptr,
 template <size_t N>
 constexpr Shape object(const Field (&fields)[N]) {
   return {.kind = Shape::Kind::kObject, .fields = fields, .field_count = N};
+}
+template <size_t N>
+constexpr Shape object(const std::array<Field, N>& fields) {
+  return {.kind = Shape::Kind::kObject, .fields = fields.data(), .field_count = N};
+}
+/// Several lists of fields as one.
+template <typename... Lists>
+constexpr auto joined(const Lists&... lists) {
+  std::array<Field, ((sizeof(Lists) / sizeof(Field)) + ...)> all{};
+  size_t next = 0;
+  const auto append = [&](const auto& list) {
+    for (const Field& field : list) all[next++] = field;
+  };
+  (append(lists), ...);
+  return all;
 }
 /// The first that suits the value's own type.
 constexpr Shape either(const Shape& first, const Shape& second) {

@@ -109,9 +109,9 @@ def test_scenarios_and_baselines_mean_the_same_however_they_were_saved(project):
 
 def test_a_newer_baseline_is_refused_by_name_and_kept(project):
     project.scenario("command: 'true'")
-    newer = project.write("it.baseline.json", {"format": "retake.capture", "schema_version": 2})
-    assert "retake.capture version 2" in project.retake("test", "-u", status=2).output
-    assert json.loads(newer.read_text())["schema_version"] == 2
+    newer = project.write("it.baseline.json", {"format": "retake.capture", "schema_version": 3})
+    assert "retake.capture version 3" in project.retake("test", "-u", status=2).output
+    assert json.loads(newer.read_text())["schema_version"] == 3
 
 
 def test_the_frozen_cassette_and_policy_are_still_read(project):

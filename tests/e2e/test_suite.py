@@ -73,7 +73,7 @@ def test_a_large_baseline_is_judged_as_a_small_one_is(project):
     project.retake("test", "-u")
     assert project.read("it.baseline.json") == whole
 
-    newer = whole.replace('"schema_version": 1', '"schema_version": 99')
+    newer = whole.replace('"schema_version": 2', '"schema_version": 99')
     project.write("it.baseline.json", newer.encode())
     project.retake("test", "-u", status=2)
     assert project.read("it.baseline.json") == newer

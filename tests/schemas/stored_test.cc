@@ -102,7 +102,7 @@ class RandomCaptures {
     };
     return {{3, 4},
             some([&] {
-              return Frame{10, static_cast<Frame::Stream>(below(4)), bytes()};
+              return Frame{10, static_cast<Frame::Stream>(below(4)), bytes(), bytes()};
             }),
             below(2) == 0,
             some([&] { return ProcessSample{1, 2, 3, bytes(), 4, 5, 6, 7, 8}; }),
@@ -113,7 +113,7 @@ class RandomCaptures {
               return AccessRecord{bytes(), bytes(), bytes(), true, texts()};
             }),
             {10, 20},
-            some([&] { return StepRecord{bytes(), 1, 2, 3, bytes(), below(2) == 0, 4}; }),
+            some([&] { return StepRecord{bytes(), 1, 2, 3, bytes(), below(2) == 0, 4, bytes()}; }),
             {{bytes(), texts()}},
             {{bytes(), 4}},
             {{bytes(), {static_cast<Enforcement::Level>(below(3)), bytes()}}},
@@ -137,6 +137,14 @@ class RandomCaptures {
         maybe([&] { return terminal(); }),
         maybe([&] {
           return Streams{texts(), texts()};
+        }),
+        some([&] {
+          return ProgramCapture{bytes(), exit(), maybe([&] { return terminal(); }), maybe([&] {
+                                  return Streams{texts(), texts()};
+                                })};
+        }),
+        some([&] {
+          return StepChoice{bytes(), below(2) == 0};
         }),
         some([&] {
           return CommandCapture{
@@ -195,9 +203,9 @@ class RandomCaptures {
 };
 
 auto compared_fields(const Capture& c) {
-  return std::tie(c.normalization, c.exit, c.terminal, c.streams, c.commands, c.checkpoints,
-                  c.filesystem_effects, c.protocol_events, c.processes, c.shim_calls, c.accesses,
-                  c.findings, c.truncations, c.residual_unknowns);
+  return std::tie(c.normalization, c.exit, c.terminal, c.streams, c.programs, c.steps, c.commands,
+                  c.checkpoints, c.filesystem_effects, c.protocol_events, c.processes, c.shim_calls,
+                  c.accesses, c.findings, c.truncations, c.residual_unknowns);
 }
 
 TEST(CaptureFile, SurvivesWritingAndReading) {
@@ -234,8 +242,8 @@ TEST(CaptureFile, WrongFilesAreRefusedWithTheirPlace) {
     const Result<Capture> read = parse_capture(replace_all(good, from, to), "c.json");
     return read ? Error{"(accepted)"} : read.error();
   };
-  const Error newer = error_after("\"schema_version\": 1,", "\"schema_version\": 2, \"new\": 1,");
-  EXPECT_TRUE(contains(newer.message, "retake.capture version 2")) << newer.message;
+  const Error newer = error_after("\"schema_version\": 2,", "\"schema_version\": 3, \"new\": 1,");
+  EXPECT_TRUE(contains(newer.message, "retake.capture version 3")) << newer.message;
   EXPECT_EQ(newer.error_number, ENOTSUP);
   EXPECT_EQ(newer.status, Status::kBadInput);
   EXPECT_TRUE(error_after("stderr", "stder")
