@@ -54,7 +54,8 @@ void add_gaps(const Scenario& scenario, const Capture& capture, std::vector<Prob
 void add_network(RunHost& host, const normalize::Normalizer& normalizer, Nanos started,
                  RunResult& result) {
   Capture& capture = *result.capture;
-  Network::Record record = host.network->finish(normalizer, result.problems.empty());
+  Network::Record record = host.network->finish(normalizer);
+  result.cassette = std::move(record.cassette);
   capture.protocol_events = std::move(record.events);
   capture.shim_calls = std::move(record.shim_calls);
   const std::int64_t bucket = host.scenario.normalization.time_bucket_ms;

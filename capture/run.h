@@ -25,6 +25,8 @@ struct RunResult {
   std::vector<std::string> notes;
   /// What this host cannot enforce. The same for many runs, so a suite says each once.
   std::vector<std::string> host_notices;
+  /// From a recording or a pruning, for the caller to replay and store.
+  std::optional<NewCassette> cassette;
   /// With RunOptions::keep, where the run's root now is.
   std::string kept_path;
   /// SIGINT, SIGTERM or SIGHUP where one of them cancelled the run, else 0.

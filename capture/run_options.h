@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "capture/network/network_options.h"
 #include "schemas/capture.h"
 
 namespace retake {
@@ -39,6 +40,7 @@ struct RunOptions {
   bool record_network = false;
   std::vector<std::string> resolve;  ///< HOST:PORT:ADDRESS, as for curl.
   std::string upstream_ca;
+  NetworkOptions network;
 
   /// Without it, the capture's evidence has only what costs nothing: steps, enforcement, cleanup.
   bool evidence = true;

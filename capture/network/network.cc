@@ -7,6 +7,7 @@
 #include <list>
 
 #include "base/encoding.h"
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -203,16 +204,19 @@ struct Network::State {
                           [this](Fd socket) { return shims->greet(std::move(socket)); });
   }
 
-  void finish_recording(Record& record, bool succeeded) {
+  void finish_recording(Record& record) {
     replay::Recorder& recorder = *dispatcher().recorder;
     const std::vector<replay::HarEntry> entries = recorder.entries();
     const std::vector<Problem>& problems = recorder.problems();
     record.problems.insert(record.problems.end(), problems.begin(), problems.end());
-    if (!succeeded || !record.problems.empty() || !context->event_log.truncations.empty()) {
-      record.notes.push_back(format("the run failed, so {} was not written", plan.cassette_path));
-    } else if (const Result<> saved = replay::save_cassette(plan.cassette_path, entries); !saved) {
-      record.problems.push_back({Status::kInconclusive, saved.error().message});
+    const auto old = read_file(plan.cassette_path, replay::kMaxCassetteBytes);
+    auto text = replay::cassette_text(entries, old.value_or(""));
+    if (!text) {
+      record.problems.push_back({Status::kInconclusive, text.error().message});
+      return;
     }
+    const bool replaces = path_exists(plan.cassette_path) && (!old || *old != *text);
+    record.cassette = {plan.cassette_path, std::move(*text), replaces};
   }
 
   void normalize_into(Record& record, const normalize::Normalizer& normalizer) {
@@ -312,7 +316,7 @@ void Network::forget_events() {
   state_->context->event_log.clear();
 }
 
-Network::Record Network::finish(const normalize::Normalizer& normalizer, bool succeeded) {
+Network::Record Network::finish(const normalize::Normalizer& normalizer) {
   State& state = *state_;
   if (!state.listeners) return {};
   if (state.names) state.names->drain();
@@ -327,7 +331,7 @@ Network::Record Network::finish(const normalize::Normalizer& normalizer, bool su
   if (state.shims) {
     for (std::string& note : state.shims->notes()) record.notes.push_back(std::move(note));
   }
-  if (state.plan.recording) state.finish_recording(record, succeeded);
+  if (state.plan.recording) state.finish_recording(record);
   state.made_dispatcher.reset();
   state.normalize_into(record, normalizer);
   return record;

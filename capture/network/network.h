@@ -31,6 +31,7 @@ class Network {
     std::vector<Problem> unscripted;  ///< Each with the nearest route and how it differs.
     std::vector<std::string> notes;   ///< Such as a route that was never called.
     std::vector<std::string> limitations;
+    std::optional<NewCassette> cassette;
   };
 
   /// Reads and checks the cassette and the body files. It has no side effect.
@@ -64,9 +65,8 @@ class Network {
   /// Drops what was recorded so far, such as the requests of `setup`.
   void forget_events();
 
-  /// Closes every socket and gives the record. When recording, it writes the cassette if
-  /// `succeeded`.
-  Record finish(const normalize::Normalizer& normalizer, bool succeeded);
+  /// Closes every socket and gives the record.
+  Record finish(const normalize::Normalizer& normalizer);
 
  private:
   struct State;

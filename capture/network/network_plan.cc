@@ -39,10 +39,12 @@ Result<> read_body_files(const Scenario& scenario, NetworkPlan& plan) {
   return {};
 }
 
-Result<std::vector<replay::HarEntry>> read_cassette(const std::string& path) {
+Result<std::vector<replay::HarEntry>> read_cassette(const std::string& path,
+                                                    const NetworkOptions& options) {
+  if (options.cassette_text) return replay::read_har(*options.cassette_text, path);
   if (!path_exists(path)) {
     return fail(Status::kBadInput,
-                "the cassette {} does not exist; record it with `retake test --record-network "
+                "the cassette {} does not exist; record it with `retake test -u --record-network "
                 "--allow-host-network`",
                 path);
   }
@@ -118,7 +120,7 @@ Result<NetworkPlan> plan_network(const Scenario& scenario, const RunOptions& opt
                   replay_file_path(scenario, "cassette", scenario.replay.cassette));
     if (options.record_network) RETAKE_TRY(plan_recording(scenario, options, plan));
     // The cassette that a recording replaces may be missing or broken. If not, it names the ports.
-    auto entries = read_cassette(plan.cassette_path);
+    auto entries = read_cassette(plan.cassette_path, options.network);
     if (!entries && !plan.recording) return fail(std::move(entries.error()));
     if (entries) plan.cassette = std::move(*entries);
   }

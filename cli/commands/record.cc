@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/cassettes.h"
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
@@ -176,11 +177,15 @@ Result<Status> write_recording(const RecordOptions& record_options, const Record
     say(format("a secret was left out; set {} to it to run the scenario", secret.variable));
   }
   if (!steadied.capture) {
+    if (const auto& cassette = recording.run.cassette; cassette && !cassette->replaces_another) {
+      RETAKE_TRY(store_cassette(cassette));  // Mending the scenario needs it.
+    }
     const Status status = say_problems(steadied.problems);
     say(format("wrote {0} but no baseline; once it is mended, run `retake test -u {0}`",
                shell_quote(record_options.path)));
     return status;
   }
+  RETAKE_TRY(store_cassette(recording.run.cassette));
   RETAKE_TRY(write_output(baseline, write_capture(*steadied.capture, false)));
   if (steadied.additions.empty() && recording.script.secrets.empty()) {
     tell_if_unlike_recording(*recording.run.capture, *steadied.capture);
@@ -226,9 +231,7 @@ Result<Status> run_record(const Arguments& arguments) {
   for (const RecordedSteps::Secret& secret : recording.script.secrets) {
     setenv(secret.variable.c_str(), secret.value.c_str(), 1);
   }
-  target.run.record_network = false;
-  target.run.resolve.clear();
-  target.run.upstream_ca.clear();
+  target.run = replaying(target.run, recording.run.cassette);
   RETAKE_ASSIGN(Json document, recorded_document(record_options, recording, target.run));
   if (isatty(STDERR_FILENO) != 0) say("replaying");
   spell_out_if_needed(record_options.path, recording, target.run, document);

@@ -1,5 +1,6 @@
 #include "capture/run.h"
 
+#include "cli/cassettes.h"
 #include "cli/command.h"
 #include "cli/one_scenario.h"
 #include "cli/output.h"
@@ -38,8 +39,9 @@ Result<Status> run_command(const Arguments& arguments) {
   target.run.keep = arguments.has("--keep");
   if (arguments.has("--follow")) target.run.follow = print_to_stderr;
 
-  const capture::RunResult result = capture::run_scenario(scenario, target.run);
-  const auto written = result.capture ? write_run_capture(*result.capture, arguments) : Result<>();
+  const capture::RunResult result = run_and_replay(scenario, target.run);
+  auto written = result.capture ? write_run_capture(*result.capture, arguments) : Result<>();
+  if (written) written = store_cassette(result.cassette);
   tell_of_run(result);
   if (written) return result.status();
   say(written.error().message);

@@ -7,6 +7,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "capture/run.h"
+#include "cli/cassettes.h"
 #include "cli/interrupts.h"
 #include "cli/suite/baseline.h"
 #include "cli/suite/last_run.h"
@@ -50,6 +51,7 @@ class ScenarioTest {
     if (status_ == Status::kPassed) run_repeats(scenario);
     if (result_.outcome == Outcome::kNotRun || !result_.diff.empty()) return;
     if (scenario.expect.baseline) hold_against_baseline(scenario);
+    settle_cassette();
   }
 
   void add_problem(Problem problem) {
@@ -126,7 +128,7 @@ class ScenarioTest {
                                   const std::string& label) {
     capture::RunResult run;
     const bool cancelled_before = interrupt_pending();
-    if (!cancelled_before) run = capture::run_scenario(scenario, options);
+    if (!cancelled_before) run = run_and_replay(scenario, options);
     if (cancelled_before || run.cancelled_by != 0) {
       result_.outcome = Outcome::kNotRun;
       return std::nullopt;
@@ -138,6 +140,7 @@ class ScenarioTest {
       }
     }
     if (label.empty()) {
+      cassette_ = std::move(run.cassette);
       result_.notes = std::move(run.notes);
       host_notices_ = std::move(run.host_notices);
     }
@@ -162,8 +165,8 @@ class ScenarioTest {
   void run_repeats(const Scenario& scenario) {
     if (options_.repeat == 1) return;
     constexpr size_t kMostVariantsKept = 8;
-    capture::RunOptions options = run_options();
-    options.record_network = options.frames = false;
+    capture::RunOptions options = replaying(run_options(), cassette_);
+    options.frames = false;
     std::vector<Capture> variants;
     std::int64_t deviating = 0;
     for (std::int64_t number = 2; number <= options_.repeat; ++number) {
@@ -226,7 +229,28 @@ class ScenarioTest {
     if (options_.captures_of_failures) result_.comparison = to_json(compare::to_json(comparison));
   }
 
+  bool write_cassette() {
+    const Result<> stored = store_cassette(std::exchange(cassette_, std::nullopt));
+    if (!stored) add_problem({Status::kInconclusive, stored.error().message});
+    return stored.has_value();
+  }
+
+  /// A cassette that went with a baseline is replaced only by one that goes with it too.
+  void settle_cassette() {
+    if (!cassette_) return;
+    const bool run_passed = result_.problems.empty();
+    if (status_ == Status::kPassed ||
+        (run_passed && (!cassette_->replaces_another || !baseline_text_))) {
+      write_cassette();
+      return;
+    }
+    if (!cassette_->replaces_another) return;
+    result_.notes.push_back(format("{} is kept as it was, like the baseline", cassette_->path));
+    reviewable_ = false;
+  }
+
   void write_baseline(const Scenario& scenario) {
+    if (!write_cassette()) return;
     if (const auto written = write_file_atomically(baseline_name(scenario), text_)) {
       result_.outcome = Outcome::kUpdated;
     } else {
@@ -251,7 +275,7 @@ class ScenarioTest {
     const std::string actual = capture_ ? write_capture(*capture_, true) : "";
     record_.path = result_.path;
     record_.case_name = result_.case_name;
-    if (!result_.accept_command.empty()) record_.capture_sha256 = sha256_hex(actual);
+    if (reviewable_ && !result_.accept_command.empty()) record_.capture_sha256 = sha256_hex(actual);
     if (baseline_text_) record_.baseline_sha256 = sha256_hex(*baseline_text_);
     if (!remember_failure(record_, actual)) {
       host_notices_.push_back(format(
@@ -274,7 +298,9 @@ class ScenarioTest {
   std::optional<std::string> baseline_text_;
   std::optional<Capture> baseline_;  ///< That text, once it is parsed.
   std::optional<Capture> capture_;
-  std::string text_;  ///< `capture_` as a baseline.
+  std::string text_;                              ///< `capture_` as a baseline.
+  std::optional<capture::NewCassette> cassette_;  ///< Until it is written.
+  bool reviewable_ = true;  ///< The run can be accepted by writing its baseline alone.
   LastFailure record_;
   std::string colored_diff_;
   std::vector<std::string> host_notices_;

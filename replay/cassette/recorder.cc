@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/os/files.h"
-#include "base/path.h"
 #include "replay/http/stream.h"
 
 namespace retake::replay {
@@ -85,19 +83,16 @@ std::vector<std::string> Recorder::notes() const {
   return notes;
 }
 
-Result<> save_cassette(const std::string& path, const std::vector<HarEntry>& entries) {
-  const std::string text = write_har(entries);
+Result<std::string> cassette_text(const std::vector<HarEntry>& entries, std::string old_text) {
+  std::string text = write_har(entries);
   if (text.size() > kMaxCassetteBytes) {
-    return fail(Status::kInconclusive, "cannot write {}: it would be larger than 256 MiB", path);
+    return fail(Status::kInconclusive, "the cassette would be larger than 256 MiB");
   }
   // A file of another size, such as one with more in it than retake reads, is always replaced.
-  const Result<std::string> old = read_file(path, kMaxCassetteBytes);
-  if (old && old->size() == text.size() &&
-      (*old == text || har_in_request_order(*old) == har_in_request_order(text))) {
-    return {};
-  }
-  RETAKE_TRY(make_folders(parent_path(path)));
-  return write_file_atomically(path, text);
+  const bool is_same =
+      old_text.size() == text.size() &&
+      (old_text == text || har_in_request_order(old_text) == har_in_request_order(text));
+  return is_same ? std::move(old_text) : std::move(text);
 }
 
 }  // namespace retake::replay

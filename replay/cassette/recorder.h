@@ -30,8 +30,8 @@ class Recorder {
   std::list<Forwarding> forwardings_;
 };
 
-/// Writes the cassette, unless it would differ from the file only in the order of unlike requests,
-/// which concurrent clients send in any order.
-Result<> save_cassette(const std::string& path, const std::vector<HarEntry>& entries);
+/// The cassette as a file. That is `old_text` where it differs only in the order of unlike
+/// requests, which concurrent clients send in any order.
+Result<std::string> cassette_text(const std::vector<HarEntry>& entries, std::string old_text);
 
 }  // namespace retake::replay

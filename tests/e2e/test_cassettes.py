@@ -45,6 +45,8 @@ class Api(BaseHTTPRequestHandler):
                 b"Transfer-Encoding: chunked\r\n\r\n"
                 b"3\r\ndat\r\nf\r\na: 1\n\ndata: 2\n\n\r\n0\r\n\r\n"
             )
+        elif self.path == "/flaky" and self.server.down:
+            self.send_error(503)
         elif self.path == "/cut":
             self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf")
         elif self.path.startswith("/me"):
@@ -81,6 +83,7 @@ def api(certificate):
     context.load_cert_chain(certificate, f"{certificate}.key")
     server.socket = context.wrap_socket(server.socket, server_side=True)
     server.seen = []
+    server.down = False
     server.flags = ["--resolve", f"api.example.test:443:127.0.0.1:{server.server_port}"]
     server.flags += ["--upstream-ca", certificate]
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -177,6 +180,43 @@ def test_a_failed_recording_keeps_the_old_cassette(
     assert message in record(project, *flags, status=status).output
     assert project.read("api.har") == "old"
     assert "/a" not in api.seen
+
+
+@pytest.mark.parametrize(
+    "keys, status, message",
+    [
+        ({"script": "exit 3"}, 1, "exit_code: 3"),
+        ({"script": "curl -fs https://api.example.test/flaky"}, 1, "exit_code: 22"),
+        ({"shell": ["curl -fs https://api.example.test/flaky", "true"]}, 1, "exit_code: 22"),
+        ({"script": "seq 9999", "limits": {"output_bytes": 1000}}, 4, "output_bytes"),
+        ({"script": "curl -s https://api.example.test/$(date +%N)"}, 1, "does not replay"),
+    ],
+)
+def test_a_bad_recording_replaces_neither_cassette_nor_baseline(
+    project, api, keys, status, message
+):
+    project.scenario(calls("curl -fs $U/flaky"))
+    record(project, *api.flags)
+    good = project.read("api.har"), project.read("it.baseline.json")
+    api.down = True
+    project.scenario({"stdio": "pipes", "replay": CASSETTE, **keys})
+    assert message in record(project, *api.flags, status=status).output
+    flags = ["--record-network", "--allow-host-network", *api.flags]
+    project.retake("run", "it.retake.json", *flags, status=status)
+    assert (project.read("api.har"), project.read("it.baseline.json")) == good
+
+
+def test_a_cassette_changes_only_together_with_its_baseline(project, api):
+    project.scenario(calls("curl -fs $U/flaky"))
+    record(project, *api.flags)
+    good = project.read("api.har")
+    api.down = True
+    project.scenario(calls("curl -fs $U/flaky", expect={"exit_code": 22}))
+    project.retake("test", "--record-network", "--allow-host-network", *api.flags, status=1)
+    assert project.read("api.har") == good
+    record(project, *api.flags, "--repeat", "2")
+    assert '"status": 503' in project.read("api.har")
+    project.retake("test")
 
 
 def test_recording_needs_permission_and_replaying_needs_a_cassette(project, api):

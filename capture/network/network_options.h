@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace retake::capture {
+
+/// How one run uses its cassette, beyond what the scenario says.
+struct NetworkOptions {
+  /// While recording, requests that the cassette has are replayed and not forwarded.
+  bool only_missing = false;
+  /// The run gives a cassette without the entries that it did not use.
+  bool prune = false;
+  /// Read in place of the cassette's file, which is not written yet.
+  std::optional<std::string> cassette_text;
+};
+
+/// What a run would have its cassette be. Nothing in capture/ writes it.
+struct NewCassette {
+  std::string path;
+  std::string text;
+  bool replaces_another = false;  ///< The file exists, with other content.
+};
+
+}  // namespace retake::capture
