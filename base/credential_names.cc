@@ -1,6 +1,7 @@
 #include "base/credential_names.h"
 
 #include <algorithm>
+#include <bitset>
 #include <cctype>
 #include <span>
 
@@ -50,7 +51,7 @@ constexpr std::string_view kHarmlessEndings[] = {"pagetoken",
 // These are matched against a whole word.
 constexpr std::string_view kPossibleWords[] = {"auth", "credential", "credentials", "creds",
                                                "pass", "pat",        "psk",         "pw",
-                                               "pwd",  "bearer",     "cookie"};
+                                               "pwd",  "bearer",     "cookie",      "sig"};
 /// `db_pass` is a password, though `render_pass` is none.
 constexpr std::string_view kPasswordOwners[] = {
     "admin", "auth",     "database", "db",    "ftp",  "mail", "mysql", "pg",
@@ -122,7 +123,43 @@ CredentialKind kind_of_words(const std::vector<std::string>& words) {
   return is_possible ? CredentialKind::kPossible : CredentialKind::kNone;
 }
 
+constexpr bool is_name_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+
+/// The last three letters of a word, at five bits each.
+size_t ending_number(std::string_view word) {
+  size_t number = 0;
+  for (const char c : word.substr(word.size() - std::min<size_t>(word.size(), 3))) {
+    number = number << 5 | (c & 31);
+  }
+  return number;
+}
+
+std::bitset<1 << 15> credential_endings() {
+  constexpr std::string_view kOthers[] = {"rpw", "bpw", "npw", "tpw"};
+  std::bitset<1 << 15> endings;
+  for (const NameList list : {NameList(kPasswordEndings), NameList(kTokenEndings),
+                              NameList(kPossibleWords), NameList(kFormWords), NameList(kOthers)}) {
+    for (const std::string_view word : list) endings.set(ending_number(word));
+  }
+  return endings;
+}
+
 }  // namespace
+
+size_t next_credential_ending(std::string_view text, size_t from) {
+  static const std::bitset<1 << 15> endings = credential_endings();
+  // No name has fewer than two letters, so every other byte between words can go unread.
+  for (size_t at = from; at < text.size(); at += 2) {
+    if (!is_name_letter(text[at])) continue;
+    size_t end = at + 1;
+    while (end < text.size() && is_name_letter(text[end])) ++end;
+    size_t begin = end - 1;
+    while (begin > 0 && end - begin < 3 && is_name_letter(text[begin - 1])) --begin;
+    if (endings[ending_number(text.substr(begin, end - begin))]) return end;
+    at = end;
+  }
+  return std::string_view::npos;
+}
 
 CredentialKind credential_kind(std::string_view name) { return kind_of_words(words_of_name(name)); }
 

@@ -29,6 +29,10 @@ inline bool is_credential_name(std::string_view name) {
 /// middle: `GITHUB_TOKEN_RELEASE`.
 bool is_credential_variable(std::string_view name);
 
+/// The end of the next word that ends as one of these names can, or npos. It rules out most of a
+/// text at little cost.
+size_t next_credential_ending(std::string_view text, size_t from);
+
 /// Whether a file of this name, without its folder, is where people keep secrets: `.env`, `.netrc`.
 bool is_credential_file(std::string_view name);
 

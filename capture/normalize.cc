@@ -122,9 +122,7 @@ Capture normalize_observation(Observation& observation, const Scenario& scenario
   add_output(observation, scenario, normalizer, filter, capture);
   add_files(observation, filter, capture);
   capture.processes.leftovers = observation.leftovers;
-  for (auto& command : capture.processes.leftovers) {
-    for (std::string& word : command) word = normalizer.text(word);
-  }
+  for (auto& command : capture.processes.leftovers) command = normalizer.words(command);
   std::sort(capture.processes.leftovers.begin(), capture.processes.leftovers.end());
   return capture;
 }

@@ -7,6 +7,7 @@
 #include "capture/expectations.h"
 #include "capture/failure_state.h"
 #include "capture/isolation/container.h"
+#include "capture/learn_secrets.h"
 #include "capture/normalize.h"
 #include "schemas/names.h"
 
@@ -112,7 +113,7 @@ void perform_and_judge(RunHost& host, RunResult& result) {
   const auto not_started = executor.run();
   // TMPDIR and an audit's view of its folder last only as long as the reaper.
   if (!host.options.audit && host.scenario.expect.files.empty()) host.reaper->dismiss();
-  const normalize::Normalizer normalizer = host.normalizer();
+  const normalize::Normalizer normalizer = learn_secrets(host.normalizer(), host.observation);
   Services::Record services = host.services->finish(normalizer);
   result.problems = std::move(services.problems);
   if (auto tampered = host.run_sandbox->undo_tampering()) result.problems.push_back(*tampered);

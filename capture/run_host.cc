@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "capture/plan/populate_root.h"
 #include "fsdiff/tree.h"
+#include "normalize/variables.h"
 #include "process/descendants.h"
 #include "pty/width.h"
 
@@ -228,6 +229,9 @@ normalize::RunValues RunHost::context() const {
   context.run_id = run_id_;
   context.character_width = pty::character_width;
   context.scenario_text = to_json(scenario.document);
+  context.as_version_1 = options.capture_version == 1;
+  context.scenario_is_stored = !options.audit;
+  normalize::add_secret_variables(plan.inherited, layout.variables.environment, context);
   if (!run_loop) return context;
 
   context.secrets.merge(network->secrets());

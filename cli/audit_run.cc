@@ -63,8 +63,7 @@ std::vector<std::string> given_command(const AuditRequest& request, const Scenar
   std::vector<std::string> words = request.command.empty() ? scenario.command : request.command;
   if (scenario.script) words.push_back(*scenario.script);
   for (const ShellLine& line : scenario.shell) words.push_back(line.run);
-  for (std::string& word : words) word = normalizer.secrets_only(word);
-  return words;
+  return normalizer.secrets_only(std::move(words));
 }
 
 }  // namespace

@@ -70,9 +70,9 @@ class Content {
   /// Empty where the file holds a secret or cannot be read.
   const std::string& raw_sha256(const NormalizeHooks& filter) const;
 
- private:
   Result<std::string> kept_bytes() const;
 
+ private:
   std::int64_t size_ = 0;
   std::string bytes_;
   std::shared_ptr<ContentStore> store_;  ///< Where the bytes were spilled, if they were.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "base/credential_names.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "fsdiff/parallel.h"
@@ -218,6 +219,27 @@ std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& a
     });
   }
   return files;
+}
+
+std::vector<std::string> texts_to_learn_from(const Snapshot& before, const Snapshot& after,
+                                             size_t most_bytes) {
+  constexpr std::int64_t kLargestSettingsFile = 32 << 10;
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < std::min(before.trees.size(), after.trees.size()); ++i) {
+    pair_entries(*before.trees[i], *after.trees[i], [&](EntryPair pair) {
+      const Entry* entry = pair.after;
+      if (entry == nullptr || !entry->content || entry->stamp.size > kLargestSettingsFile) return;
+      const bool is_same = pair.before != nullptr && pair.before->content == entry->content;
+      const std::string_view name =
+          std::string_view(entry->path).substr(entry->path.rfind('/') + 1);
+      const auto size = static_cast<size_t>(entry->stamp.size);
+      if (size > most_bytes || (is_same && !is_credential_file(name))) return;
+      most_bytes -= size;
+      std::string text = entry->content->kept_bytes().value_or("");
+      if (text.find('\0') == std::string::npos) texts.push_back(std::move(text));
+    });
+  }
+  return texts;
 }
 
 std::vector<FileRecord> records(const Snapshot& snapshot, const NormalizeHooks& filter) {

@@ -4,6 +4,7 @@
 
 #include "base/os/memory.h"
 #include "normalize/characters.h"
+#include "normalize/finders/decoding.h"
 #include "normalize/joined_lines.h"
 #include "normalize/rules.h"
 
@@ -46,6 +47,25 @@ void normalize_stream(std::vector<Frame>& frames, Frame::Stream stream, const Ru
   }
 }
 
+std::vector<std::string> normalize_words(std::vector<std::string> words, const Rules& rules,
+                                         Level level) {
+  std::string flag;
+  for (std::string& word : words) {
+    const bool is_value = !flag.empty() && !word.starts_with('-');
+    const std::string start = is_value ? format(" {} ", flag) : "";
+    flag = word.starts_with('-') && word.size() < 64 ? word : "";
+    word = rules.apply(word, level).take();
+    if (!is_value) continue;
+    const std::string line = start + word;
+    for (const Edit& edit : rules.find_undeclared(line)) {
+      if (edit.begin < start.size()) continue;
+      word = line.substr(start.size(), edit.begin - start.size()) + edit.replacement;
+      break;
+    }
+  }
+  return words;
+}
+
 }  // namespace
 
 Result<Normalizer> Normalizer::create(RunValues context) {
@@ -59,6 +79,40 @@ std::string Normalizer::text(std::string_view bytes, Completeness ending) const 
 
 std::string Normalizer::secrets_only(std::string_view bytes, Completeness ending) const {
   return rules_->apply(bytes, Level::kSecrets, ending).take();
+}
+
+std::vector<std::string> Normalizer::words(std::vector<std::string> words) const {
+  return normalize_words(std::move(words), *rules_, Level::kEverything);
+}
+
+std::vector<std::string> Normalizer::secrets_only(std::vector<std::string> words) const {
+  return normalize_words(std::move(words), *rules_, Level::kSecrets);
+}
+
+std::string Normalizer::declared_only(std::string_view bytes) const {
+  return rules_->apply(bytes, Level::kDeclared).take();
+}
+
+std::vector<std::string> Normalizer::undeclared_secrets(std::string_view bytes) const {
+  const std::string text = declared_only(bytes);
+  const Rewritten plain = strip_escapes(text, Strip::kStyles);
+  const std::string_view searched = plain.shifts.empty() ? text : plain.text;
+  std::vector<std::string> values;
+  for (const Edit& edit : rules_->find_undeclared(searched)) {
+    values.emplace_back(searched.substr(edit.begin, edit.end - edit.begin));
+  }
+  return values;
+}
+
+Normalizer Normalizer::with_learned(const std::vector<std::string>& values) const {
+  if (values.empty()) return *this;
+  auto rules = std::make_shared<Rules>(*rules_);
+  rules->learn(values);
+  return Normalizer(std::move(rules));
+}
+
+const std::map<std::string, std::string>& Normalizer::named_secrets() const {
+  return rules_->named_secrets();
 }
 
 std::string Normalizer::binary(std::string_view bytes) const {
@@ -113,19 +167,30 @@ std::vector<std::string> Normalizer::warnings() const { return rules_->warnings(
 std::string SecretStream::push(std::string_view bytes) {
   held_ += bytes;
   const Rules& rules = *normalizer_.rules_;
-  size_t safe = rules.unfinished_secret(held_);
+  size_t safe = rules.undecided(held_);
   if (safe < held_.size()) {
     // What is held back must not part a finished token from the word that gives it away.
     safe = std::min(safe, rules.unfinished_secret(std::string_view(held_).substr(0, safe)));
     safe = before_secret_at(safe, rules.find_secrets(held_));
   }
-  std::string shown = normalizer_.secrets_only(std::string_view(held_).substr(0, safe));
-  held_.erase(0, safe);
-  return shown;
+  return safe > shown_ ? show(safe, Completeness::kWhole) : "";
 }
 
 std::string SecretStream::finish(Completeness ending) {
-  return normalizer_.secrets_only(std::exchange(held_, {}), ending);
+  std::string rest = show(held_.size(), ending);
+  held_.clear();
+  shown_ = 0;
+  return rest;
+}
+
+std::string SecretStream::show(size_t size, Completeness ending) {
+  constexpr size_t kContext = 256;
+  const EditedText draft =
+      normalizer_.rules_->apply(std::string_view(held_).substr(0, size), Level::kSecrets, ending);
+  std::string text(draft.text().substr(draft.forward(shown_, OffsetMap::Side::kBegin)));
+  shown_ = std::min(size, kContext);
+  held_.erase(0, size - shown_);
+  return text;
 }
 
 }  // namespace retake::normalize

@@ -21,7 +21,11 @@ struct RunValues {
   /// An absolute path to its placeholder, such as "<working-directory>". The longest wins.
   std::map<std::string, std::string> paths;
   std::map<std::string, std::string> secrets;  ///< Name to value.
-  std::vector<std::string> sensitive;          ///< These become "<redacted>".
+  /// Those that only their name declares; see add_secret_variables.
+  std::map<std::string, std::string> secret_variables;
+  /// Values that a name or a shape gave away in one place, to be "<redacted>" in every other.
+  std::vector<std::string> learned;
+  std::vector<std::string> sensitive;  ///< These become "<redacted>".
 
   /// Every pid of the run lies in this range or in `pids`. A `last_pid` below `first_pid` means
   /// that the numbers wrapped round; 0 means no range.
@@ -33,6 +37,10 @@ struct RunValues {
   std::string run_id;
   /// What the scenario itself says, before `{{...}}` is filled in. Numbers in it stay as they are.
   std::string scenario_text;
+  /// The scenario is in a file, so a value that it spells out is no secret unless declared.
+  bool scenario_is_stored = true;
+  /// The result will be held against a version 1 baseline, and must be spelled as that one is.
+  bool as_version_1 = false;
   /// The columns that a character takes on a screen; one each where this is empty.
   std::function<int(char32_t)> character_width;
 };
@@ -50,9 +58,14 @@ class Normalizer {
   static Result<Normalizer> create(RunValues context);
 
   std::string text(std::string_view bytes, Completeness ending = Completeness::kWhole) const;
-  /// Removes secrets and token shapes, and nothing else.
+  /// A command line, in which a flag such as `--password` gives the next word away.
+  std::vector<std::string> words(std::vector<std::string> words) const;
+  /// Removes secrets, declared or not, and nothing else.
   std::string secrets_only(std::string_view bytes,
                            Completeness ending = Completeness::kWhole) const;
+  std::vector<std::string> secrets_only(std::vector<std::string> words) const;
+  /// Removes the secrets whose values were given, and looks for no others.
+  std::string declared_only(std::string_view bytes) const;
   /// For bytes that are no text: replaces secrets, token shapes, paths and the run id.
   std::string binary(std::string_view bytes) const;
   /// A placeholder takes the style of the first character that it stands for.
@@ -63,6 +76,13 @@ class Normalizer {
   /// Each stream is normalized as a whole. A frame that is left empty is dropped.
   std::vector<Frame> frames(std::vector<Frame> frames,
                             Completeness ending = Completeness::kWhole) const;
+
+  /// The values that their shape or their place in `bytes` gives away, as they are written there.
+  std::vector<std::string> undeclared_secrets(std::string_view bytes) const;
+  /// One that also removes those of `values` that cannot be ordinary text, wherever they stand.
+  Normalizer with_learned(const std::vector<std::string>& values) const;
+  /// Name to value, for each secret that becomes "<secret:NAME>".
+  const std::map<std::string, std::string>& named_secrets() const;
 
   bool holds_secret(std::string_view bytes) const;
   /// For text too long to hold: how much of this start of it can be normalized without the rest.
@@ -86,8 +106,12 @@ class SecretStream {
   std::string finish(Completeness ending = Completeness::kWhole);
 
  private:
+  std::string show(size_t size, Completeness ending);
+
   Normalizer normalizer_;
+  /// Starts with the end of what was shown, which may name the value that follows.
   std::string held_;
+  size_t shown_ = 0;
 };
 
 }  // namespace retake::normalize

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "normalize/edits.h"
+#include "normalize/finders/credential_values.h"
 #include "normalize/finders/numbers.h"
 #include "normalize/finders/paths.h"
 #include "normalize/finders/pattern.h"
@@ -16,6 +17,7 @@ namespace retake::normalize {
 
 /// How far normalizing goes. Each replaces all that those before it do.
 enum class Level {
+  kDeclared,
   kSecrets,
   kBinary,      ///< Paths and the run id. No escapes are decoded.
   kEverything,  ///< Pids, ports, patterns and presets.
@@ -31,8 +33,14 @@ class Rules {
   /// The result refers to `text`.
   EditedText apply(std::string_view text, Level extent,
                    Completeness ending = Completeness::kWhole) const;
-  /// Declared secrets and token shapes, in order.
+  /// Every secret, declared or not, in order.
   Edits find_secrets(std::string_view text, Level extent = Level::kSecrets) const;
+  /// Those that their shape or their place gives away, in order.
+  Edits find_undeclared(std::string_view text) const;
+  void learn(const std::vector<std::string>& values);
+  const std::map<std::string, std::string>& named_secrets() const { return named_secrets_; }
+  /// From where on more text could show `text` to hold a secret, else the text's size.
+  size_t undecided(std::string_view text) const;
   /// Where a secret may start that the end of `text` cuts short, else the text's size.
   size_t unfinished_secret(std::string_view text) const;
   /// How many bytes one secret can take.
@@ -45,12 +53,22 @@ class Rules {
  private:
   Edits find_declared(std::string_view text, Level extent) const;
   Edits find_shapes(std::string_view text, Level extent) const;
+  Edits find_placed(std::string_view text) const;
+  Edits find_learned(std::string_view text, Level extent) const;
+  Edits outside_placeholders(Edits edits, std::string_view text) const;
+  void replace_run_values(EditedText& draft, Level extent) const;
+  void add_secrets(const RunValues& context);
   Edits find_run_id(std::string_view text) const;
   Edits find_cut_secret(std::string_view text) const;
 
   Placeholders placeholders_;
   Secrets secrets_;
+  std::map<std::string, std::string> named_secrets_;
+  Secrets learned_;
+  std::set<std::string> learned_values_;
+  SpelledValues spelled_;
   bool tokens_ = true;
+  bool as_version_1_ = false;
   Paths paths_;
   std::string run_id_;
   Numbers numbers_;

@@ -16,4 +16,9 @@ inline std::string secret_mark(std::string_view name) {
   return format("{}{}>", kSecretMarkStart, name);
 }
 
+/// For a part of the value. A replay does not put the whole in its place.
+inline std::string secret_part_mark(std::string_view name) {
+  return format("{}{}:part>", kSecretMarkStart, name);
+}
+
 }  // namespace retake

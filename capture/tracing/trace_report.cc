@@ -22,11 +22,7 @@ size_t tree_limit_of(const Scenario& scenario) {
 
 std::vector<std::string> shown_command(const trace::SharedCommand& command,
                                        const normalize::Normalizer& normalizer) {
-  std::vector<std::string> words;
-  if (!command) return words;
-  words.reserve(command->size());
-  for (const std::string& word : *command) words.push_back(normalizer.text(word));
-  return words;
+  return command ? normalizer.words(*command) : std::vector<std::string>();
 }
 
 bool node_comes_before(const ProcessNode& a, const ProcessNode& b) {

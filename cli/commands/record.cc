@@ -17,7 +17,7 @@
 #include "cli/record/stabilize.h"
 #include "cli/target_flags.h"
 #include "compare/compare.h"
-#include "normalize/normalizer.h"
+#include "normalize/variables.h"
 #include "report/diff_text.h"
 #include "schemas/capture_file.h"
 #include "schemas/policy.h"
@@ -48,10 +48,12 @@ Result<> refuse_to_overwrite(const RecordOptions& record_options, bool force) {
   return {};
 }
 
-/// Makes a secret of each word that has the shape of a token, wherever it was typed.
-Result<> note_tokens(const RecordOptions& record_options, RecordedSteps& script) {
+/// Makes a secret of each value that its shape, its name or retake's own environment gives away, in
+/// the command and in what was typed.
+Result<> note_secrets(const RecordOptions& record_options, RecordedSteps& script) {
   RETAKE_ASSIGN(const auto normalizer, normalize::Normalizer::create({}));
   std::vector<std::string> texts = record_options.words;
+  texts.push_back(shell_join(record_options.words));  // A flag names the word after it.
   texts.emplace_back();
   for (const Step& step : script.steps) {
     const bool types = step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste;
@@ -59,13 +61,8 @@ Result<> note_tokens(const RecordOptions& record_options, RecordedSteps& script)
     if (!types && !texts.back().empty()) texts.emplace_back();
   }
   for (const std::string& text : texts) {
-    const std::string cleaned = normalizer.secrets_only(text);
-    if (cleaned == text) continue;
-    const auto from = std::mismatch(text.begin(), text.end(), cleaned.begin(), cleaned.end()).first;
-    const auto to = std::mismatch(text.rbegin(), std::make_reverse_iterator(from), cleaned.rbegin(),
-                                  cleaned.rend())
-                        .first.base();
-    script.add_secret(from < to ? std::string(from, to) : text);
+    for (const std::string& value : normalizer.undeclared_secrets(text)) script.add_secret(value);
+    for (const auto& [name, value] : normalize::own_secrets_in(text)) script.add_secret(value);
   }
   return {};
 }
@@ -227,7 +224,7 @@ Result<Status> run_record(const Arguments& arguments) {
     return status;
   }
 
-  RETAKE_TRY(note_tokens(record_options, recording.script));
+  RETAKE_TRY(note_secrets(record_options, recording.script));
   for (const RecordedSteps::Secret& secret : recording.script.secrets) {
     setenv(secret.variable.c_str(), secret.value.c_str(), 1);
   }
@@ -249,8 +246,8 @@ Command describe_record() {
           "Without a terminal, standard input is typed.\n"
           "The scenario is replayed at once. Where replays differ it gains a clock, a seed or a "
           "pattern.\n"
-          "Passwords and tokens of known shapes become references to secret variables. Any other "
-          "secret that is shown as you type it, or is in the command, is stored as it is.",
+          "Passwords, and values that a name or a shape gives away, become references to secret "
+          "variables.",
       .takes_program = true,
       .flags = {{"--output", "FILE", "The scenario to write; by default CMD.retake.yaml", 'o'},
                 {"--from", "PATH", "Put this file, or this folder's content, in the workspace", 0,

@@ -7,6 +7,7 @@
 #include "cli/one_scenario.h"
 #include "cli/output.h"
 #include "cli/suite/baseline.h"
+#include "cli/suite/baseline_secrets.h"
 #include "cli/suite/last_run.h"
 #include "compare/compare.h"
 #include "report/console.h"
@@ -22,6 +23,7 @@ struct PendingChange {
   Scenario scenario;
   std::optional<Baseline> baseline;
   Capture capture;
+  std::string warning;
 };
 
 /// Fails where the run no longer speaks for the files as they are.
@@ -38,6 +40,11 @@ Result<PendingChange> load_pending_change(const LastFailure& failure) {
                                                                                  : nullptr;
   if (changed != nullptr) return fail(Status::kFailed, "its {} has changed since the run", changed);
   RETAKE_ASSIGN(change.capture, parse_capture(text, path));
+  if (!change.baseline) return change;
+  if (auto cleaned = clean_baseline(change.scenario, {}, change.baseline->text, text)) {
+    change.baseline->capture = std::move(cleaned->capture);
+    change.warning = std::move(cleaned->warning);
+  }
   return change;
 }
 
@@ -48,7 +55,7 @@ std::string pending_change_text(const PendingChange& change, std::string_view ti
                                            change.capture, change.scenario.ignore);
   const std::string heading =
       format("{}: {}", title, change.baseline ? report::diff_summary(comparison) : "new baseline");
-  return report::problem_text({.summary = heading}, "", color) +
+  return report::problem_text({.summary = heading, .detail = change.warning}, "", color) +
          report::diff_text(comparison, {.color = color, .indent = "  ", .max_lines = 5000});
 }
 

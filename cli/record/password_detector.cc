@@ -41,6 +41,7 @@ bool holds_token(const std::string& text) {
 
 PasswordDetector::PasswordDetector(const capture::LiveRun& run, size_t first_step, bool typed_ahead)
     : first_step_(first_step),
+      prompt_(run.emulator()->modes().alternate_screen ? "" : cursor_row_text(run)),
       after_password_prompt_(asks_for_password(run)),
       without_echo_(run.reads_password()),
       typed_ahead_(typed_ahead) {}
@@ -66,6 +67,9 @@ std::optional<std::string> PasswordDetector::password(const capture::LiveRun& ru
   if (without_echo_ || (typed_ahead_ && run.reads_password())) return text_;
   // Its steps would hold the token in pieces, none of which has the shape of one.
   if (corrected_ && holds_token(text_)) return text_;
+  // What is shown after `API key:` is a secret all the same.
+  if (!holds_token(prompt_) && !holds_token(text_) && holds_token(prompt_ + " " + text_))
+    return text_;
   if (contains(run.emulator()->recent_text(false).text, trim(text_))) return std::nullopt;
   if (after_password_prompt_ || shows_mask_for(cursor_row_text(run), text_)) return text_;
   return std::nullopt;

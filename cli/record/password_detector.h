@@ -19,13 +19,14 @@ class PasswordDetector {
   }
   /// Call it before `step` is sent. False where the step is no part of the line, and ends it.
   bool take(const Step& step);
-  /// The text, after corrections, where the target kept it off the screen as a secret, or
-  /// where the corrections made a token of it.
+  /// The text, after corrections, where the target kept it off the screen as a secret, where
+  /// its prompt names it as one, or where the corrections made a token of it.
   std::optional<std::string> password(const capture::LiveRun& run) const;
   size_t first_step() const { return first_step_; }
 
  private:
   size_t first_step_;
+  std::string prompt_;
   bool after_password_prompt_;
   bool without_echo_;
   bool typed_ahead_;

@@ -10,6 +10,7 @@
 #include "cli/cassettes.h"
 #include "cli/interrupts.h"
 #include "cli/suite/baseline.h"
+#include "cli/suite/baseline_secrets.h"
 #include "cli/suite/last_run.h"
 #include "compare/compare.h"
 #include "report/diff_text.h"
@@ -211,6 +212,7 @@ class ScenarioTest {
     if (baseline_) comparison = compare::compare(*baseline_, *capture_, scenario.ignore);
     if (comparison && comparison->status() == Status::kPassed) return;
 
+    if (baseline_) hide_baseline_secrets(scenario, *comparison);
     if (run_passed && options_.update) return write_baseline(scenario);
     if (run_passed) result_.accept_command = test_command("-u ");
     if (comparison && (run_passed || !comparison->differences.empty())) {
@@ -221,6 +223,19 @@ class ScenarioTest {
       count_against(Status::kFailed, format("no baseline: {} is missing", result_.baseline_path));
     }
     if (options_.update) result_.notes.emplace_back("the baseline is not written for such a run");
+  }
+
+  /// A baseline from before a secret was recognized must not bring it into a diff or a report.
+  void hide_baseline_secrets(const Scenario& scenario, compare::Comparison& comparison) {
+    auto cleaned = clean_baseline(scenario, options_.run.pass_environment, *baseline_text_, text_);
+    if (!cleaned) return;
+    comparison = compare::compare(cleaned->capture, *capture_, scenario.ignore);
+    shown_baseline_ = std::move(cleaned->text);
+    if (options_.update) {
+      result_.notes.push_back(std::move(cleaned->warning));
+    } else {
+      add_problem({Status::kFailed, std::move(cleaned->warning)});
+    }
   }
 
   void show_differences(const compare::Comparison& comparison) {
@@ -283,7 +298,7 @@ class ScenarioTest {
     }
     if (!options_.captures_of_failures) return;
     result_.actual = actual;
-    if (baseline_text_) result_.expected = std::move(*baseline_text_);
+    if (baseline_text_) result_.expected = shown_baseline_.value_or(*baseline_text_);
   }
 
   std::string test_command(std::string_view flag) const {
@@ -296,7 +311,8 @@ class ScenarioTest {
   report::ScenarioResult result_;
   Status status_ = Status::kPassed;
   std::optional<std::string> baseline_text_;
-  std::optional<Capture> baseline_;  ///< That text, once it is parsed.
+  std::optional<Capture> baseline_;            ///< That text, once it is parsed.
+  std::optional<std::string> shown_baseline_;  ///< That text without secrets, if it has any.
   std::optional<Capture> capture_;
   std::string text_;                              ///< `capture_` as a baseline.
   std::optional<capture::NewCassette> cassette_;  ///< Until it is written.

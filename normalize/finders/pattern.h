@@ -26,7 +26,7 @@ class Pattern {
 
   Normalization::Pattern source_;
   std::optional<Regex> regex_;  ///< Absent where plain searching does the same.
-  std::unique_ptr<std::atomic<bool>> seen_as_text_ = std::make_unique<std::atomic<bool>>(false);
+  std::shared_ptr<std::atomic<bool>> seen_as_text_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace retake::normalize

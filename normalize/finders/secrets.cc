@@ -14,6 +14,7 @@ namespace {
 /// Shorter values would turn up by chance across the ends of words and lines.
 constexpr size_t kShortestSqueezed = 8;
 constexpr size_t kShortestSecretLine = 16;
+constexpr size_t kPart = SecretParts::kShortestPart;
 /// JSON in a URL, or a URL in JSON.
 constexpr int kEncodingDepth = 2;
 
@@ -91,7 +92,14 @@ void Secrets::add_needle(Needle needle) {
   needles_.push_back(std::move(needle));
 }
 
-void Secrets::add_base64(std::string_view value, const std::string& placeholder) {
+void Secrets::add_parts(std::string_view value, const Marks& marks, size_t shortest) {
+  if (marks.part.empty()) return;
+  for (const std::string_view line : split(value, '\n')) {
+    if (!line.starts_with("-----")) parts_.add(std::string(trim(line)), marks.part, shortest);
+  }
+}
+
+void Secrets::add_base64(std::string_view value, const Marks& marks) {
   for (size_t offset = 0; offset < 3; ++offset) {
     const size_t first_bit = offset * 8;
     const size_t end_bit = first_bit + value.size() * 8;
@@ -99,33 +107,48 @@ void Secrets::add_base64(std::string_view value, const std::string& placeholder)
     Needle needle{
         .bytes =
             to_base64(std::string(offset, '\0').append(value)).substr(first, end_bit / 6 - first),
-        .placeholder = placeholder,
+        .placeholder = marks.whole,
         .base64 = true,
         .shares_first = first_bit % 6 != 0,
         .shares_last = end_bit % 6 != 0};
     add_needle(needle);
+    if (value.size() > kPart) add_parts(needle.bytes, marks, kPart * 4 / 3);
     needle.bytes = replace_all(replace_all(needle.bytes, "+", "-"), "/", "_");
     add_needle(needle);
   }
 }
 
-void Secrets::add(std::string_view value, const std::string& placeholder) {
+void Secrets::add_as_written(std::string_view value, const Marks& marks) {
+  add_needle({.bytes = std::string(value),
+              .placeholder = marks.whole,
+              .whole_word = value.size() < kShortestSqueezed});
+  add_parts(value, marks, kPart);
+}
+
+void Secrets::add_undeclared(std::string_view value, const Marks& marks) {
+  if (value.size() < kShortestSqueezed) return add_as_written(value, marks);
+  add(value, marks);
+}
+
+void Secrets::add(std::string_view value, const Marks& marks) {
   // Programs drop the newline that ends a typed line or a file.
   value = trim(value);
   const auto add_spelling = [&](std::string_view bytes) {
-    add_needle({std::string(bytes), placeholder});
+    add_needle({std::string(bytes), marks.whole});
   };
   add_spelling(value);
   add_spelling(replace_all(value, "\n", "\r\n"));
   if (value.size() < kShortestEncoded) return;
   add_spelling(replace_all(value, " ", "+"));
   add_spelling(replace_all(value, "'", "'\\''"));
-  add_base64(value, placeholder);
+  add_base64(value, marks);
+  add_parts(value, marks, kPart);
   if (value.size() >= kShortestSqueezed) {
     // A host name is folded to lower case on its way.
     add_spelling(to_lower(value));
     std::string hex = to_hex(value);
     add_spelling(hex);
+    if (value.size() > kPart) add_parts(hex, marks, kPart * 2);
     for (char& c : hex) c = is_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
     add_spelling(hex);
   }
@@ -146,7 +169,9 @@ Edits Secrets::find_whole(std::string_view text) const {
     for (size_t at = find_bytes(in, needle.bytes); at != kNowhere;) {
       const size_t begin = needle.shares_first && is_base64(byte_at(in, at - 1)) ? at - 1 : at;
       const size_t end = at + size + (needle.shares_last && is_base64(byte_at(in, at + size)));
-      found.push_back({begin, end, needle.placeholder});
+      const bool in_word = (is_alphanumeric(byte_at(in, at - 1)) && !follows_escape(in, at)) ||
+                           is_alphanumeric(byte_at(in, end));
+      if (!needle.whole_word || !in_word) found.push_back({begin, end, needle.placeholder});
       at = find_bytes(in, needle.bytes, at + size);
     }
     if (needle.base64) {
@@ -157,6 +182,7 @@ Edits Secrets::find_whole(std::string_view text) const {
   }
   unsqueeze(loose, text);
   append_edits(exact, std::move(loose));
+  append_edits(exact, parts_.find(text));
   return exact;
 }
 

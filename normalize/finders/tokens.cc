@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "normalize/characters.h"
 #include "normalize/finders/decoding.h"
+#include "normalize/finders/randomness.h"
 #include "schemas/secret_marks.h"
 
 namespace retake::normalize {
@@ -20,24 +22,30 @@ struct TokenShape {
   std::string_view prefix;
   bool (*is_body)(char);
   size_t shortest_body;
-  /// The prefix also starts ordinary names, which have neither digits nor capitals.
+  /// The prefix also starts ordinary names.
   bool ambiguous = false;
 };
 
 constexpr size_t kShortestToken = 20;
 constexpr TokenShape kTokenShapes[] = {
-    {"AKIA", is_capital_or_digit, 16},   {"ASIA", is_capital_or_digit, 16},
-    {"AIza", is_key_character, 30},      {"ya29.", is_dotted_key_character, 20},
-    {"ghp_", is_alphanumeric, 20},       {"gho_", is_alphanumeric, 20},
-    {"ghu_", is_alphanumeric, 20},       {"ghs_", is_alphanumeric, 20},
-    {"ghr_", is_alphanumeric, 20},       {"github_pat_", is_key_character, 20},
-    {"glpat-", is_key_character, 20},    {"xoxb-", is_key_character, 15},
-    {"xoxp-", is_key_character, 15},     {"xoxa-", is_key_character, 15},
-    {"xoxs-", is_key_character, 15},     {"xapp-", is_key_character, 15, true},
-    {"sk-", is_key_character, 20, true}, {"sk_live_", is_alphanumeric, 16},
-    {"sk_test_", is_alphanumeric, 16},   {"rk_live_", is_alphanumeric, 16},
-    {"npm_", is_alphanumeric, 36},       {"pypi-AgE", is_key_character, 30},
-    {"hf_", is_alphanumeric, 30},        {"eyJ", is_dotted_key_character, 24},
+    {"AKIA", is_capital_or_digit, 16},    {"ASIA", is_capital_or_digit, 16},
+    {"AIza", is_key_character, 30},       {"ya29.", is_dotted_key_character, 20},
+    {"ghp_", is_alphanumeric, 20},        {"gho_", is_alphanumeric, 20},
+    {"ghu_", is_alphanumeric, 20},        {"ghs_", is_alphanumeric, 20},
+    {"ghr_", is_alphanumeric, 20},        {"github_pat_", is_key_character, 20},
+    {"glpat-", is_key_character, 20},     {"xoxb-", is_key_character, 15},
+    {"xoxp-", is_key_character, 15},      {"xoxa-", is_key_character, 15},
+    {"xoxs-", is_key_character, 15},      {"xapp-", is_key_character, 15, true},
+    {"sk-", is_key_character, 20, true},  {"sk_live_", is_alphanumeric, 16},
+    {"sk_test_", is_alphanumeric, 16},    {"rk_live_", is_alphanumeric, 16},
+    {"npm_", is_alphanumeric, 36},        {"pypi-AgE", is_key_character, 30},
+    {"hf_", is_alphanumeric, 30},         {"eyJ", is_dotted_key_character, 24},
+    {"glrt-", is_key_character, 20},      {"GOCSPX-", is_key_character, 20},
+    {"rk_test_", is_alphanumeric, 16},    {"whsec_", is_alphanumeric, 24},
+    {"shpat_", is_alphanumeric, 32},      {"dop_v1_", is_alphanumeric, 40},
+    {"dckr_pat_", is_key_character, 20},  {"gsk_", is_alphanumeric, 40},
+    {"xai-", is_alphanumeric, 40},        {"hvs.", is_key_character, 24},
+    {"SG.", is_dotted_key_character, 60}, {"AGE-SECRET-KEY-1", is_capital_or_digit, 50},
 };
 
 /// Words after which a credential follows on the same line.
@@ -53,18 +61,22 @@ size_t without_final_dots(std::string_view text, size_t end) {
   return skip_back_while(text, end, [](char c) { return c == '.'; });
 }
 
-bool is_token_body(const TokenShape& shape, std::string_view body) {
+bool is_token_body(const TokenShape& shape, std::string_view body, bool as_version_1) {
   if (body.size() < shape.shortest_body) return false;
-  if (shape.ambiguous) return std::any_of(body.begin(), body.end(), is_capital_or_digit);
   // Any JSON in base64 starts as a web token does, but has no three parts.
-  return shape.prefix != "eyJ" || std::count(body.begin(), body.end(), '.') >= 2;
+  if (shape.prefix == "eyJ") return std::count(body.begin(), body.end(), '.') >= 2;
+  const auto has = [body](auto test) { return std::any_of(body.begin(), body.end(), test); };
+  if (as_version_1 && (!shape.ambiguous || has(is_capital_or_digit))) return true;
+  if (!shape.ambiguous) return has(is_digit) || looks_random(body) || !contains(body, "-");
+  return has_random_run(body, 10) ||
+         (has(is_digit) && has(is_lower_case) && has(is_upper_case) && looks_random(body));
 }
 
 /// For each shape, where it is next worth trying.
 using ShapeStarts = std::array<size_t, std::size(kTokenShapes)>;
 
 /// The size of the token at `at`, else 0.
-size_t shaped_token_size(std::string_view text, size_t at, ShapeStarts& starts) {
+size_t shaped_token_size(std::string_view text, size_t at, ShapeStarts& starts, bool as_version_1) {
   const std::string_view word = text.substr(at, kLongestToken);
   for (size_t i = 0; i < starts.size(); ++i) {
     const TokenShape& shape = kTokenShapes[i];
@@ -72,7 +84,8 @@ size_t shaped_token_size(std::string_view text, size_t at, ShapeStarts& starts) 
     if (at < starts[i] || !starts_word(text, at)) continue;
     const size_t start = shape.prefix.size();
     const size_t end = without_final_dots(word, skip_while(word, start, shape.is_body));
-    if (end > start && is_token_body(shape, word.substr(start, end - start))) return end;
+    if (end > start && is_token_body(shape, word.substr(start, end - start), as_version_1))
+      return end;
     // The tail of a body that fails would fail too, and "sk-sk-sk-..." must not be read anew from
     // each prefix. Only half is passed over, since the word may go on past kLongestToken.
     starts[i] = at + end / 2;
@@ -80,7 +93,7 @@ size_t shaped_token_size(std::string_view text, size_t at, ShapeStarts& starts) 
   return 0;
 }
 
-void find_shaped_tokens(std::string_view text, Edits& edits) {
+void find_shaped_tokens(std::string_view text, bool as_version_1, Edits& edits) {
   ShapeStarts starts{};
   // Looking back from where the shortest token would end passes over most bytes unread.
   for (size_t start = 0; start + kShortestToken <= text.size();) {
@@ -92,7 +105,7 @@ void find_shaped_tokens(std::string_view text, Edits& edits) {
     }
     const size_t end = skip_while(text, start + kShortestToken, is_dotted_key_character);
     for (; at + kShortestToken <= end; ++at) {
-      const size_t size = shaped_token_size(text, at, starts);
+      const size_t size = shaped_token_size(text, at, starts, as_version_1);
       if (size == 0) continue;
       edits.push_back({at, at + size, std::string(kRedacted)});
       at += size;
@@ -109,7 +122,21 @@ bool is_value_of(std::string_view name, std::string_view text, size_t at) {
          equals_ignoring_case(text.substr(end - name.size(), name.size()), name);
 }
 
-void find_credentials_after(std::string_view scheme, std::string_view text, Edits& edits) {
+/// Whether what follows `Bearer`, or another scheme in an Authorization header, is a credential.
+bool is_scheme_credential(std::string_view value, bool in_header, bool as_version_1) {
+  const auto digits = std::count_if(value.begin(), value.end(), is_digit);
+  if (as_version_1) {
+    return in_header || value.size() >= 20 || (value.size() >= 8 && digits > 0);
+  }
+  if (!in_header) return has_random_run(value, 8) || (value.size() >= 8 && digits >= 5);
+  // Too few letters of base64 can pass for a word.
+  const std::string login = from_base64(value).value_or("");
+  const bool is_login = contains(login, ":") && printable(login) == login;
+  return is_login || is_secret_value("", CredentialKind::kPassword, value, Binding::kBare);
+}
+
+void find_credentials_after(std::string_view scheme, std::string_view text,
+                            const SpelledValues& spelled, bool as_version_1, Edits& edits) {
   const std::string_view ending = scheme.substr(1);
   for (size_t at = find_bytes(text, ending, 1); at != kNowhere;
        at = find_bytes(text, ending, at + 1)) {
@@ -117,11 +144,10 @@ void find_credentials_after(std::string_view scheme, std::string_view text, Edit
     const size_t begin = at + ending.size();
     const size_t end = without_final_dots(text, skip_while(text, begin, is_credential_character));
     const std::string_view value = text.substr(begin, end - begin);
-    const bool is_no_word =
-        value.size() >= 20 ||
-        (value.size() >= 8 && std::any_of(value.begin(), value.end(), is_digit));
-    const bool in_header = !value.empty() && is_value_of("authorization", text, at - 1);
-    if (in_header || (is_no_word && scheme == "bearer ")) {
+    const bool in_header = is_value_of("authorization", text, at - 1);
+    if (value.empty() || (!in_header && scheme != "bearer ")) continue;
+    if (is_scheme_credential(value, in_header, as_version_1) &&
+        (as_version_1 || !spelled.has(value))) {
       edits.push_back({begin, end, std::string(kRedacted)});
     }
   }
@@ -215,27 +241,18 @@ size_t unfinished_plain_token(std::string_view text) {
 
 }  // namespace
 
-Edits find_plain_tokens(std::string_view text) {
+Edits find_tokens(std::string_view text, const SpelledValues& spelled, bool as_version_1) {
   Edits edits;
   find_private_keys(text, edits);
-  find_credentials_after("bearer ", text, edits);
+  find_credentials_after("bearer ", text, spelled, as_version_1, edits);
   if (find_bytes(text, "uthorization") != kNowhere ||
       find_bytes(text, "UTHORIZATION") != kNowhere) {
-    find_credentials_after("basic ", text, edits);
-    find_credentials_after("token ", text, edits);
+    find_credentials_after("basic ", text, spelled, as_version_1, edits);
+    find_credentials_after("token ", text, spelled, as_version_1, edits);
   }
   find_cloud_secrets(text, edits);
-  find_shaped_tokens(text, edits);
+  find_shaped_tokens(text, as_version_1, edits);
   return edits;
-}
-
-Edits find_tokens(std::string_view text) {
-  const Rewritten plain = strip_escapes(text, Strip::kStyles);
-  Edits edits = find_plain_tokens(text);
-  if (plain.shifts.empty()) return edits;
-  Edits styled = through_escapes(find_plain_tokens(plain.text), plain.shifts, text);
-  append_edits(styled, std::move(edits));
-  return styled;
 }
 
 size_t unfinished_token(std::string_view text) {

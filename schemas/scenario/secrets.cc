@@ -3,18 +3,11 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/credential_names.h"
 #include "schemas/scenario/internal.h"
 
 namespace retake {
 namespace {
-
-bool looks_confidential(std::string_view name) {
-  const std::string lower = to_lower(name);
-  for (const std::string_view word : {"token", "secret", "passw", "key", "authoriz", "cookie"}) {
-    if (contains(lower, word)) return true;
-  }
-  return false;
-}
 
 void collect_secret_names(const Json& value, std::set<std::string>& names) {
   for (const JsonMember& member : value.members()) {
@@ -44,7 +37,7 @@ void hide_values(Checker& checker, const Json& value, const std::set<std::string
   if (holds_variables && value.is_string() && !names.empty()) checker.hide_line_of(value);
   bool sensitive = false;
   for (const JsonMember& member : value.members()) {
-    if (names.contains(member.key) || (holds_variables && looks_confidential(member.key))) {
+    if (names.contains(member.key) || (holds_variables && is_credential_variable(member.key))) {
       hide_value(checker, member.value);
     }
     sensitive = sensitive || marks_as_sensitive(member);

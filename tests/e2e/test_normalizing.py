@@ -110,7 +110,7 @@ def test_a_screen_does_not_tell_a_secrets_length(project):
 
 
 def test_a_limit_leaves_no_half_of_a_secret(project):
-    scenario = with_secret(piped("echo key: $KEY", limits={"output_bytes": 20}))
+    scenario = with_secret(piped("echo key: $KEY", limits={"output_bytes": 14}))
     outcome = project.run(scenario, env={"KEY": SECRET}, status=4)
     assert_free_of_secret(outcome.output)
     assert outcome.json()["streams"]["stdout"] == ["key: "]

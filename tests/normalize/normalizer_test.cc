@@ -176,9 +176,10 @@ TEST(Secrets, ThatAreShortMatchOnlyAsWritten) {
 
 TEST(Secrets, LoseTheirStartWhereALimitCutThem) {
   const Normalizer normalizer = with_secret("hunter2-hunter3");
-  EXPECT_EQ(normalizer.text("key: hunter2-hun", Completeness::kCut), "key: ");
+  EXPECT_EQ(normalizer.text("key: hunter2-h", Completeness::kCut), "key: ");
   EXPECT_EQ(normalizer.text("key: hunter2%2", Completeness::kCut), "key: ");
-  EXPECT_EQ(normalizer.text("key: hunter2-hun"), "key: hunter2-hun");
+  EXPECT_EQ(normalizer.text("key: hunter2-h"), "key: hunter2-h");
+  EXPECT_EQ(normalizer.text("key: hunter2-hun", Completeness::kCut), "key: <secret:KEY:part>");
   EXPECT_EQ(normalizer.text(std::string("key: gh") + "p_abc123", Completeness::kCut), "key: ");
 }
 

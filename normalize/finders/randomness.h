@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+namespace retake::normalize {
+
+/// Whether a text looks drawn by chance, as `x8Kq2vTz` does and `parse-HTTP-header` does not.
+bool looks_random(std::string_view text);
+/// Whether it has `shortest` or more letters and digits in a row that do.
+bool has_random_run(std::string_view text, size_t shortest);
+
+}  // namespace retake::normalize
