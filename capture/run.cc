@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "capture/executor.h"
 #include "capture/expectations.h"
@@ -110,6 +111,7 @@ void clean_up(RunHost& host, bool tree_ended, RunResult& result) {
 
 void perform_and_judge(RunHost& host, RunResult& result) {
   Executor executor(host);
+  if (host.options.before_start) host.options.before_start();
   const auto not_started = executor.run();
   // TMPDIR and an audit's view of its folder last only as long as the reaper.
   if (!host.options.audit && host.scenario.expect.files.empty()) host.reaper->dismiss();
@@ -135,8 +137,14 @@ void perform_and_judge(RunHost& host, RunResult& result) {
     append_all(result.notes, host.observation.notes);
     append_all(result.notes, normalizer.warnings());
     for (const std::string& root : host.missing_roots()) {
-      result.notes.push_back(normalizer.secrets_only(format(
-          "filesystem_roots: {} never existed, so nothing was observed there", printable(root))));
+      std::string text = normalizer.secrets_only(format(
+          "filesystem_roots: {} never existed, so nothing was observed there", printable(root)));
+      // The workspace and HOME are observed anyway, so a misspelt root in them hides nothing.
+      if (is_within(root, host.layout.seen.root)) {
+        result.notes.push_back(std::move(text));
+      } else {
+        result.problems.push_back({Status::kFailed, text + "; correct it, or name its parent"});
+      }
     }
   }
   clean_up(host, executor.tree_ended(), result);

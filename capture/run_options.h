@@ -65,6 +65,8 @@ struct RunOptions {
                      const normalize::Normalizer&)>
       inspect;
 
+  /// Called once the run is set up, before its first process starts.
+  std::function<void()> before_start;
   /// Gets the target's output as it comes, with secrets removed.
   std::function<void(std::string_view)> follow;
   /// Supplies the input while the run goes on, in place of the scenario's steps.

@@ -44,6 +44,9 @@ struct Command {
   size_t least_operands = 0;
   size_t most_operands = 0;
   bool takes_program = false;
+  /// It starts processes. A fork has no children that retake inherited from a shell, so every
+  /// process that it waits for or kills is its own.
+  bool runs_in_worker = false;
   std::vector<Flag> flags;  ///< Every command also gets --help and --color.
   /// An error is printed as "retake: MESSAGE", and its status is the exit status.
   Result<Status> (*run)(const Arguments&) = nullptr;

@@ -12,6 +12,8 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/parser.h"
+#include "cli/stored_files.h"
+#include "cli/worker.h"
 #include "replay/shims/client.h"
 
 namespace retake::cli {
@@ -54,6 +56,11 @@ void move_color_flag_behind_command(std::vector<std::string>& words) {
   if (size < words.size()) std::rotate(&words[0], &words[size], &words[size] + 1);
 }
 
+Status exit_status_of(const Result<Status>& result) {
+  if (!result) say(result.error().message);
+  return result ? *result : result.error().status;
+}
+
 Result<Status> dispatch(std::vector<std::string> words) {
   if (words.empty()) {
     print_to_stderr(general_help());
@@ -80,7 +87,9 @@ Result<Status> dispatch(std::vector<std::string> words) {
   }
   if (arguments->has("--help")) return print_and_pass(command_help(*entry, command));
   choose_color(arguments->value("--color"));
-  return command.run(*arguments);
+  protect_inputs(*arguments);
+  if (!command.runs_in_worker) return command.run(*arguments);
+  return hand_over_to_worker([&] { return exit_status_of(command.run(*arguments)); });
 }
 
 }  // namespace
@@ -91,9 +100,8 @@ int main(int argc, char** argv) {
   if (const auto code = replay::run_if_called_as_shim(argc, argv)) return *code;
   cli::settle_inherited_state();
   try {
-    const auto status = cli::dispatch({argv + std::min(argc, 1), argv + argc});
-    if (!status) cli::say(status.error().message);
-    return static_cast<int>(status ? *status : status.error().status);
+    return static_cast<int>(
+        cli::exit_status_of(cli::dispatch({argv + std::min(argc, 1), argv + argc})));
   } catch (const std::exception& error) {
     cli::say(format("internal fault: {}", error.what()));
     return static_cast<int>(Status::kInconclusive);

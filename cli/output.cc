@@ -24,19 +24,21 @@ bool means_standard_output(const std::string& path) {
   return path.empty() || path == "-" || path == "/dev/stdout";
 }
 
-Result<> write_output(const std::string& path, std::string_view data) {
+Result<> write_output(const std::string& path, std::string_view data, Stored own) {
   if (means_standard_output(path)) return print(data);
   if (path == "/dev/stderr") return write_all(STDERR_FILENO, data, "standard error");
+  RETAKE_TRY(check_replaceable(path, own));
   RETAKE_TRY(make_folders(parent_path(path)));
   return write_file_atomically(path, data);
 }
 
-Result<> check_output_path(const std::string& path) {
+Result<> check_output_path(const std::string& path, Stored own) {
   if (means_standard_output(path)) return {};
   const auto refuse = [&](int error_number) {
     return fail(Status::kBadInput, "{}", fail_errno("write", path, error_number).value().message);
   };
   if (is_folder(path) || path.ends_with('/')) return refuse(EISDIR);
+  RETAKE_TRY(check_replaceable(path, own));
   if (access(path.c_str(), W_OK) == 0) return {};
   std::string folder = parent_path(absolute_path(path));
   while (!path_exists(folder) && folder != "/") folder = parent_path(folder);

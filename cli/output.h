@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "cli/stored_files.h"
 #include "schemas/problem.h"
 
 // Data goes to standard output, and progress and errors to standard error.
@@ -16,9 +17,11 @@ Result<> print(std::string_view data);
 /// True for "", "-" and "/dev/stdout".
 bool means_standard_output(const std::string& path);
 /// Replaces the file atomically, making its folder, or prints where `path` means standard output.
-Result<> write_output(const std::string& path, std::string_view data);
+/// It replaces no stored file, but for one of the kind `own`.
+Result<> write_output(const std::string& path, std::string_view data,
+                      Stored own = Stored::kNothing);
 /// Refuses, as bad input, a path that write_output could not write, before work is spent on it.
-Result<> check_output_path(const std::string& path);
+Result<> check_output_path(const std::string& path, Stored own = Stored::kNothing);
 
 /// Whether writing one would replace, or mix with, the other.
 bool is_same_output(const std::string& a, const std::string& b);

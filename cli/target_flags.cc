@@ -9,6 +9,7 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/stored_files.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
 
@@ -79,6 +80,7 @@ Result<> secure_descriptors() {
 }  // namespace
 
 void add_target_flags(Command& command) {
+  command.runs_in_worker = true;
   command.flags.insert(
       command.flags.end(),
       {{.name = "--policy", .value = "FILE", .help = "Apply this policy, in place of the user's"},
@@ -104,7 +106,9 @@ void add_program_flags(Command& command) {
        {.name = "--program",
         .value = "NAME=PATH",
         .help = "Set or replace an entry of programs",
-        .repeatable = true}});
+        .repeatable = true},
+       {.name = "--allow-unused-programs",
+        .help = "Accept a --program that the selected scenarios neither name nor run"}});
 }
 
 void add_recording_flags(Command& command) {
@@ -134,13 +138,23 @@ Result<TargetOptions> read_target_flags(const Arguments& arguments) {
       return fail(Status::kBadInput, "--pass-env takes a name alone: set {} before calling retake",
                   name.substr(0, name.find('=')));
     }
+    if (getenv(name.c_str()) == nullptr) {
+      return fail(
+          Status::kBadInput,
+          "--pass-env: {} is not set in retake's environment; export it, or leave the flag out",
+          name);
+    }
   }
   for (const auto& path : arguments.values("--allow-write")) {
     options.allow_write.push_back(absolute_path(path));
   }
   RETAKE_ASSIGN(auto policies, load_policies(arguments.value("--policy")));
   target.policies = std::make_shared<const std::vector<Policy>>(std::move(policies));
-  for (const Policy& policy : *target.policies) options.policies.push_back(&policy);
+  for (const Policy& policy : *target.policies) {
+    options.policies.push_back(&policy);
+    protect_input(policy.path, "a policy");
+    protect_input(policy.audit_log, "the policy's audit log");
+  }
   return target;
 }
 

@@ -10,7 +10,8 @@
 
 namespace retake::cli {
 
-/// --policy, --sandbox, --allow-host-network, --pass-env and --allow-write.
+/// --policy, --sandbox, --allow-host-network, --pass-env and --allow-write. It also makes the
+/// command run in a worker.
 void add_target_flags(Command& command);
 /// --executable and --program.
 void add_program_flags(Command& command);

@@ -29,7 +29,7 @@ std::vector<int> open_channels;
     work(channel);
   } catch (const std::exception& error) {
     say(format("internal fault: {}", error.what()));
-    _exit(1);
+    _exit(static_cast<int>(Status::kInconclusive));
   }
   _exit(0);
 }
@@ -100,6 +100,34 @@ Result<std::string> ask_worker(const std::function<std::string()>& work) {
   while (!ended) loop->run_once();
   RETAKE_TRY(worker.wait());
   return answer;
+}
+
+Result<Status> hand_over_to_worker(const std::function<Status()>& work) {
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM}) {
+    sigaddset(&watched, number);
+  }
+  sigprocmask(SIG_BLOCK, &watched, nullptr);
+  RETAKE_ASSIGN(Worker worker, Worker::start([&](int) { _exit(static_cast<int>(work())); }));
+  sigset_t received;
+  sigemptyset(&received);
+  siginfo_t end{};
+  while (waitid(P_PID, worker.pid(), &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid == 0) {
+    siginfo_t info{};
+    const int number = sigwaitinfo(&watched, &info);
+    if (number < 0 || number == SIGCHLD) continue;
+    sigaddset(&received, number);
+    // A terminal's keys signal the whole group, the worker included.
+    const bool from_keys = info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    if (!from_keys) worker.send_signal(number);
+  }
+  const Result<> ended = worker.wait();
+  if (end.si_code == CLD_EXITED) return static_cast<Status>(end.si_status);
+  // A shell stops a script only where its command died of the signal.
+  if (sigismember(&received, end.si_status) == 1) raise(end.si_status);
+  sigprocmask(SIG_UNBLOCK, &watched, nullptr);
+  return fail(ended.error());
 }
 
 }  // namespace retake::cli

@@ -40,4 +40,8 @@ class Worker {
 /// on.
 Result<std::string> ask_worker(const std::function<std::string()>& work);
 
+/// Runs `work` in a worker that stands for retake: it has the standard streams, gets the signals
+/// that retake is sent, and its status is the result.
+Result<Status> hand_over_to_worker(const std::function<Status()>& work);
+
 }  // namespace retake::cli

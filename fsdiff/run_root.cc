@@ -10,7 +10,7 @@
 #include "base/encoding.h"
 #include "base/os/files.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "fsdiff/file_placer.h"
 
 namespace retake::fsdiff {
 namespace {
@@ -75,69 +75,6 @@ Result<LockedRoot> create_root_under(const std::string& parent) {
   return fail_errno("create a folder in", parent, EAGAIN);
 }
 
-/// Makes a folder whose mode does not depend on retake's umask.
-bool make_plain_folder(int parent, const char* name) {
-  return ::mkdirat(parent, name, 0755) == 0 && ::fchmodat(parent, name, 0755, 0) == 0;
-}
-
-Result<Fd> enter_folder(int parent, const std::string& name, std::string_view shown) {
-  make_plain_folder(parent, name.c_str());
-  Fd folder(::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  if (folder) return folder;
-  if (errno != ENOTDIR && errno != ELOOP) return fail_errno("create", shown);
-  return fail(Status::kBadInput, "cannot create {}: {} is a link or a file, not a folder", shown,
-              name);
-}
-
-Result<> create_regular_file(int folder, const std::string& name, std::string_view bytes,
-                             unsigned mode, std::string_view shown) {
-  ::unlinkat(folder, name.c_str(), 0);
-  const Fd file(::openat(folder, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file) return fail_errno("create", shown);
-  RETAKE_TRY(write_all(file.get(), bytes, shown));
-  ::fchmod(file.get(), mode);
-  return {};
-}
-
-Result<> create_link(int folder, const std::string& name, const std::string& target,
-                     std::string_view shown) {
-  ::unlinkat(folder, name.c_str(), 0);
-  if (::symlinkat(target.c_str(), folder, name.c_str()) != 0) return fail_errno("create", shown);
-  return {};
-}
-
-/// Modes are reduced to what git keeps, so that a checkout's umask never reaches a baseline.
-Result<> copy_source(const std::string& source, bool top, int folder, const std::string& name,
-                     std::optional<unsigned> mode) {
-  struct stat info {};
-  if ((top ? ::stat(source.c_str(), &info) : ::lstat(source.c_str(), &info)) != 0) {
-    return fail_errno("read", source);
-  }
-  if (S_ISLNK(info.st_mode)) {
-    std::string target(static_cast<size_t>(info.st_size), '\0');
-    if (::readlink(source.c_str(), target.data(), target.size()) < 0) {
-      return fail_errno("read", source);
-    }
-    return create_link(folder, name, target, name);
-  }
-  if (S_ISREG(info.st_mode)) {
-    RETAKE_ASSIGN(const std::string bytes, read_file(source));
-    const unsigned usual = (info.st_mode & S_IXUSR) != 0 ? 0755 : 0644;
-    return create_regular_file(folder, name, bytes, mode.value_or(usual), name);
-  }
-  if (!S_ISDIR(info.st_mode)) {
-    return fail(Status::kBadInput, "cannot copy {}: it is not a file, a folder or a link", source);
-  }
-  RETAKE_ASSIGN(const auto children, list_folder(source));
-  RETAKE_ASSIGN(const Fd copy, enter_folder(folder, name, name));
-  for (const std::string& child : children) {
-    if (child == ".retake") continue;  // The last run's captures are no input.
-    RETAKE_TRY(copy_source(join_path(source, child), false, copy.get(), child, std::nullopt));
-  }
-  if (mode) ::fchmod(copy.get(), *mode);
-  return {};
-}
-
 }  // namespace
 
 Result<std::unique_ptr<RunRoot>> RunRoot::create() {
@@ -179,32 +116,6 @@ Result<std::string> RunRoot::keep() {
   lock_.reset();
   ::rmdir(parent.c_str());
   return kept;
-}
-
-Result<> place_file(const std::string& folder, std::string_view path, const FileEntry& entry) {
-  const std::string clean = clean_path(path);
-  const auto parts = split(clean, '/');
-  if (parts.front().empty() || parts.front() == "..") {
-    return fail(Status::kBadInput, "the path {} leads outside the workspace", path);
-  }
-  Fd parent(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!parent) return fail_errno("open", folder);
-  for (size_t i = 0; i + 1 < parts.size(); ++i) {
-    RETAKE_ASSIGN(parent, enter_folder(parent.get(), std::string(parts[i]), path));
-  }
-  const std::string name(parts.back());
-  if (entry.kind == FileEntry::Kind::kFrom) {
-    return copy_source(entry.value, true, parent.get(), name, entry.mode);
-  }
-  if (entry.kind == FileEntry::Kind::kSymlink) {
-    return create_link(parent.get(), name, entry.value, path);
-  }
-  if (path.ends_with('/') && entry.value.empty()) {
-    RETAKE_ASSIGN(const Fd made, enter_folder(parent.get(), name, path));
-    if (entry.mode) ::fchmod(made.get(), *entry.mode);
-    return {};
-  }
-  return create_regular_file(parent.get(), name, entry.value, entry.mode.value_or(0644), path);
 }
 
 }  // namespace retake::fsdiff

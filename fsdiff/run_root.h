@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "base/os/fd.h"
-#include "schemas/scenario.h"
 
 namespace retake::fsdiff {
 
@@ -45,9 +44,5 @@ class RunRoot {
   RunPaths paths_;
   Fd lock_;
 };
-
-/// Creates an entry of `files` at `path` under `folder`. No link is followed on the way there, so
-/// nothing is written outside.
-Result<> place_file(const std::string& folder, std::string_view path, const FileEntry& entry);
 
 }  // namespace retake::fsdiff

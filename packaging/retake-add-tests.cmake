@@ -22,7 +22,7 @@ function(retake_add_tests)
   foreach(file IN LISTS files)
     file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}" "${file}")
     string(REGEX REPLACE "\\.retake\\.[a-z]+$" "" name "${arg_PREFIX}${name}")
-    add_test(NAME "${name}" COMMAND retake::retake test ${flags} "${file}")
+    add_test(NAME "${name}" COMMAND retake::retake test ${flags} --allow-unused-programs "${file}")
     set_tests_properties("${name}" PROPERTIES LABELS "retake;${arg_LABELS}"
                                               SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped\n")
   endforeach()

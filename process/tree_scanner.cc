@@ -59,15 +59,38 @@ TreeScan TreeScanner::scan(Detail detail) {
       tree.busy = true;
       if (stops_when_busy(detail)) return tree;
     }
-    process.helper = found[next].second || helpers_.contains(process.pid) ||
-                     helpers_.contains(process.stat.session);
+    process.helper = is_helper(process) || found[next].second;
     for (const pid_t child : children) found.emplace_back(child, process.helper);
     add_to_totals(process, tree);
     if (next > 0 && !process.threads.empty()) tree.processes.push_back(std::move(process));
   }
   files_.forget_unused();
   tree.busy = tree.busy || files_.starved();
+  if (!tree.busy) forget_ended_helpers(tree);
   return tree;
+}
+
+void TreeScanner::add_helper(pid_t pid) {
+  // One that has already been reaped may still have a session.
+  const auto stat = parse_task_stat(read_file(format("/proc/{}/stat", pid)).value_or(""));
+  helpers_[pid] = stat ? stat->start_ticks : -1;
+}
+
+bool TreeScanner::is_helper(const ProcessScan& process) {
+  const auto known = helpers_.find(process.pid);
+  if (known != helpers_.end() && !process.threads.empty() &&
+      known->second != process.stat.start_ticks) {
+    helpers_.erase(known);  // The kernel reuses a pid only once its session is gone too.
+  }
+  return helpers_.contains(process.pid) || helpers_.contains(process.stat.session);
+}
+
+void TreeScanner::forget_ended_helpers(const TreeScan& tree) {
+  std::erase_if(helpers_, [&](const auto& helper) {
+    return std::none_of(tree.processes.begin(), tree.processes.end(), [&](const ProcessScan& it) {
+      return it.pid == helper.first || it.stat.session == helper.first;
+    });
+  });
 }
 
 bool TreeScanner::scan_process(ProcessScan& process, Detail detail, std::vector<pid_t>& children) {

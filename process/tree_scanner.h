@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include <functional>
-#include <set>
+#include <map>
 #include <vector>
 
 #include "process/blocked_call.h"
@@ -54,16 +54,18 @@ class TreeScanner {
   TreeScan scan(Detail detail);
   bool starved() const { return files_.starved(); }
   /// The process, its session and its descendants are not the target's.
-  void add_helper(pid_t pid) { helpers_.insert(pid); }
+  void add_helper(pid_t pid);
   /// Says whether a thread in a tracing stop is there for job control, and so is not busy.
   std::function<bool(pid_t)> is_job_stopped;
 
  private:
+  bool is_helper(const ProcessScan& process);
+  void forget_ended_helpers(const TreeScan& tree);
   bool scan_process(ProcessScan& process, Detail detail, std::vector<pid_t>& children);
   bool scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, bool with_call);
 
   pid_t reaper_;
-  std::set<pid_t> helpers_;
+  std::map<pid_t, std::int64_t> helpers_;  ///< Each with its start time, as pids are reused.
   ThreadFiles files_;
   std::pair<pid_t, pid_t> last_running_;  ///< A process and its thread.
 };

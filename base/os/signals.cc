@@ -48,10 +48,18 @@ Result<std::unique_ptr<SignalWatch>> SignalWatch::create(Loop& loop,
     if (sigismember(&before, number) == 0) self->newly_blocked_ |= std::uint64_t{1} << (number - 1);
   }
   const int fd = self->fd_.get();
-  self->watch_ = FdWatch(loop, fd, FdWatch::kReadable, [fd, call = std::move(on_signal)](unsigned) {
-    signalfd_siginfo info{};
-    if (::read(fd, &info, sizeof info) == sizeof info) call(static_cast<int>(info.ssi_signo));
-  });
+  self->watch_ = FdWatch(loop, fd, FdWatch::kReadable,
+                         [fd, watch = self.get(), call = std::move(on_signal)](unsigned) {
+                           signalfd_siginfo info{};
+                           if (::read(fd, &info, sizeof info) != sizeof info) return;
+                           const int number = static_cast<int>(info.ssi_signo);
+                           // A request to end that went to a whole group comes again from the
+                           // worker's parent, and must not cut the cleaning up short.
+                           if (number == SIGINT || number == SIGTERM || number == SIGHUP) {
+                             watch->newly_blocked_ &= ~(std::uint64_t{1} << (number - 1));
+                           }
+                           call(number);
+                         });
   return self;
 }
 

@@ -28,6 +28,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view text) {
   stat.system_ticks = field[15];
   stat.reaped_cpu_ticks = field[16] + field[17];
   stat.threads = static_cast<int>(field[20]);
+  stat.start_ticks = field[22];
   stat.resident_pages = field[24];
   stat.caught_signals = static_cast<std::uint64_t>(field[34]);
   return stat;

@@ -21,6 +21,7 @@ struct TaskStat {
   std::int64_t system_ticks = 0;
   std::int64_t reaped_cpu_ticks = 0;
   int threads = 0;
+  std::int64_t start_ticks = 0;  ///< With the pid, it tells a process from a later one.
   std::int64_t resident_pages = 0;
   std::uint64_t caught_signals = 0;
 };

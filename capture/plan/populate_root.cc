@@ -5,6 +5,7 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "fsdiff/file_placer.h"
 #include "schemas/names.h"
 
 namespace retake::capture {
@@ -29,15 +30,13 @@ Result<> link_in_root(const std::string& target, const std::string& path) {
   return {};
 }
 
-Result<> place_entry(const Scenario& scenario, FileEntry entry, const RunLayout& layout) {
-  std::string path = layout.variables.expand(entry.path);
-  std::string folder = layout.host_path(".");
-  if (path.starts_with("~/")) {
-    folder = layout.host.home();
-    path.erase(0, 2);
-  } else if (is_within(path, layout.seen.home())) {
-    folder = layout.host.home();
-    path = relative_path(path, layout.seen.home());
+/// Fills in the entry's values. Its path then counts from HOME where the result is true, and else
+/// from the working directory.
+Result<bool> resolve_entry(const Scenario& scenario, const RunLayout& layout, FileEntry& entry) {
+  std::string& path = entry.path = layout.variables.expand(entry.path);
+  const bool in_home = path.starts_with("~/") || is_within(path, layout.seen.home());
+  if (in_home) {
+    path = path.starts_with('~') ? path.substr(2) : relative_path(path, layout.seen.home());
   } else if (is_within(path, layout.working_directory)) {
     path = relative_path(path, layout.working_directory);
   }
@@ -52,10 +51,33 @@ Result<> place_entry(const Scenario& scenario, FileEntry entry, const RunLayout&
   } else if (entry.kind != FileEntry::Kind::kBytes) {
     entry.value = layout.variables.expand(entry.value);
   }
-  return fsdiff::place_file(folder, path, entry).map_error([&](Error error) {
-    error.message = format("{}: files: {}", to_string(entry.place), error.message);
-    return error;
-  });
+  return in_home;
+}
+
+Result<> place_files(const Scenario& scenario, const RunLayout& layout) {
+  const std::string folder = layout.host_path(".");
+  fsdiff::FilePlacer home(layout.host.home());
+  fsdiff::FilePlacer work(folder);
+  std::vector<std::pair<FileEntry, bool>> entries;
+  for (FileEntry entry : scenario.files) {
+    RETAKE_ASSIGN(const bool in_home, resolve_entry(scenario, layout, entry));
+    entries.emplace_back(std::move(entry), in_home);
+  }
+  const auto refuse = [](const FileEntry& entry, const Error& error) {
+    return fail(error.status, "{}: files: {}", to_string(entry.place), error.message);
+  };
+  const bool is_users =
+      !is_within(folder, layout.host.root) && layout.working_directory_view.empty();
+  for (size_t left = is_users ? entries.size() : 0; left > 0; --left) {
+    const auto& [entry, in_home] = entries[left - 1];
+    const auto checked = in_home ? Result<>() : work.check_against_existing(entry.path, entry);
+    if (!checked) return refuse(entry, checked.error());
+  }
+  for (const auto& [entry, in_home] : entries) {
+    const auto placed = (in_home ? home : work).place(entry.path, entry);
+    if (!placed) return refuse(entry, placed.error());
+  }
+  return {};
 }
 
 }  // namespace
@@ -107,8 +129,7 @@ Result<> populate_root(const Scenario& scenario, const RunLayout& layout) {
   }
   if (scenario.script)
     RETAKE_TRY(write_file(host.script(), layout.variables.expand(*scenario.script)));
-  for (const FileEntry& entry : scenario.files) RETAKE_TRY(place_entry(scenario, entry, layout));
-  return {};
+  return place_files(scenario, layout);
 }
 
 Result<std::string> read_input(const Scenario& scenario, const InputSource& input,

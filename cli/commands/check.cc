@@ -2,6 +2,7 @@
 #include "capture/run.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/program_use.h"
 #include "cli/reporting/suite_reporter.h"
 #include "cli/suite/baseline.h"
 #include "cli/suite/selection.h"
@@ -33,11 +34,15 @@ Result<Status> check_command(const Arguments& arguments) {
   const Criteria criteria{.operands = arguments.operands};
   EntryLoader loader;
   RETAKE_ASSIGN(const Selection selection, select_scenarios(criteria, loader));
-  say_orphans(selection.orphaned_baselines);
+  say_orphans(selection.orphans);
   const bool policy_alone = arguments.has("--policy") && arguments.operands.empty();
   if (selection.matched == 0 && !policy_alone) return empty_selection_error(criteria, selection);
 
   Status status = Status::kPassed;
+  // Only a run can show that a name which no scenario spells out is unused.
+  if (!arguments.has("--allow-unused-programs")) {
+    RETAKE_TRY(refuse_misspelt_programs(target.run, selection.program_names));
+  }
   size_t faulty = 0;
   for (const auto& entry : selection.entries) {
     const Status own = say_problems(problems_of_entry(entry, loader, target.run));

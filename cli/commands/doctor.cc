@@ -72,6 +72,7 @@ Command describe_doctor() {
   return {.description =
               "Sets a sandbox up with nothing in it, and says what a run on this host is held to, "
               "what is missing, and how to get it. The exit status is 0 whatever it finds.",
+          .runs_in_worker = true,
           .flags = {{"--json", "", "Write the report as JSON"},
                     {"--policy", "FILE", "Check this policy in place of the user's own"}},
           .run = run_doctor};

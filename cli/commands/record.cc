@@ -15,6 +15,7 @@
 #include "cli/record/record_options.h"
 #include "cli/record/recorder.h"
 #include "cli/record/stabilize.h"
+#include "cli/suite/owners.h"
 #include "cli/target_flags.h"
 #include "compare/compare.h"
 #include "normalize/variables.h"
@@ -37,10 +38,15 @@ struct Recording {
 };
 
 Result<> refuse_to_overwrite(const RecordOptions& record_options, bool force) {
-  std::vector<std::string> paths = {record_options.path, baseline_path_of(record_options.path)};
-  if (record_options.record_network) paths.push_back(record_options.cassette_path());
-  for (const std::string& path : paths) {
-    RETAKE_TRY(check_output_path(path));
+  RETAKE_TRY(BaselineOwners().check_unshared(record_options.path, ""));
+  std::vector<std::pair<std::string, Stored>> paths = {
+      {record_options.path, Stored::kScenario},
+      {baseline_path_of(record_options.path), Stored::kBaseline}};
+  if (record_options.record_network)
+    paths.emplace_back(record_options.cassette_path(), Stored::kCassette);
+  for (const auto& [path, kind] : paths) {
+    RETAKE_TRY(check_output_path(path, kind));
+    RETAKE_TRY(check_name_is_free(path, kind));
     if (force || !path_exists(path)) continue;
     return fail(Status::kBadInput,
                 "{} exists; choose another name with -o, or replace it with --force", path);
@@ -89,6 +95,7 @@ Result<Recording> record_live(const RecordOptions& record_options, capture::RunO
     for (Problem& problem : problems) problem.place = {};  // The file does not exist yet.
     return fail(to_error(problems));
   }
+  if (options.record_network) RETAKE_TRY(CassetteOwners().check_may_record(scenario));
   if (isatty(STDIN_FILENO) != 0) say("recording until the program ends, or you press Ctrl+]");
 
   Recording recording;
@@ -168,7 +175,8 @@ Result<Status> write_recording(const RecordOptions& record_options, const Record
                                const Steadied& steadied) {
   const std::string baseline = baseline_path_of(record_options.path);
   RETAKE_TRY(write_output(record_options.path,
-                          scenario_file_text(record_options.path, steadied.document)));
+                          scenario_file_text(record_options.path, steadied.document),
+                          Stored::kScenario));
   for (const std::string& addition : steadied.additions) say(addition);
   for (const RecordedSteps::Secret& secret : recording.script.secrets) {
     say(format("a secret was left out; set {} to it to run the scenario", secret.variable));
@@ -183,7 +191,7 @@ Result<Status> write_recording(const RecordOptions& record_options, const Record
     return status;
   }
   RETAKE_TRY(store_cassette(recording.run.cassette));
-  RETAKE_TRY(write_output(baseline, write_capture(*steadied.capture, false)));
+  RETAKE_TRY(write_output(baseline, write_capture(*steadied.capture, false), Stored::kBaseline));
   if (steadied.additions.empty() && recording.script.secrets.empty()) {
     tell_if_unlike_recording(*recording.run.capture, *steadied.capture);
   }

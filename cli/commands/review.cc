@@ -9,6 +9,7 @@
 #include "cli/suite/baseline.h"
 #include "cli/suite/baseline_secrets.h"
 #include "cli/suite/last_run.h"
+#include "cli/suite/owners.h"
 #include "compare/compare.h"
 #include "report/console.h"
 #include "report/diff_text.h"
@@ -30,6 +31,7 @@ struct PendingChange {
 Result<PendingChange> load_pending_change(const LastFailure& failure) {
   PendingChange change;
   RETAKE_ASSIGN(change.scenario, load_one_scenario(failure.path, failure.case_name));
+  RETAKE_TRY(BaselineOwners().check_unshared(failure.path, failure.case_name));
   RETAKE_ASSIGN(change.baseline, read_baseline(change.scenario));
   const std::string path = last_capture_path(failure.id());
   RETAKE_ASSIGN(const std::string text, read_file(path));

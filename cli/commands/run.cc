@@ -4,6 +4,8 @@
 #include "cli/command.h"
 #include "cli/one_scenario.h"
 #include "cli/output.h"
+#include "cli/program_use.h"
+#include "cli/suite/owners.h"
 #include "cli/target_flags.h"
 #include "schemas/capture_file.h"
 
@@ -33,15 +35,24 @@ Result<Status> run_command(const Arguments& arguments) {
                 load_one_scenario(arguments.operands[0], arguments.value("--case")));
   const std::string& output = arguments.value("--output");
   RETAKE_TRY(check_output_path(output));
-  if (is_same_output(output, scenario.origin.path)) {
-    return fail(Status::kBadInput, "{} is the scenario itself; choose another file for -o", output);
+  if (target.run.record_network) {
+    if (scenario.replay.cassette.empty()) return nothing_to_record();
+    RETAKE_TRY(CassetteOwners().check_may_record(scenario));
   }
   target.run.keep = arguments.has("--keep");
   if (arguments.has("--follow")) target.run.follow = print_to_stderr;
 
-  const capture::RunResult result = run_and_replay(scenario, target.run);
+  const std::set<std::string> used = program_names_of(scenario);
+  std::set<std::string> unused;
+  if (!arguments.has("--allow-unused-programs")) unused = unused_programs(target.run, used);
+  ProgramWatch watch(unused, target.run);
+  capture::RunResult result = run_and_replay(scenario, target.run);
+  for (const std::string& name : watch.take_names_run()) unused.erase(name);
+  for (const std::string& name : unused) {
+    if (result.cancelled_by == 0) result.problems.push_back(unused_program_problem(name, used));
+  }
   auto written = result.capture ? write_run_capture(*result.capture, arguments) : Result<>();
-  if (written) written = store_cassette(result.cassette);
+  if (written && unused.empty()) written = store_cassette(result.cassette);
   tell_of_run(result);
   if (written) return result.status();
   say(written.error().message);

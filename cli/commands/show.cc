@@ -78,9 +78,6 @@ Result<Status> run_show(const Arguments& arguments) {
   const std::string& output = arguments.value("--output");
   RETAKE_TRY(check_output_path(output));
   RETAKE_ASSIGN(Capture capture, read_capture(arguments.operands[0]));
-  if (is_same_output(output, arguments.operands[0])) {
-    return fail(Status::kBadInput, "{} is the capture itself; choose another file for -o", output);
-  }
   pty::draw_missing_terminal(capture);
   RETAKE_ASSIGN(const std::string shown, shown_capture(capture, arguments));
   RETAKE_TRY(write_output(output, shown));

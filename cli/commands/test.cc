@@ -10,12 +10,14 @@
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
+#include "cli/program_use.h"
 #include "cli/reporting/suite_reporter.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/pool.h"
 #include "cli/suite/shard.h"
 #include "cli/target_flags.h"
 #include "report/escaping.h"
+#include "schemas/document/checker.h"
 #include "schemas/policy.h"
 
 namespace retake::cli {
@@ -37,6 +39,7 @@ Result<Criteria> read_criteria(const Arguments& arguments) {
                     .skip_tags = arguments.values("--skip-tag"),
                     .only_failed = arguments.has("--failed"),
                     .records_network = arguments.has("--record-network")};
+  take_choice(arguments.value("--orphans"), "warn fail delete", criteria.orphans);
   if (arguments.has("--filter")) {
     auto filter = Regex::compile(arguments.value("--filter"));
     if (!filter) return fail(Status::kBadInput, "--filter: {}", filter.error().message);
@@ -74,9 +77,9 @@ Result<TestSettings> read_test_settings(const Arguments& arguments) {
   TestSettings settings{.fail_fast = arguments.has("--fail-fast"),
                         .quiet = arguments.has("--quiet")};
   RETAKE_ASSIGN(settings.criteria, read_criteria(arguments));
-  RETAKE_ASSIGN(settings.reports, ReportFiles::read(arguments));
   RETAKE_ASSIGN(const auto repeat, arguments.integer("--repeat", 1, 1'000'000));
   RETAKE_ASSIGN(settings.target, read_target_flags(arguments));
+  RETAKE_ASSIGN(settings.reports, ReportFiles::read(arguments));
   RETAKE_ASSIGN(settings.jobs, read_jobs(arguments, *settings.target.policies));
   const bool html = settings.reports.has("html");
   settings.test = {.run = settings.target.run,
@@ -105,31 +108,45 @@ Result<Status> list_entries(const std::vector<SuiteEntry>& entries, EntryLoader&
 }
 
 /// Says whether a signal stopped the run.
-Result<bool> try_entries(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
+Result<bool> try_entries(const Selection& selection, EntryLoader& loader,
                          const TestSettings& settings, SuiteReporter& board) {
-  // A worker is there to save the rest of the suite and the reports from a crash.
-  if (entries.size() == 1 && settings.reports.empty()) {
-    board.show_running(entries[0].id());
-    TestAnswer answer = try_scenario(entries[0], loader, settings.test);
-    const bool cancelled = answer.result.outcome == report::Outcome::kNotRun;
-    if (!cancelled) board.add(0, std::move(answer));
-    return cancelled;
-  }
+  const auto& entries = selection.entries;
   std::vector<size_t> running;
+  std::set<std::string> unused = settings.test.watched_programs;
+  // The last result waits for the others, so that it can carry an unused --program into the
+  // reports.
+  std::optional<TestAnswer> last;
+  size_t answers = 0;
   const auto on_start = [&](size_t index) {
     running.push_back(index);
     board.show_running(entries[running.front()].id());
   };
   const auto on_answer = [&](size_t index, TestAnswer answer) {
     const bool passed = status_of(answer.result.outcome) == Status::kPassed;
-    board.add(index, std::move(answer));
+    ++answers;
+    for (const std::string& name : answer.programs_run) unused.erase(name);
+    if (index + 1 == entries.size()) {
+      last = std::move(answer);
+    } else {
+      board.add(index, std::move(answer));
+    }
     std::erase(running, index);
     if (!running.empty()) board.show_running(entries[running.front()].id());
     return board.can_print() && (passed || !settings.fail_fast);
   };
   TestOptions pooled = settings.test;
-  pooled.run.one_of_a_pool = true;
-  return run_in_workers(entries, loader, pooled, settings.jobs, {on_start, on_answer});
+  pooled.run.one_of_a_pool = entries.size() > 1;
+  auto interrupted = run_in_workers(entries, loader, pooled, settings.jobs, {on_start, on_answer});
+  if (!last) return interrupted;
+  for (const std::string& name : answers == entries.size() ? unused : std::set<std::string>()) {
+    report::ScenarioResult& result = last->result;
+    result.problems.push_back(unused_program_problem(name, selection.program_names));
+    result.outcome = report::Outcome::kInvalid;
+    result.summary = result.problems.back().summary;
+    result.accept_command.clear();
+  }
+  board.add(entries.size() - 1, std::move(*last));
+  return interrupted;
 }
 
 /// Removes what a retake that was killed in the middle of a write has left.
@@ -150,17 +167,20 @@ Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
                              TestSettings& settings) {
   const auto& entries = selection.entries;
   const Nanos started = monotonic_now();
-  SuiteReporter board(entries.size(),
-                      {.started_at = std::time(nullptr),
-                       .shard = selection.shard,
-                       .orphaned_baselines = selection.orphaned_baselines},
-                      settings.reports, settings.quiet);
+  const OrphanAction orphans = settings.criteria.orphans;
+  const bool deletes = orphans == OrphanAction::kDelete && selection.all_read;
+  SuiteReporter board(
+      entries.size(),
+      {.started_at = std::time(nullptr),
+       .shard = selection.shard,
+       .orphaned_baselines = deletes ? std::vector<std::string>() : selection.orphans},
+      settings.reports, settings.quiet);
   settings.test.color = board.color();
   defer_interrupts();
   // A read-only checkout is no reason to fail; a run that has something to keep will say so.
   (void)make_last_run_folder();
   sweep_written_folders(selection, settings.test);
-  RETAKE_ASSIGN(board.suite().interrupted, try_entries(entries, loader, settings, board));
+  RETAKE_ASSIGN(board.suite().interrupted, try_entries(selection, loader, settings, board));
   for (size_t i = 0; i < entries.size(); ++i) {
     if (board.has(i)) continue;
     board.add(i, {{.path = entries[i].path,
@@ -170,7 +190,14 @@ Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
   }
   if (!board.can_print()) board.suite().interrupted = true;
   board.suite().duration_us = (monotonic_now() - started) / kMicrosecond;
-  return board.finish();
+  Status deleted = Status::kPassed;
+  if (deletes && !board.suite().interrupted) {
+    deleted = delete_orphans(selection.orphans);
+  } else if (orphans == OrphanAction::kDelete) {
+    say(deletes ? "nothing is deleted, as the suite was interrupted"
+                : "nothing is deleted, as not every scenario could be read");
+  }
+  return combine(board.finish(), deleted);
 }
 
 Result<Status> test_command(const Arguments& arguments) {
@@ -181,10 +208,20 @@ Result<Status> test_command(const Arguments& arguments) {
   EntryLoader loader;
   RETAKE_ASSIGN(const Selection selection, select_scenarios(settings.criteria, loader));
   if (selection.matched == 0) {
-    say_orphans(selection.orphaned_baselines);
+    say_orphans(selection.orphans);
     return empty_selection_error(settings.criteria, selection);
   }
   if (arguments.has("--list")) return list_entries(selection.entries, loader);
+  const capture::RunOptions& run = settings.test.run;
+  if (run.record_network && !selection.has_cassette && selection.all_read)
+    return nothing_to_record();
+  if (!arguments.has("--allow-unused-programs") && selection.all_read) {
+    // What is written cannot wait for the end of the suite.
+    if (settings.test.update || run.record_network) {
+      RETAKE_TRY(refuse_misspelt_programs(run, selection.program_names));
+    }
+    settings.test.watched_programs = unused_programs(run, selection.program_names);
+  }
   return run_selection(selection, loader, settings);
 }
 
@@ -226,12 +263,17 @@ Command describe_test() {
            {.name = "--repeat",
             .value = "N",
             .help = "Run each scenario N times, and explain what varies"},
+           {.name = "--orphans",
+            .value = "ACTION",
+            .help = "What to do with baselines and cassettes that no scenario uses",
+            .choices = {"warn", "fail", "delete"}},
            {.name = "--quiet", .help = "Print no line for a scenario that passes", .letter = 'q'},
            ReportFiles::flag()},
       .run = test_command};
   add_program_flags(command);
   add_recording_flags(command);
   add_target_flags(command);
+  command.runs_in_worker = false;  // Each scenario has one of its own.
   return command;
 }
 

@@ -65,6 +65,7 @@ Result<ReportFiles> ReportFiles::read(const Arguments& arguments) {
       }
     }
     RETAKE_TRY(check_output_path(path));
+    RETAKE_TRY(check_name_is_free(path, Stored::kNothing));  // The suite may be about to write it.
     files.requests_.push_back({name, kind->render, path});
   }
   return files;

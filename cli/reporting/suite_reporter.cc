@@ -122,7 +122,7 @@ void SuiteReporter::show(std::string_view text) {
 
 void say_orphans(const std::vector<std::string>& baselines) {
   for (const auto& path : baselines) {
-    say(format("note: {} is an orphan: its scenario is gone, so it can be deleted", path));
+    say(format("note: {} is an orphan: no scenario uses it, so it can be deleted", path));
   }
 }
 

@@ -32,13 +32,17 @@ std::string resolved_place(const std::string& path) {
   return join_path(resolved_place(parent_path(absolute)), base_name(absolute));
 }
 
+std::string cassette_of(const Scenario& scenario) {
+  return host_place(scenario.replay.cassette, "", scenario);
+}
+
 std::vector<std::string> real_folders_of(const Scenario& scenario, bool records_network) {
   const std::string working = host_place(scenario.working_directory, "", scenario);
   std::vector<std::string> folders{working};
   for (const auto* paths : {&scenario.filesystem_roots, &scenario.sandbox.write}) {
     for (const auto& path : *paths) folders.push_back(host_place(path, working, scenario));
   }
-  if (records_network) folders.push_back(host_place(scenario.replay.cassette, "", scenario));
+  if (records_network) folders.push_back(cassette_of(scenario));
   std::erase(folders, "");
   folders.shrink_to_fit();
   return folders;

@@ -4,11 +4,14 @@
 
 #include "base/os/clock.h"
 #include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "capture/run.h"
 #include "cli/cassettes.h"
 #include "cli/interrupts.h"
+#include "cli/program_use.h"
+#include "cli/stored_files.h"
 #include "cli/suite/baseline.h"
 #include "cli/suite/baseline_secrets.h"
 #include "cli/suite/last_run.h"
@@ -28,6 +31,28 @@ bool is_complete(const Capture& capture) {
   return capture.truncations.empty() && capture.residual_unknowns.empty();
 }
 
+/// Without a baseline nothing else would notice a crash. A program that retake stopped when the
+/// steps ran out has no exit status to judge.
+std::vector<Problem> unexpected_exits(const Scenario& scenario, const Capture& capture) {
+  const Expectations& expect = scenario.expect;
+  if (expect.baseline || expect.exit_code || expect.signal) return {};
+  std::vector<Problem> problems;
+  const auto check = [&](const Exit& exit, std::string_view who, const SourceLocation& place) {
+    if (exit.reason != ExitReason::kExited || exit.code == 0) return;
+    const std::string how = exit.code ? format("exited with code {}", *exit.code)
+                                      : "was ended by " + signal_name(exit.signal.value_or(0));
+    problems.push_back({Status::kFailed, format("{} {}", who, how),
+                        "Without a baseline, exit code 0 is expected unless `expect` names an "
+                        "exit_code or a signal.",
+                        place});
+  };
+  if (scenario.shell.empty()) check(capture.exit, "the target", scenario.target_place);
+  for (size_t i = 0; i < std::min(scenario.shell.size(), capture.commands.size()); ++i) {
+    check(capture.commands[i].exit, format("shell line {}", i + 1), scenario.shell[i].place);
+  }
+  return problems;
+}
+
 /// One scenario's way from its file to its result.
 class ScenarioTest {
  public:
@@ -42,6 +67,9 @@ class ScenarioTest {
     result_.tags = scenario.tags;
     result_.ignored = scenario.ignore;
     record_.scenario_sha256 = scenario.origin.sha256;
+    if (!options_.run.programs.empty()) {
+      has_unused_programs_ = !unused_programs(options_.run, program_names_of(scenario)).empty();
+    }
     if (scenario.skip) {
       result_.summary = *scenario.skip;
       result_.outcome = Outcome::kSkipped;
@@ -70,7 +98,8 @@ class ScenarioTest {
       finish_failure();
     }
     result_.duration_us = (monotonic_now() - started_) / kMicrosecond;
-    return {std::move(result_), std::move(colored_diff_), std::move(host_notices_)};
+    return {std::move(result_), std::move(colored_diff_), std::move(host_notices_),
+            std::move(programs_run_)};
   }
 
  private:
@@ -117,6 +146,10 @@ class ScenarioTest {
 
   /// An update replaces a broken baseline, such as one with conflict markers, but not a newer one.
   bool may_replace_baseline(const Error& error) {
+    if (const auto other = check_replaceable(result_.baseline_path, Stored::kBaseline); !other) {
+      add_problem({Status::kBadInput, other.error().message});
+      return false;
+    }
     if (error.error_number == 0 && options_.update) return true;
     add_problem({Status::kBadInput, error.message});
     if (error.error_number == 0) {
@@ -134,7 +167,8 @@ class ScenarioTest {
       result_.outcome = Outcome::kNotRun;
       return std::nullopt;
     }
-    for (auto* problems : {&run.problems, &run.unscripted}) {
+    auto exits = run.capture ? unexpected_exits(scenario, *run.capture) : std::vector<Problem>();
+    for (auto* problems : {&run.problems, &run.unscripted, &exits}) {
       for (Problem& problem : *problems) {
         problem.summary += label;
         add_problem(std::move(problem));
@@ -149,7 +183,10 @@ class ScenarioTest {
   }
 
   bool run_first(const Scenario& scenario) {
-    capture_ = run_once(scenario, run_options(), "");
+    capture::RunOptions options = run_options();
+    ProgramWatch watch(options_.watched_programs, options);
+    capture_ = run_once(scenario, options, "");
+    for (const std::string& name : watch.take_names_run()) programs_run_.push_back(name);
     if (!capture_) return false;
     text_ = write_capture(*capture_, false);
     if (status_ == Status::kPassed && !is_complete(*capture_)) {
@@ -303,7 +340,8 @@ class ScenarioTest {
 
   std::string test_command(std::string_view flag) const {
     const std::string id = result_.path.starts_with('-') ? "./" + result_.id() : result_.id();
-    return format("retake test {}{}{}", flag, options_.rerun_flags, shell_quote(id));
+    return format("retake test {}{}{}{}", flag, options_.rerun_flags,
+                  has_unused_programs_ ? "--allow-unused-programs " : "", shell_quote(id));
   }
 
   const TestOptions& options_;
@@ -320,11 +358,20 @@ class ScenarioTest {
   LastFailure record_;
   std::string colored_diff_;
   std::vector<std::string> host_notices_;
+  std::vector<std::string> programs_run_;
+  bool has_unused_programs_ = false;
 };
 
 }  // namespace
 
 TestAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader, const TestOptions& options) {
+  if (entry.is_stray) {
+    const Problem& problem = *entry.refusal;
+    return {{.path = entry.path,
+             .outcome = report::outcome_of(problem.status),
+             .summary = problem.summary,
+             .problems = {problem}}};
+  }
   ScenarioTest test(entry, options);
   if (auto scenario = loader.scenario(entry)) {
     test.judge(*scenario);
@@ -344,6 +391,7 @@ std::string encode_answer(const TestAnswer& answer) {
   Json json = report::result_to_json(answer.result);
   if (!answer.colored_diff.empty()) json.set("colored_diff", answer.colored_diff);
   if (!answer.host_notices.empty()) json.set("host_notices", answer.host_notices);
+  if (!answer.programs_run.empty()) json.set("programs_run", answer.programs_run);
   return to_json(json);
 }
 
@@ -355,6 +403,8 @@ Result<TestAnswer> decode_answer(std::string_view text) {
   for (const Json& notice : (*json)["host_notices"].items()) {
     answer.host_notices.push_back(notice.text());
   }
+  for (const Json& name : (*json)["programs_run"].items())
+    answer.programs_run.push_back(name.text());
   return answer;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct TestOptions {
   bool captures_of_passes = false;
   /// The flags, quoted and each followed by a space, that a rerun needs to do the same.
   std::string rerun_flags;
+  /// The names of --program for which only a run can tell whether they are used.
+  std::set<std::string> watched_programs;
 };
 
 /// What a worker answers.
@@ -25,6 +28,7 @@ struct TestAnswer {
   report::ScenarioResult result;  ///< Not run, where a signal cancelled it.
   std::string colored_diff;
   std::vector<std::string> host_notices;
+  std::vector<std::string> programs_run;  ///< Of TestOptions::watched_programs.
 };
 
 std::string encode_answer(const TestAnswer& answer);

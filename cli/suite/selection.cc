@@ -9,10 +9,12 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "cli/one_scenario.h"
+#include "cli/program_use.h"
 #include "cli/suite/discovery.h"
 #include "cli/suite/host_folders.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/shard.h"
+#include "schemas/document/checker.h"
 
 namespace retake::cli {
 namespace {
@@ -33,6 +35,13 @@ bool fits_criteria(const Scenario& scenario, const SuiteEntry& entry, const Crit
   return false;
 }
 
+Failure no_scenario_in(const std::string& folder) {
+  return fail(Status::kBadInput,
+              "no scenario found in {}: a search takes NAME.retake.yaml, .yml and .json\n"
+              "To make one: retake record -- PROGRAM",
+              folder);
+}
+
 class Selector {
  public:
   Selector(const Criteria& criteria, EntryLoader& loader) : criteria_(criteria), loader_(loader) {}
@@ -40,7 +49,8 @@ class Selector {
   Result<> add_file(const ScenarioPath& named) {
     const auto& file = loader_.file(named.path);
     if (!file) {
-      unreadable_stems_.insert(scenario_stem(named.path));
+      orphans_.add_unreadable(named.path);
+      selection_.all_read = false;
       ++selection_.found;
       offer({.path = named.path, .readable = false});
       return {};
@@ -51,11 +61,13 @@ class Selector {
       const auto scenario = file->scenario(index);
       if (!scenario) return fail(to_error(scenario.error()));
       SuiteEntry entry{named.path, scenario->origin.case_name, index};
-      claim_baseline(entry, *scenario);
+      note_found(*scenario);
       if (!named.cases.empty() && unseen.erase(entry.case_name) == 0) continue;
       ++selection_.found;
       if (!fits_criteria(*scenario, entry, criteria_)) continue;
       entry.real_folders = real_folders_of(*scenario, criteria_.records_network);
+      if (!is_wanted(entry)) continue;
+      note_selected(*scenario, entry);
       by_case.emplace(scenario->origin.case_name, std::move(entry));
     }
     // For its message, which lists the cases that there are.
@@ -64,27 +76,98 @@ class Selector {
     return {};
   }
 
-  Selection finish(const Discovery& found) {
+  Result<Selection> finish(const Discovery& found) {
+    if (selection_.matched > 0) RETAKE_TRY(check_all_criteria_count(found));
+    refuse_shared_cassettes();
     selection_.littered_folders = found.littered_folders;
-    for (const auto& path : found.baselines) {
-      if (is_orphan(path)) selection_.orphaned_baselines.push_back(path);
+    selection_.all_read = selection_.all_read && found.obstacles.empty();
+    for (const auto& [path, why] : found.obstacles) {
+      orphans_.add_unreadable(path);
+      offer_stray({Status::kBadInput, why, "", {path}});
     }
+    selection_.orphans = orphans_.finish(found, baseline_owners_);
+    if (criteria_.orphans == OrphanAction::kFail && selection_.matched > 0) {
+      for (const std::string& path : selection_.orphans) {
+        offer_stray({Status::kFailed,
+                     "no scenario uses this file; --orphans delete removes it",
+                     "",
+                     {path}});
+      }
+    }
+    std::stable_sort(selection_.entries.begin(), selection_.entries.end(),
+                     [](const SuiteEntry& a, const SuiteEntry& b) { return a.path < b.path; });
     selection_.shard = criteria_.shard;
     if (selection_.shard) selection_.shard->suite = matched_keys_.hex_digest().substr(0, 16);
     return std::move(selection_);
   }
 
  private:
-  void claim_baseline(SuiteEntry& entry, const Scenario& scenario) {
-    const auto [owner, is_first] =
-        baseline_owners_.emplace(baseline_path_of(entry.path, entry.case_name), entry.id());
-    if (!is_first && scenario.expect.baseline) entry.shares_baseline_with = owner->second;
+  void note_tags(const Scenario& scenario) {
+    for (const std::string& tag : scenario.tags) tags_.insert(to_lower(tag));
+  }
+
+  void note_found(const Scenario& scenario) {
+    orphans_.add(scenario);
+    note_tags(scenario);
+    search_folders_.insert(search_folder_of(scenario));
+    if (criteria_.records_network) cassette_owners_.add(scenario);
+  }
+
+  void note_selected(const Scenario& scenario, SuiteEntry& entry) {
+    selection_.program_names.merge(program_names_of(scenario));
+    selection_.has_cassette = selection_.has_cassette || !scenario.replay.cassette.empty();
+    if (scenario.expect.baseline) {
+      refuse_unless(baseline_owners_.check_unshared(entry.path, entry.case_name), entry);
+    }
+  }
+
+  static void refuse_unless(const Result<>& allowed, SuiteEntry& entry) {
+    if (!allowed) entry.refusal = {Status::kBadInput, allowed.error().message, "", {entry.path}};
+  }
+
+  /// It waits until every file is known, as a search would not find those that were named.
+  void refuse_shared_cassettes() {
+    if (!criteria_.records_network) return;
+    for (SuiteEntry& entry : selection_.entries) {
+      const auto scenario = loader_.scenario(entry);
+      if (scenario && !scenario->skip)
+        refuse_unless(cassette_owners_.check_may_record(*scenario), entry);
+    }
+  }
+
+  /// Beside one that matches, a misspelt folder or tag would go unnoticed.
+  Result<> check_all_criteria_count(const Discovery& found) {
+    if (!found.empty_operands.empty()) return no_scenario_in(found.empty_operands.front());
+    if (criteria_.orphans != OrphanAction::kWarn && !found.searched_a_folder) {
+      return fail(Status::kBadInput, "--orphans looks at whole folders, and none was searched");
+    }
+    for (const auto& [flag, tags] :
+         {std::pair{"--tag", &criteria_.tags}, {"--skip-tag", &criteria_.skip_tags}}) {
+      for (const std::string& tag : *tags) {
+        if (tags_.contains(to_lower(tag)) || !selection_.all_read) continue;
+        // One command line may serve every part of a project.
+        visit_scenarios(std::exchange(search_folders_, {}),
+                        [this](const Scenario& other) { note_tags(other); });
+        if (tags_.contains(to_lower(tag))) continue;
+        return fail(Status::kBadInput, "{}: no scenario has the tag '{}'{}", flag, tag,
+                    suggestion(tag, {tags_.begin(), tags_.end()}));
+      }
+    }
+    return {};
+  }
+
+  bool is_wanted(const SuiteEntry& entry) const {
+    return !criteria_.only_failed || failed_last_time(entry.path, entry.case_name);
+  }
+
+  void offer_stray(Problem problem) {
+    offer({.path = problem.place.file,
+           .readable = false,
+           .refusal = std::move(problem),
+           .is_stray = true});
   }
 
   void offer(SuiteEntry entry) {
-    if (criteria_.only_failed && entry.readable && !failed_last_time(entry.path, entry.case_name)) {
-      return;
-    }
     ++selection_.matched;
     if (criteria_.shard) {
       // The machines that share a suite may each have it at another absolute path.
@@ -96,25 +179,14 @@ class Selector {
     selection_.entries.push_back(std::move(entry));
   }
 
-  /// A baseline may also belong to a file that has errors, or to one that a search passes over.
-  bool is_orphan(const std::string& baseline) const {
-    if (baseline_owners_.contains(baseline)) return false;
-    for (size_t dot = baseline.find('.', baseline.size() - base_name(baseline).size());
-         dot != std::string::npos; dot = baseline.find('.', dot + 1)) {
-      const std::string stem = baseline.substr(0, dot);
-      if (unreadable_stems_.contains(stem)) return false;
-      for (const char* extension : {".yaml", ".yml", ".json"}) {
-        if (stem + extension != baseline && path_exists(stem + extension)) return false;
-      }
-    }
-    return true;
-  }
-
   const Criteria& criteria_;
   EntryLoader& loader_;
   Selection selection_;
-  std::map<std::string, std::string> baseline_owners_;
-  std::set<std::string> unreadable_stems_;
+  BaselineOwners baseline_owners_;
+  CassetteOwners cassette_owners_;
+  OrphanSearch orphans_;
+  std::set<std::string> tags_;
+  std::set<std::string> search_folders_;
   Sha256 matched_keys_;
 };
 
@@ -130,22 +202,15 @@ const Checked<ScenarioFile>& EntryLoader::file(const std::string& path) {
 }
 
 Checked<Scenario> EntryLoader::scenario(const SuiteEntry& entry) {
-  const auto refuse = [&](std::string why) {
-    return tl::unexpected(
-        std::vector<Problem>{{Status::kBadInput, std::move(why), "", {entry.path}}});
-  };
+  if (entry.refusal) return tl::unexpected(std::vector{*entry.refusal});
   const auto& loaded = file(entry.path);
   if (!loaded) return tl::unexpected(loaded.error());
-  if (!entry.shares_baseline_with.empty()) {
-    return refuse(format("{} is also the baseline of {}; rename one of the two",
-                         baseline_path_of(entry.path, entry.case_name),
-                         entry.shares_baseline_with));
-  }
   if (entry.index_in_file < loaded->size()) {
     auto scenario = loaded->scenario(entry.index_in_file);
     if (!scenario || scenario->origin.case_name == entry.case_name) return scenario;
   }
-  return refuse("the file's cases changed while the suite ran");
+  return tl::unexpected(std::vector<Problem>{
+      {Status::kBadInput, "the file's cases changed while the suite ran", "", {entry.path}}});
 }
 
 Result<Selection> select_scenarios(const Criteria& criteria, EntryLoader& loader) {
@@ -170,10 +235,7 @@ Failure empty_selection_error(const Criteria& criteria, const Selection& selecti
     return fail(Status::kBadInput,
                 "no scenario matches the selection, out of {}; --list shows them", selection.found);
   }
-  return fail(Status::kBadInput,
-              "no scenario found in {}: a search takes NAME.retake.yaml, .yml and .json\n"
-              "To make one: retake record -- PROGRAM",
-              criteria.operands.empty() ? "this folder" : join(criteria.operands, ", "));
+  return no_scenario_in(criteria.operands.empty() ? "this folder" : join(criteria.operands, ", "));
 }
 
 }  // namespace retake::cli

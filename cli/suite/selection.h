@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/regex.h"
+#include "cli/suite/orphans.h"
 #include "report/results.h"
 #include "schemas/scenario_reader.h"
 
@@ -17,7 +18,10 @@ struct SuiteEntry {
   std::string case_name;
   size_t index_in_file = 0;
   bool readable = true;
-  std::string shares_baseline_with;  ///< The id of an earlier scenario, which is an error.
+  /// Why it is not run: a file that it shares with another scenario, or the fault of a stray.
+  std::optional<Problem> refusal;
+  /// No scenario, but a file or folder that the search has to complain of.
+  bool is_stray = false;
   std::vector<std::string> real_folders;
 
   std::string id() const { return report::scenario_id(path, case_name); }
@@ -42,6 +46,7 @@ struct Criteria {
   bool only_failed = false;
   std::optional<report::Shard> shard;
   bool records_network = false;
+  OrphanAction orphans = OrphanAction::kWarn;
 };
 
 struct Selection {
@@ -50,7 +55,11 @@ struct Selection {
   size_t found = 0;    ///< Before any criterion but the operands.
   size_t matched = 0;  ///< Before sharding.
   std::optional<report::Shard> shard;
-  std::vector<std::string> orphaned_baselines;
+  std::vector<std::string> orphans;
+  bool all_read = true;  ///< Every folder and every scenario file of the search.
+  /// Of the scenarios that matched, in every shard.
+  std::set<std::string> program_names;
+  bool has_cassette = false;
   std::set<std::string> littered_folders;
 };
 

@@ -10,6 +10,7 @@
 #include "schemas/scenario/internal.h"
 #include "schemas/scenario/scalars.h"
 #include "schemas/scenario/shared_keys.h"
+#include "schemas/slips.h"
 #include "schemas/tables.h"
 
 namespace retake {
@@ -345,9 +346,11 @@ std::vector<std::string> read_command(const Checker& checker, const Json& comman
 Scenario build_scenario(Checker& checker, Json document) {
   Scenario scenario;
   check_written_keys(checker, document);
+  report_empty_expectations(checker, document);
   checker.check(document, kScenarioShape);
   ScenarioBuilder(checker, document, scenario).build();
   scenario.document = std::move(document);
+  report_misspellings(checker, scenario);
   return scenario;
 }
 

@@ -31,7 +31,7 @@ from suite_helpers import echo, report_of, statuses, stdout_in
         ("run", "expected SCENARIO"),
         ("run it.retake.json more", "unexpected argument 'more'"),
         ("run it.retake.json --case one", "has no cases"),
-        ("run it.retake.json -o ./it.retake.json", "the scenario itself"),
+        ("run it.retake.json -o ./it.retake.json", "the input itself"),
         ("compare a b --ignore colour", "styles"),
     ],
 )
