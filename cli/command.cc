@@ -10,9 +10,9 @@ namespace {
 const CommandEntry* newest_entry = nullptr;
 
 std::ptrdiff_t rank_in_manual(std::string_view name) {
-  static constexpr std::string_view kOrder[] = {"test",   "run",    "compare", "check",
-                                                "record", "review", "show",    "merge",
-                                                "audit",  "verify", "doctor",  "mcp"};
+  static constexpr std::string_view kOrder[] = {"test",   "run",    "compare", "check", "record",
+                                                "import", "review", "show",    "merge", "audit",
+                                                "verify", "doctor", "mcp"};
   return std::find(std::begin(kOrder), std::end(kOrder), name) - std::begin(kOrder);
 }
 

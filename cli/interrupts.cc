@@ -4,7 +4,9 @@
 
 namespace retake::cli {
 
-void defer_interrupts() {
+namespace {
+
+sigset_t interrupt_signals() {
   sigset_t set;
   sigemptyset(&set);
   sigaddset(&set, SIGINT);
@@ -13,7 +15,21 @@ void defer_interrupts() {
   struct sigaction hang_up {};
   sigaction(SIGHUP, nullptr, &hang_up);
   if (hang_up.sa_handler != SIG_IGN) sigaddset(&set, SIGHUP);
+  return set;
+}
+
+}  // namespace
+
+void defer_interrupts() {
+  const sigset_t set = interrupt_signals();
   sigprocmask(SIG_BLOCK, &set, nullptr);
+}
+
+bool wait_for_interrupt(std::int64_t nanoseconds) {
+  constexpr std::int64_t kPerSecond = 1'000'000'000;
+  const sigset_t set = interrupt_signals();
+  const timespec patience{nanoseconds / kPerSecond, nanoseconds % kPerSecond};
+  return sigtimedwait(&set, nullptr, &patience) > 0;
 }
 
 bool interrupt_pending() {

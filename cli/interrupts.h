@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 namespace retake::cli {
 
 /// Blocks SIGINT, SIGTERM and SIGHUP for good. A run still takes them as its cancellation, and no
@@ -7,5 +9,7 @@ namespace retake::cli {
 void defer_interrupts();
 /// Whether one of them has arrived that no run has taken.
 bool interrupt_pending();
+/// Takes one of them, where it arrives in time. They must be deferred.
+bool wait_for_interrupt(std::int64_t nanoseconds);
 
 }  // namespace retake::cli

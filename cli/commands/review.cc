@@ -4,6 +4,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/key_reader.h"
 #include "cli/one_scenario.h"
 #include "cli/output.h"
 #include "cli/suite/baseline.h"
@@ -74,19 +75,33 @@ std::optional<std::string> read_answer_line() {
   return line;
 }
 
+constexpr std::string_view kReviewQuestion = "[a]ccept, [r]eject, [s]kip or [q]uit? ";
+constexpr std::string_view kChoiceWords[] = {"accept", "reject", "skip", "quit"};
+
+std::optional<ReviewChoice> choice_named(std::string_view answer) {
+  const std::string start = to_lower(trim(answer));
+  for (size_t i = 0; i < std::size(kChoiceWords) && !start.empty(); ++i) {
+    if (kChoiceWords[i].starts_with(start)) return static_cast<ReviewChoice>(i);
+  }
+  return std::nullopt;
+}
+
+ReviewChoice ask_for_key() {
+  const KeyReader keys;
+  print_to_stderr(kReviewQuestion);
+  std::optional<ReviewChoice> choice;
+  while (!choice) choice = choice_named(std::string(1, keys.next().value_or('q')));
+  print_to_stderr(format("{}\n", kChoiceWords[static_cast<size_t>(*choice)]));
+  return *choice;
+}
+
 ReviewChoice ask_for_choice() {
-  using enum ReviewChoice;
-  constexpr std::pair<std::string_view, ReviewChoice> kWords[] = {
-      {"accept", kAccept}, {"reject", kReject}, {"skip", kSkip}, {"quit", kQuit}};
+  if (isatty(STDIN_FILENO) != 0) return ask_for_key();
   for (;;) {
-    print_to_stderr("[a]ccept, [r]eject, [s]kip or [q]uit? ");
+    print_to_stderr(kReviewQuestion);
     const auto line = read_answer_line();
-    if (!line || isatty(STDIN_FILENO) == 0) print_to_stderr("\n");
-    if (!line) return kQuit;
-    const std::string answer = to_lower(trim(*line));
-    for (const auto& [word, choice] : kWords) {
-      if (!answer.empty() && word.starts_with(answer)) return choice;
-    }
+    print_to_stderr("\n");
+    if (const auto choice = choice_named(line.value_or("quit"))) return *choice;
   }
 }
 
@@ -157,8 +172,9 @@ Result<Status> review_command(const Arguments& /*arguments*/) {
 
 Command describe_review() {
   return {.description =
-              "Shows each difference that retake test last found from this folder, and reads an "
-              "answer for it from standard input. Accept writes that run as the baseline, without "
+              "Shows each difference that retake test last found from this folder, and takes one "
+              "key for an answer, or a line where standard input is no terminal. Accept writes "
+              "that run as the baseline, without "
               "running anything. Reject discards the run, and skip keeps it for later.",
           .run = review_command};
 }

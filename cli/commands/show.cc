@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -77,6 +78,11 @@ Result<std::string> shown_capture(const Capture& capture, const Arguments& argum
 Result<Status> run_show(const Arguments& arguments) {
   const std::string& output = arguments.value("--output");
   RETAKE_TRY(check_output_path(output));
+  if (arguments.value("--format") == "git" && !arguments.has("--screen")) {
+    RETAKE_ASSIGN(const std::string stored, read_text_file(arguments.operands[0]));
+    RETAKE_TRY(write_output(output, report::git_text(stored)));
+    return Status::kPassed;
+  }
   RETAKE_ASSIGN(Capture capture, read_capture(arguments.operands[0]));
   pty::draw_missing_terminal(capture);
   RETAKE_ASSIGN(const std::string shown, shown_capture(capture, arguments));
@@ -89,13 +95,13 @@ Command describe_show() {
           .description =
               "Shows a capture or a baseline as text, as a web page with a player, as a picture, "
               "or as a recording that asciinema plays. The formats asciicast and rea-v2 need a "
-              "whole capture, from `retake run`.",
+              "whole capture, from `retake run`. The format git is for `git diff`.",
           .least_operands = 1,
           .most_operands = 1,
           .flags = {{.name = "--format",
                      .value = "FORMAT",
                      .help = "By default text, or what the ending of FILE says",
-                     .choices = {"text", "html", "svg", "asciicast", "rea-v2"}},
+                     .choices = {"text", "git", "html", "svg", "asciicast", "rea-v2"}},
                     {"--output", "FILE", "Write to FILE in place of standard output", 'o'},
                     {"--screen", "NAME",
                      "Only this snapshot, or final, transcript, stdout, stderr or shell"}},

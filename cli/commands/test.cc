@@ -15,6 +15,7 @@
 #include "cli/suite/last_run.h"
 #include "cli/suite/pool.h"
 #include "cli/suite/shard.h"
+#include "cli/suite/watch.h"
 #include "cli/target_flags.h"
 #include "report/escaping.h"
 #include "schemas/document/checker.h"
@@ -163,8 +164,13 @@ void sweep_written_folders(const Selection& selection, const TestOptions& option
   for (const auto& folder : folders) remove_abandoned_writes(folder);
 }
 
-Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
-                             TestSettings& settings) {
+struct SuiteEnd {
+  Status status = Status::kPassed;
+  bool interrupted = false;
+};
+
+Result<SuiteEnd> run_selection(const Selection& selection, EntryLoader& loader,
+                               TestSettings& settings) {
   const auto& entries = selection.entries;
   const Nanos started = monotonic_now();
   const OrphanAction orphans = settings.criteria.orphans;
@@ -197,21 +203,13 @@ Result<Status> run_selection(const Selection& selection, EntryLoader& loader,
     say(deletes ? "nothing is deleted, as the suite was interrupted"
                 : "nothing is deleted, as not every scenario could be read");
   }
-  return combine(board.finish(), deleted);
+  const Status status = combine(board.finish(), deleted);
+  return SuiteEnd{status, board.suite().interrupted || !board.can_print()};
 }
 
-Result<Status> test_command(const Arguments& arguments) {
-  if (arguments.has("--list") && arguments.has("--report")) {
-    return fail(Status::kBadInput, "--list runs nothing, so there is nothing for --report");
-  }
-  RETAKE_ASSIGN(TestSettings settings, read_test_settings(arguments));
-  EntryLoader loader;
-  RETAKE_ASSIGN(const Selection selection, select_scenarios(settings.criteria, loader));
-  if (selection.matched == 0) {
-    say_orphans(selection.orphans);
-    return empty_selection_error(settings.criteria, selection);
-  }
-  if (arguments.has("--list")) return list_entries(selection.entries, loader);
+/// Where only the runs can tell, it has them watch.
+Result<> check_flags_have_effect(const Arguments& arguments, const Selection& selection,
+                                 TestSettings& settings) {
   const capture::RunOptions& run = settings.test.run;
   if (run.record_network && !selection.has_cassette && selection.all_read)
     return nothing_to_record();
@@ -222,7 +220,42 @@ Result<Status> test_command(const Arguments& arguments) {
     }
     settings.test.watched_programs = unused_programs(run, selection.program_names);
   }
-  return run_selection(selection, loader, settings);
+  return {};
+}
+
+Result<Status> watch_command(const Arguments& arguments, TestSettings& settings) {
+  if (arguments.has("--list") || arguments.has("--record-network") ||
+      settings.criteria.orphans == OrphanAction::kDelete) {
+    return fail(Status::kBadInput,
+                "--watch goes with none of --list, --record-network and --orphans delete");
+  }
+  const auto run_round = [&](const Selection& selection, bool is_first) -> Result<bool> {
+    settings.test.watched_programs.clear();
+    if (is_first && !settings.criteria.only_failed)
+      RETAKE_TRY(check_flags_have_effect(arguments, selection, settings));
+    EntryLoader loader;
+    RETAKE_ASSIGN(const SuiteEnd end, run_selection(selection, loader, settings));
+    return end.interrupted;
+  };
+  return watch_scenarios(settings.criteria, settings.test.run, settings.reports.paths(), run_round);
+}
+
+Result<Status> test_command(const Arguments& arguments) {
+  if (arguments.has("--list") && arguments.has("--report")) {
+    return fail(Status::kBadInput, "--list runs nothing, so there is nothing for --report");
+  }
+  RETAKE_ASSIGN(TestSettings settings, read_test_settings(arguments));
+  if (arguments.has("--watch")) return watch_command(arguments, settings);
+  EntryLoader loader;
+  RETAKE_ASSIGN(const Selection selection, select_scenarios(settings.criteria, loader));
+  if (selection.matched == 0) {
+    say_orphans(selection.orphans);
+    return empty_selection_error(settings.criteria, selection);
+  }
+  if (arguments.has("--list")) return list_entries(selection.entries, loader);
+  RETAKE_TRY(check_flags_have_effect(arguments, selection, settings));
+  RETAKE_ASSIGN(const SuiteEnd end, run_selection(selection, loader, settings));
+  return end.status;
 }
 
 Command describe_test() {
@@ -263,6 +296,8 @@ Command describe_test() {
            {.name = "--repeat",
             .value = "N",
             .help = "Run each scenario N times, and explain what varies"},
+           {.name = "--watch",
+            .help = "Keep going, and rerun the scenarios whose file, fixtures or programs change"},
            {.name = "--orphans",
             .value = "ACTION",
             .help = "What to do with baselines and cassettes that no scenario uses",

@@ -71,6 +71,12 @@ Result<ReportFiles> ReportFiles::read(const Arguments& arguments) {
   return files;
 }
 
+std::set<std::string> ReportFiles::paths() const {
+  std::set<std::string> all;
+  for (const Request& request : requests_) all.insert(absolute_path(request.path));
+  return all;
+}
+
 bool ReportFiles::has(std::string_view kind) const {
   return std::any_of(requests_.begin(), requests_.end(),
                      [&](const Request& request) { return request.kind == kind; });

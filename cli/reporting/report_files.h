@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,8 @@ class ReportFiles {
   static Flag flag();
   static Result<ReportFiles> read(const Arguments& arguments);
 
-  bool empty() const { return requests_.empty(); }
+  /// Absolute.
+  std::set<std::string> paths() const;
   bool has(std::string_view kind) const;
   bool use_standard_output() const;
   /// Writes all that it can, and tells of each that it cannot.

@@ -15,6 +15,10 @@ std::string capture_text(const Capture& capture, bool color);
 /// The panel's lines alone, made as safe.
 std::string panel_text(const Panel& panel, bool color);
 
+/// All of a capture's file, with its screens drawn. Text that is no JSON, as during a merge
+/// conflict, is given back as it is.
+std::string git_text(std::string_view stored);
+
 /// Each panel as a window, one under the other. Text that is no screen wraps at `columns`.
 std::string panels_svg(const std::vector<Panel>& panels, int columns);
 

@@ -22,6 +22,7 @@ SOURCES = {
     "scenario": ["schemas/scenario/*table.*", "schemas/scenario/shared_keys.h"],
     "policy": ["schemas/policy/*.cc"],
     "capture": ["schemas/capture/table.cc", "schemas/capture/parts.h"],
+    "tape": ["cli/import/tape.cc"],
     "har": ["replay/cassette/har_reader.cc"],
     "connection": ["replay/http/connection*.cc", "replay/tools.cc", "tests/fuzz/connection.cc"],
     "normalize": ["normalize/finders/*.cc", "tests/fuzz/normalize.cc"],
@@ -106,6 +107,7 @@ def made_up_inputs(target: str) -> list[bytes]:
         ],
         "connection": [b"\x06" + each for each in conversations()],
         "normalize": [b"\x09" + each for each in outputs()],
+        "tape": [b'Set Theme {"a": 1}\nType@1ms "ls" Ctrl+Alt+a 2 # b\nWait+Line /\\/$/ Sleep 1s'],
         "dns": [b"\x12\x34\x01\x00\x00\x01" + bytes(6) + b"\x03api\x04test\x00\x00\x01\x00\x01"],
         "mcp": [
             call("initialize", protocolVersion="2025-11-25"),

@@ -12,4 +12,3 @@ command: retake review
 steps:
   - snapshot: question
   - type: a
-  - press: Enter
