@@ -6,6 +6,7 @@
 #include "compare/differ.h"
 #include "compare/files.h"
 #include "compare/rea_view.h"
+#include "schemas/line_order.h"
 #include "schemas/names.h"
 
 namespace retake::compare {
@@ -323,8 +324,17 @@ Status Comparison::status() const {
 }
 
 Comparison compare(const Capture& expected, const Capture& actual, const Ignored& ignored) {
-  if (!expected.from_rea_v2 && !actual.from_rea_v2)
-    return Comparer(expected, actual, ignored).run();
+  if (!expected.from_rea_v2 && !actual.from_rea_v2) {
+    if (!has_unordered_lines(expected.normalization) &&
+        !has_unordered_lines(actual.normalization)) {
+      return Comparer(expected, actual, ignored).run();
+    }
+    const bool cut =
+        is_truncated(expected, Dimension::kTerminal) || is_truncated(actual, Dimension::kTerminal);
+    std::array sides{expected, actual};
+    for (Capture& side : sides) (cut ? drop_output_lines : sort_output_lines)(side);
+    return Comparer(sides[0], sides[1], ignored).run();
+  }
   auto [left, right] = reduce_to_rea_v2(expected, actual);
   right.normalization = left.normalization;
   Comparison comparison = Comparer(left, right, ignored).run();

@@ -14,6 +14,7 @@
 #include "report/escaping.h"
 #include "report/flakiness_pattern.h"
 #include "schemas/document/yaml.h"
+#include "schemas/line_order.h"
 #include "schemas/names.h"
 
 namespace retake::report {
@@ -108,23 +109,18 @@ class VariationFinder {
 
   std::set<Dimension> find_reordered(const Capture& first, const Capture& other,
                                      const compare::Comparison& comparison) {
-    const std::vector<Dimension> ordered = {Dimension::kProtocol, Dimension::kProcess,
-                                            Dimension::kShim};
-    const auto records_of = [&](const Capture& capture) {
-      Capture records{.protocol_events = capture.protocol_events,
-                      .processes = capture.processes,
-                      .shim_calls = capture.shim_calls};
-      records.normalization.unordered = ordered;
-      return records;
-    };
-    const compare::Comparison sorted = compare::compare(records_of(first), records_of(other));
+    const std::vector<Dimension> ordered = {Dimension::kTerminal, Dimension::kProtocol,
+                                            Dimension::kProcess, Dimension::kShim};
+    Capture unordered = other;
+    unordered.normalization.unordered = ordered;
+    const compare::Comparison sorted = compare::compare(first, unordered, ignored_);
     std::set<Dimension> reordered;
     for (const Dimension dimension : ordered) {
       const compare::Verdict verdict = comparison.of(dimension);
       if (verdict == compare::Verdict::kUnchanged || verdict > compare::Verdict::kChanged) continue;
       if (sorted.of(dimension) != compare::Verdict::kUnchanged) continue;
       reordered.insert(dimension);
-      add_fix(SuggestedFix::Kind::kUnordered, name_of(dimension));
+      add_fix(SuggestedFix::Kind::kUnordered, unordered_name_of(dimension));
       add_item(format("the order in {}", name_of(dimension)), {}, true);
     }
     return reordered;

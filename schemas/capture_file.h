@@ -10,7 +10,7 @@ namespace retake {
 
 /// Without evidence it is a baseline: equal captures give equal bytes, so where this text equals a
 /// baseline's, that baseline need not be read.
-std::string write_capture(const Capture& capture, bool with_evidence);
+std::string write_capture(const Capture& given, bool with_evidence);
 
 /// Whether the text starts as write_capture's does for the current format. Nothing is parsed.
 bool starts_as_current_capture(std::string_view text);

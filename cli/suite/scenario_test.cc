@@ -245,6 +245,8 @@ class ScenarioTest {
           "`retake test -u` would widen them");
     }
     if (baseline_text_ == text_ || !parse_loaded(scenario)) return;
+    // The scenario says whether order counts, whatever it said when the baseline was written.
+    if (baseline_) baseline_->normalization.unordered = scenario.normalization.unordered;
     std::optional<compare::Comparison> comparison;
     if (baseline_) comparison = compare::compare(*baseline_, *capture_, scenario.ignore);
     if (comparison && comparison->status() == Status::kPassed) return;

@@ -5,6 +5,7 @@
 #include "schemas/capture/record_lists.h"
 #include "schemas/capture_file.h"
 #include "schemas/enum_names.h"
+#include "schemas/line_order.h"
 #include "schemas/names.h"
 
 namespace retake {
@@ -24,7 +25,7 @@ void write_normalization(JsonLayout& out, const Normalization& settings) {
   if (!settings.headers.empty()) out.key("headers").texts(settings.headers, kOneLine);
   if (!settings.unordered.empty()) {
     out.key("unordered").open_list(kOneLine);
-    for (const Dimension dimension : settings.unordered) out.text(name_of(dimension));
+    for (const Dimension dimension : settings.unordered) out.text(unordered_name_of(dimension));
     out.close();
   }
   if (!settings.patterns.empty()) out.key("patterns").list(settings.patterns, write_pattern);
@@ -274,7 +275,12 @@ bool starts_as_current_capture(std::string_view text) {
                                  kCaptureFormatName, kCaptureVersion));
 }
 
-std::string write_capture(const Capture& capture, bool with_evidence) {
+std::string write_capture(const Capture& given, bool with_evidence) {
+  // A baseline has the same bytes for every order, and a whole capture shows the one that came.
+  std::optional<Capture> sorted;
+  if (!with_evidence && has_unordered_lines(given.normalization))
+    sort_output_lines(sorted.emplace(given));
+  const Capture& capture = sorted ? *sorted : given;
   JsonLayout out;
   out.reserve(likely_size_of(capture));
   out.open_object(kLineEach).key("format").text(kCaptureFormatName);

@@ -22,6 +22,7 @@ Normalization normalization_from(const Json& checked) {
   for (const Json& name : checked["headers"].items())
     result.headers.push_back(to_lower(name.text()));
   for (const Json& name : checked["unordered"].items()) {
+    if (name.text() == "lines") result.unordered.push_back(Dimension::kTerminal);
     if (const auto dimension = dimension_named(name.text())) result.unordered.push_back(*dimension);
   }
   return result;

@@ -18,7 +18,7 @@ inline constexpr Field kPatternFields[] = {
 inline constexpr Shape kPattern = object(kPatternFields).with_one_of("pattern literal");
 inline constexpr Shape kPreset = choice("timestamp duration uuid hex_address");
 inline constexpr Shape kHeaderName = text(http_token_rule);
-inline constexpr Shape kUnordered = choice("protocol process shim");
+inline constexpr Shape kUnordered = choice("lines protocol process shim");
 
 inline constexpr Field kFields[] = {
     {"paths", kFlag, "Replaces the run's own paths.", "true"},
@@ -29,7 +29,8 @@ inline constexpr Field kFields[] = {
     {"presets", one_or_list(kPreset), "Ready-made replacements."},
     {"tokens", kFlag, "Removes common shapes of tokens and keys.", "true"},
     {"headers", one_or_list(kHeaderName), "More request headers to leave out."},
-    {"unordered", one_or_list(kUnordered), "Dimensions whose order does not count."},
+    {"unordered", one_or_list(kUnordered),
+     "What may come in any order: the lines of output, or a dimension's records."},
 };
 
 }  // namespace shape::normalizing

@@ -214,3 +214,26 @@ def test_a_wrong_tape_is_refused(project, tape, told):
     project.write("a.tape", tape)
     assert told in project.retake("import", "a.tape", status=2).stderr
     assert not (project.folder / "a.retake.yaml").exists()
+
+
+@pytest.mark.parametrize("keys", [{}, {"stdio": "pipes"}, {"shell": ["cat in"], "command": None}])
+def test_unordered_lines_are_a_multiset(project, keys):
+    def result(text, *flags, unordered=("lines",), **more):
+        given = {"files": {"in": text}, "normalization": {"unordered": unordered}}
+        project.scenario({"command": "cat in", **keys, **given, **more})
+        return project.retake("test", *flags, status=None).status
+
+    assert result("b\na\nb\n", "-u") == 0
+    first = project.read("it.baseline.json")
+    assert result("b\nb\na\n", expect={"contains": "b\nb\na"}) == 0
+    for changed in ("a\na\nb\n", "a\nb\n", "a\nb\nb", "a\nb\nb\n\n"):
+        assert result(changed) == 1
+    assert result("b\nb\na\n", limits={"output_bytes": 3}) == 4
+    assert result("b\nb\na\n", unordered=[]) == 1
+    (project.folder / "it.baseline.json").unlink()
+    assert result("a\nb\nb\n", "-u") == 0 and project.read("it.baseline.json") == first
+
+
+def test_repeat_proposes_unordered_lines(project):
+    project.scenario({"shell": ["seq 100 | shuf"]})
+    assert "unordered: [lines]" in project.retake("test", "--repeat", "2", status=1).stdout
