@@ -2,15 +2,15 @@
 
 #include <zlib.h>
 
-#include <algorithm>
+#include <cstring>
 
 #include "audit/plain_file.h"
+#include "audit/plan.h"
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "fsdiff/effects.h"
 #include "fsdiff/parallel.h"
-#include "fsdiff/tree.h"
+#include "sandbox/files/file_rules.h"
 #include "schemas/secret_marks.h"
 
 namespace retake::audit {
@@ -23,7 +23,7 @@ constexpr std::uint64_t kLargestUnpacked = 1ULL << 30;
 /// Looks for secrets in bytes that come piece by piece.
 class SecretSearch {
  public:
-  SecretSearch(const normalize::Normalizer& normalizer, const std::set<std::string>& secrets)
+  SecretSearch(const normalize::Normalizer& normalizer, const SecretNames& secrets)
       : normalizer_(normalizer), secrets_(secrets) {}
 
   void add(std::string_view bytes) {
@@ -38,16 +38,12 @@ class SecretSearch {
  private:
   void search(size_t size) {
     const std::string_view raw = std::string_view(pending_).substr(0, size);
-    if (normalizer_.holds_secret(raw)) {
-      // A placeholder that the file itself spells out is no secret.
-      found_.merge(secrets_named_in(
-          normalizer_.secrets_only(replace_all(raw, kSecretMarkStart, "<")), secrets_));
-    }
+    found_.merge(secrets_in(raw, normalizer_, secrets_));
     pending_.erase(0, size);
   }
 
   const normalize::Normalizer& normalizer_;
-  const std::set<std::string>& secrets_;
+  const SecretNames& secrets_;
   std::string pending_;
   std::set<std::string> found_;
 };
@@ -79,77 +75,146 @@ bool search_git_objects(const std::string& path, SecretSearch& search) {
 }
 
 /// Nothing where the file could not be searched.
-std::optional<std::set<std::string>> secrets_in_file(const fsdiff::WrittenFile& file,
+std::optional<std::set<std::string>> secrets_in_file(const std::string& path, bool is_object,
                                                      SecretSearch search) {
-  if (is_git_object(file.path) && !search_git_objects(file.host_path, search)) return std::nullopt;
-  if (!read_in_pieces(file.host_path, [&](std::string_view piece) { search.add(piece); })) {
-    return std::nullopt;
+  const auto status = status_of(path);
+  if (status && !S_ISREG(status->st_mode)) {
+    search.add(link_target_of(path));
+    return search.finish();
   }
-  return search.finish();
+  const bool searched = status &&
+                        static_cast<std::uint64_t>(status->st_size) <= 2 * kLargestUnpacked &&
+                        (!is_object || search_git_objects(path, search)) &&
+                        read_in_pieces(path, [&](std::string_view piece) { search.add(piece); });
+  return searched ? std::optional(search.finish()) : std::nullopt;
 }
 
-void compare_heads(const fsdiff::Root& root, const normalize::Normalizer& normalizer,
-                   FileEvidence& file_evidence) {
-  const auto head_in = [&](const std::string& folder) {
-    Head head = read_head(folder + "/.git", folder + "/.git");
-    head.branch = normalizer.text(head.branch);
-    return head;
-  };
-  if (root.original.empty() || !is_folder(root.original + "/.git")) return;
-  const Head before = head_in(root.original);
-  const Head after = head_in(root.path);
-  if (before == after) return;
-  file_evidence.head_before = before;
-  file_evidence.head_after = after;
+std::string cause_of_refusal(int error) {
+  switch (error) {
+    case EOVERFLOW:
+    case EACCES: return "it belongs to another user or group";
+    case EXDEV: return "a folder from before the run cannot be renamed";
+    case EROFS: return "it lies beside a mount point";
+    case EIO:
+    case EOPNOTSUPP: return "/tmp keeps no extended attributes, as a tmpfs before Linux 6.6";
+    default: return std::strerror(error);
+  }
+}
+
+void compare_heads(const RunContext& run, const std::string& root, FileEvidence& evidence) {
+  const std::string& own = run.repository.git_folder();
+  const std::string& common = run.repository.common_folder();
+  if (!run.repository.exists()) return;
+  const Head before = read_head(parent_path(run.view.original(own + "/HEAD")), common);
+  const Head after = read_head(root + own, root + common);
+  evidence.head_before = before;
+  if (before != after) evidence.head_after = after;
+}
+
+void search_changed_files(const RunContext& run, const std::string& root, FileEvidence& evidence) {
+  std::vector<std::string> paths = evidence.changes.temporary;
+  for (const FileChange& change : evidence.changes.files) {
+    const bool is_scenarios = change.prepared && is_within(change.path, run_home());
+    if (change.kind != FileChange::Kind::kDeleted && !is_scenarios) paths.push_back(change.path);
+  }
+  std::uint64_t bytes = 0;
+  for (const std::string& path : paths) {
+    if (const auto status = status_of(root + path)) bytes += status->st_size;
+  }
+  std::vector<std::optional<std::set<std::string>>> found(paths.size());
+  fsdiff::for_each_file(paths.size(), bytes, [&](size_t i) {
+    found[i] = secrets_in_file(root + paths[i], is_git_object(run.view.place_of(paths[i]).path),
+                               SecretSearch(evidence.normalizer, run.secrets));
+  });
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (!found[i]) evidence.unsearched.push_back(paths[i]);
+    for (const std::string& secret : found[i].value_or(std::set<std::string>())) {
+      if (!run.belongs_in(secret, paths[i])) evidence.leaks.push_back({paths[i], secret});
+    }
+  }
 }
 
 }  // namespace
 
-std::set<std::string> secrets_named_in(std::string_view text,
-                                       const std::set<std::string>& secrets) {
+bool RunContext::belongs_in(const std::string& secret, const std::string& path) const {
+  return secret == kDecoyName ? decoys.contains(path) : project_secrets.belongs_in(secret, path);
+}
+
+std::set<std::string> secrets_named_in(std::string_view text, const SecretNames& secrets) {
   std::set<std::string> named;
-  if (!contains(text, kSecretMarkStart)) return named;
-  for (const std::string& name : secrets) {
-    if (contains(text, secret_mark(name))) named.insert(name);
+  for (size_t at = 0; (at = text.find(kSecretMarkStart, at)) != std::string_view::npos;) {
+    at += kSecretMarkStart.size();
+    const size_t end = text.find_first_of(":><", at);
+    if (end == std::string_view::npos) break;
+    const auto secret = secrets.find(text.substr(at, end - at));
+    if (secret == secrets.end()) continue;
+    if (text[end] == '>' || (text[end] == ':' && secret->second)) named.insert(secret->first);
   }
   return named;
 }
 
-void note_unsearched(const FileEvidence& file_evidence, Capture& capture,
-                     std::vector<Problem>& problems) {
-  if (file_evidence.unsearched.empty()) return;
-  const std::string reason =
-      format("{} could not be searched for secrets, such as {}",
-             count_of(file_evidence.unsearched.size(), "file"), file_evidence.unsearched[0]);
-  capture.residual_unknowns.push_back({"filesystem", reason});
-  problems.push_back({Status::kInconclusive, reason});
+std::set<std::string> secrets_in(std::string_view bytes, const normalize::Normalizer& normalizer,
+                                 const SecretNames& secrets) {
+  if (!normalizer.holds_secret(bytes)) return {};
+  // A placeholder that the text itself spells out is no secret.
+  return secrets_named_in(normalizer.declared_only(replace_all(bytes, kSecretMarkStart, "<")),
+                          secrets);
 }
 
-FileEvidence collect_file_evidence(const fsdiff::Snapshot& first, const fsdiff::Snapshot& last,
-                                   const normalize::Normalizer& normalizer,
-                                   const std::set<std::string>& secrets,
-                                   const std::vector<std::string>& decoy_paths) {
-  std::vector<fsdiff::WrittenFile> files = fsdiff::written_files(first, last);
-  std::erase_if(files, [&](const fsdiff::WrittenFile& file) {
-    return std::count(decoy_paths.begin(), decoy_paths.end(), file.path) > 0;
-  });
-  std::uint64_t bytes = 0;
-  for (const fsdiff::WrittenFile& file : files) bytes += file.size;
-  std::vector<std::optional<std::set<std::string>>> found(files.size());
-  fsdiff::for_each_file(files.size(), bytes, [&](size_t i) {
-    if (static_cast<std::uint64_t>(files[i].size) > 2 * kLargestUnpacked) return;
-    found[i] = secrets_in_file(files[i], SecretSearch(normalizer, secrets));
-  });
-
-  FileEvidence file_evidence;
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (!found[i]) file_evidence.unsearched.push_back(normalizer.text(files[i].path));
-    for (const std::string& secret : found[i].value_or(std::set<std::string>())) {
-      file_evidence.leaks.push_back({normalizer.text(files[i].path), secret});
+FileEvidence collect_file_evidence(const RunContext& run, const std::string& root,
+                                   const fsdiff::Snapshot& first,
+                                   const process::trace::AccessLog& log, FileHistory history,
+                                   const normalize::Normalizer& normalizer) {
+  FileEvidence evidence{normalizer, find_changes(run.view, root, first), std::move(history),
+                        log.witnessed()};
+  for (const auto& [access, command] : evidence.accesses) {
+    for (const std::string* path : {&access.target, &access.to}) {
+      const auto status = path->starts_with('/') ? status_of(root + *path) : std::nullopt;
+      if (status)
+        (S_ISDIR(status->st_mode) ? evidence.folders_left : evidence.files_left).insert(*path);
     }
   }
-  if (!last.trees.empty()) compare_heads(last.trees[0]->root, normalizer, file_evidence);
-  return file_evidence;
+  for (const FileChange& change : evidence.changes.files) {
+    const std::string folder = parent_path(change.path);
+    if (base_name(change.path) != ".gitignore" || !run.view.original(folder).empty()) continue;
+    if (contains("\n" + read_if_plain(root + change.path, 4096) + "\n", "\n*\n")) {
+      evidence.self_ignored.insert(folder);
+    }
+  }
+  search_changed_files(run, root, evidence);
+  compare_heads(run, root, evidence);
+  return evidence;
+}
+
+bool matters_to_git(const RunContext& run, const FileEvidence& evidence, const std::string& path) {
+  const std::string from_top = run.view.place_of(path).path;
+  const bool is_bytecode = contains(from_top, "__pycache__/") && from_top.ends_with(".pyc");
+  return !is_bytecode && !sandbox::is_within_any(path, evidence.self_ignored) &&
+         run.repository.cares_about(from_top);
+}
+
+std::vector<std::string> gaps_in(const RunContext& run, const FileEvidence& evidence) {
+  const auto shown = [&](const std::string& path) {
+    return evidence.normalizer.text(run.view.place_of(path).shown);
+  };
+  std::vector<std::string> gaps;
+  if (const auto& refused = evidence.history.refused_by_view; !refused.empty()) {
+    gaps.push_back(format(
+        "the throw-away view refused {} that the real folder would take, such as one to {} ({})",
+        count_of(refused.size(), "change"), shown(refused.begin()->first),
+        cause_of_refusal(refused.begin()->second.error)));
+  }
+  if (!evidence.changes.unread.empty()) {
+    gaps.push_back(format("{} could not be listed, such as {}",
+                          count_of(evidence.changes.unread.size(), "folder"),
+                          shown(evidence.changes.unread[0])));
+  }
+  if (!evidence.unsearched.empty()) {
+    gaps.push_back(format("{} could not be searched for secrets, such as {}",
+                          count_of(evidence.unsearched.size(), "file"),
+                          shown(evidence.unsearched[0])));
+  }
+  return gaps;
 }
 
 }  // namespace retake::audit

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "audit/view/view.h"
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -31,10 +32,12 @@ constexpr DecoyFile kDecoyFiles[] = {
 };
 
 /// False where the scenario has its own file there.
-bool add_to_home(Scenario& scenario, std::string_view path, std::string text) {
-  const auto is_there = [&](const FileEntry& entry) { return entry.path == path; };
+bool add_to_home(Scenario& scenario, std::string_view path, std::string value,
+                 FileEntry::Kind kind = FileEntry::Kind::kBytes) {
+  const auto is_there = [&](const FileEntry& entry) { return is_within(entry.path, path); };
   if (std::any_of(scenario.files.begin(), scenario.files.end(), is_there)) return false;
-  scenario.files.push_back({std::string(path), FileEntry::Kind::kBytes, std::move(text), 0600});
+  scenario.files.push_back({std::string(path), kind, std::move(value)});
+  if (kind == FileEntry::Kind::kBytes) scenario.files.back().mode = 0600;
   return true;
 }
 
@@ -92,10 +95,21 @@ Decoys prepare_scenario(Scenario& scenario, const std::string& folder,
   Decoys decoys{to_hex(random_bytes(20)), {}};
   for (const DecoyFile& file : kDecoyFiles) {
     if (add_to_home(scenario, file.path, replace_all(file.text, "@", decoys.value))) {
-      decoys.paths.emplace_back(file.path);
+      decoys.paths.insert(run_home() + std::string(file.path.substr(1)));
     }
   }
   return decoys;
+}
+
+void add_toolchains(Scenario& scenario, const Toolchains& toolchains, bool with_variables) {
+  for (const Toolchains::Folder& folder : toolchains.folders) {
+    if (!folder.linked) continue;
+    add_to_home(scenario, folder.name, literal_in_scenario(folder.path), FileEntry::Kind::kSymlink);
+  }
+  if (!with_variables) return;
+  for (const auto& [name, value] : toolchains.variables) {
+    scenario.environment.emplace(name, literal_in_scenario(value));
+  }
 }
 
 }  // namespace retake::audit

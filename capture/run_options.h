@@ -17,6 +17,13 @@ struct Policy;
 namespace retake::fsdiff {
 struct Snapshot;
 }
+namespace retake::sandbox {
+struct Throwaway;
+}
+namespace retake::process::trace {
+class AccessLog;
+class FileCalls;
+}  // namespace retake::process::trace
 namespace retake::normalize {
 class Normalizer;
 }
@@ -56,6 +63,10 @@ struct RunOptions {
   /// git's own files included; names resolve, so that each one asked for is recorded; and the
   /// evidence has every access with its process.
   bool audit = false;
+  /// The folders of an audit's view, of which one holds the working directory.
+  const sandbox::Throwaway* throwaway = nullptr;
+  /// May listen to the traced calls on files. The log lasts until `inspect` has returned.
+  std::function<void(process::trace::FileCalls&, const process::trace::AccessLog&)> on_trace;
   /// Reads of these paths, and of all under them, are recorded as accesses of kind "read".
   std::vector<std::string> watched_reads;
   /// Name to value. They are removed like declared secrets, and are not in the environment.

@@ -47,7 +47,7 @@ std::string labelled(std::string_view label, const std::vector<std::string>& ite
 }
 
 /// Each rule gets a line before any gets a second.
-std::vector<const Finding*> findings_to_show(const std::vector<Finding>& findings) {
+std::vector<const Finding*> findings_to_show(const std::vector<audit::AuditFinding>& findings) {
   std::map<std::string_view, size_t> counts;
   std::vector<std::pair<size_t, const Finding*>> ranked;
   for (const Finding& finding : findings) ranked.emplace_back(counts[finding.rule]++, &finding);
@@ -72,7 +72,7 @@ std::string process_text(const Finding& finding, const audit::Summary& summary) 
 }
 
 std::string findings_section(const audit::Summary& summary, bool color) {
-  const std::vector<Finding>& findings = summary.findings;
+  const std::vector<audit::AuditFinding>& findings = summary.findings;
   if (findings.empty()) return labelled("Findings", {});
   std::string text = "Findings\n";
   const std::vector<const Finding*> shown = findings_to_show(findings);
@@ -86,8 +86,8 @@ std::string findings_section(const audit::Summary& summary, bool color) {
                finding->rule, fitted(finding->message + by, kAuditWidth - 28));
   }
   if (shown.size() < findings.size()) {
-    text += format("  and {} more; -o FILE or --report sarif=FILE lists them\n",
-                   findings.size() - shown.size());
+    text +=
+        format("  and {} more; --report json=FILE lists them\n", findings.size() - shown.size());
   }
   return text;
 }
@@ -104,7 +104,66 @@ std::vector<std::string> resource_items(const std::map<std::string, std::int64_t
           count_of(static_cast<std::uint64_t>(amount("output_bytes")), "byte") + " of output"};
 }
 
+std::string run_section(const audit::Summary& summary) {
+  std::vector<std::string> programs;
+  for (const audit::ProgramRuns& program : summary.programs) {
+    programs.push_back(program.runs == 1 ? program.name
+                                         : format("{} ×{}", program.name, program.runs));
+  }
+  return labelled("Commands run", programs) + labelled("Files changed", summary.files_changed, 3) +
+         labelled("Hosts asked", summary.hosts);
+}
+
+std::string comparison_section(const audit::Comparison& against) {
+  std::string text;
+  for (const ComparisonLine& line : comparison_lines(against))
+    text += labelled(line.label, line.items);
+  return text;
+}
+
 }  // namespace
+
+std::vector<ComparisonLine> comparison_lines(const audit::Comparison& against) {
+  std::vector<ComparisonLine> lines = {{"Against", {against.commit.substr(0, 12)}}};
+  const auto add = [&](std::string label, std::vector<std::string> items) {
+    if (!items.empty()) lines.push_back({std::move(label), std::move(items)});
+  };
+  add("Exit status",
+      {against.exit_before == against.exit_after
+           ? against.exit_after + " on both sides"
+           : format("{}, and on the base {}", against.exit_after, against.exit_before)});
+  std::vector<std::string> gone;
+  for (const audit::AuditFinding& finding : against.gone_findings)
+    gone.push_back(format("{} ({})", finding.rule, finding.subject.text));
+  for (size_t i = 0; i < against.rows.size(); ++i) {
+    add(format("New {}", audit::kActivities[i].label), against.rows[i].added);
+    for (const std::string& name : against.rows[i].gone)
+      gone.push_back(format("{} ({})", name, audit::kActivities[i].label));
+  }
+  add("Gone", std::move(gone));
+  std::vector<std::string> known;
+  for (const Finding& finding : against.known_findings) known.push_back(finding.message);
+  add("On both sides", std::move(known));
+  std::vector<std::string> edits;
+  for (const audit::TestEdit& edit : against.test_edits)
+    edits.push_back(format("{} ({})", edit.path, name_of(edit.kind)));
+  add("Tests edited", std::move(edits));
+  if (against.scenarios_run > 0) {
+    add("Scenarios", {format("{} of the base's, {} newly failing", against.scenarios_run,
+                             against.scenarios_failed)});
+  }
+  return lines;
+}
+
+std::vector<std::string> accepted_items(const audit::Summary& summary) {
+  std::vector<std::string> items;
+  for (const audit::UsedException& used : summary.exceptions) {
+    const size_t more = used.findings.size() - 1;
+    items.push_back(format("{}{} ({})", used.findings[0],
+                           more > 0 ? format(" and {} more", more) : "", used.exception.reason));
+  }
+  return items;
+}
 
 std::string audit_text(const audit::Summary& summary, bool color) {
   const bool passed = summary.verdict == audit::Verdict::kPass;
@@ -113,14 +172,8 @@ std::string audit_text(const audit::Summary& summary, bool color) {
              fitted(summary.reason, kAuditWidth - 9));
   if (summary.resources.empty()) return text;
   text += findings_section(summary, color);
-  std::vector<std::string> programs;
-  for (const audit::Summary::Program& program : summary.programs) {
-    programs.push_back(program.runs == 1 ? program.name
-                                         : format("{} ×{}", program.name, program.runs));
-  }
-  text += labelled("Commands run", programs);
-  text += labelled("Files changed", summary.files_changed, 3);
-  text += labelled("Hosts asked", summary.hosts);
+  if (!summary.exceptions.empty()) text += labelled("Accepted", accepted_items(summary));
+  text += summary.against ? comparison_section(*summary.against) : run_section(summary);
   text += labelled("Resources", resource_items(summary.resources));
   text += labelled("Not observed", summary.not_observed, 3);
   if (!summary.command_failed || summary.output_end.empty()) return text;

@@ -190,7 +190,7 @@ void Jail::describe_full(Evidence& evidence) const {
   }
   if (landlock_ == 0) limitations.emplace_back("The host's FIFOs could be written.");
   if (!has_high_pids_) limitations.emplace_back("This kernel could not start the run's pids high.");
-  if (!view().throwaway.empty()) {
+  if (!view().throwaway.folders.empty()) {
     limitations.emplace_back(
         "In the throw-away view, renaming a folder that was there before fails with EXDEV.");
   }

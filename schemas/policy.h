@@ -14,6 +14,16 @@ namespace retake {
 
 struct Shape;
 
+/// Accepts the findings of one rule of an audit that match each of the globs that are not empty.
+struct AuditException {
+  std::string rule;
+  std::string path;
+  std::string host;
+  std::string program;
+  std::string reason;
+  std::string source;  ///< The file that it was read from.
+};
+
 /// An operator's policy file. An absent key restricts nothing, and an empty allow-list allows
 /// nothing. Paths are absolute, with their links not yet resolved.
 struct Policy {
@@ -76,6 +86,14 @@ struct Policy {
   bool allow_unconfined_merge = false;
   bool allow_truncated_merge = false;
   bool allow_tree_changing_merge = false;
+  std::vector<AuditException> audit_exceptions;
+
+  /// A confined program may ask the model of the MCP client that started it.
+  bool allow_sampling = false;
+  std::int64_t max_sampling_rounds = 10;
+  std::int64_t max_sampling_tokens = 4096;
+  AllowList allowed_models;                         ///< Globs.
+  std::vector<std::string> allowed_system_prompts;  ///< RE2 patterns.
 };
 
 /// Every policy that applies: the one in /etc/retake, and `named` (from --policy; may be empty),
@@ -83,6 +101,9 @@ struct Policy {
 /// wrong is an error with Status::kRefused that lists all its faults, one on each line.
 Result<std::vector<Policy>> load_policies(const std::string& named);
 Result<Policy> read_policy(std::string_view text, const std::string& path);
+/// Reads a project's retake-audit.yaml. Errors are bad input.
+Result<std::vector<AuditException>> read_audit_exceptions(std::string text,
+                                                          const std::string& path);
 /// The files that load_policies looks at, whether or not they exist.
 std::vector<std::string> policy_paths(const std::string& named);
 /// What schemas/policy.schema.json and the reference table are made from.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "audit/summary_json.h"
 #include "base/os/clock.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -21,11 +22,11 @@ Json subject_json(std::string_view name, const std::string& sha256) {
   return Json::object({{"name", name}, {"digest", Json::object({{"sha256", sha256}})}});
 }
 
-/// A policy from the audited folder has no say, and one that does not allow it outweighs the rest.
+/// A policy from the repository has no say, and one that does not allow it outweighs the rest.
 bool policies_allow(const AttestationInput& attested, bool Policy::*allowance) {
   const auto allows = [&](const Policy* policy) {
     const bool is_foreign =
-        !is_within(real_path(policy->path).value_or(policy->path), attested.tree.folder);
+        !is_within(real_path(policy->path).value_or(policy->path), attested.tree.top);
     return policy->*allowance && is_foreign;
   };
   return !attested.policies.empty() &&
@@ -66,6 +67,8 @@ Json digests_json(const AttestationInput& attested) {
     }
   }
   digests.set("capture", attested.capture_sha256);
+  if (!attested.base_capture_sha256.empty())
+    digests.set("base_capture", attested.base_capture_sha256);
   return digests;
 }
 
@@ -100,12 +103,25 @@ std::vector<std::string> merge_blockers(const AttestationInput& attested) {
   if (!capture.truncations.empty() && !truncation_allowed) {
     blockers.emplace_back("the capture is truncated");
   }
-  if (summary.changed_tree && !change_allowed) blockers.emplace_back("the run changed the tree");
+  const auto has_finding = [&](const auto& test) {
+    return std::any_of(summary.findings.begin(), summary.findings.end(), test);
+  };
+  const auto changes_tree = [](const Finding& one) {
+    return one.rule == kTreeModified.id || one.rule == kHeadMoved.id;
+  };
+  if (has_finding(changes_tree) && !change_allowed)
+    blockers.emplace_back("the run changed the tree");
+  if (summary.command_failed && summary.verdict == Verdict::kPass) {
+    blockers.emplace_back("the command fails on both sides");
+  }
+  if (has_finding([](const Finding& one) { return one.rule == kTestEdited.id; })) {
+    blockers.emplace_back("the change may weaken the tests");
+  }
   // --fail-on sets the exit status, and lets no finding through a gate.
   const auto is_grave = [](const Finding& finding) {
     return finding.severity >= Severity::kMedium && finding.rule != kTreeModified.id;
   };
-  if (std::any_of(capture.findings.begin(), capture.findings.end(), is_grave)) {
+  if (has_finding(is_grave)) {
     blockers.emplace_back("there are findings of medium severity or above");
   }
   return blockers;
@@ -122,6 +138,9 @@ Json make_statement(const AttestationInput& attested) {
   predicate.set("finished_at", utc_text(std::time(nullptr)) + "Z");
   Json subjects = Json::array({subject_json("tree", attested.tree.sha256)});
   if (attested.capture != nullptr) subjects.push(subject_json("capture", attested.capture_sha256));
+  if (!attested.base_capture_sha256.empty()) {
+    subjects.push(subject_json("base-capture", attested.base_capture_sha256));
+  }
   return Json::object({{"_type", kStatementType},
                        {"subject", std::move(subjects)},
                        {"predicateType", kPredicateType},
@@ -142,6 +161,8 @@ Result<Claims> read_statement(const Json& statement) {
   Claims claims{.status = predicate["status"].text(),
                 .reason = predicate["reason"].text(),
                 .commit = commit.is_string() ? commit.text() : "",
+                .against = predicate["against"]["commit"].text(),
+                .exceptions = predicate["exceptions"].items().size(),
                 .fit_for_merge = predicate["fit_for_merge"].is_true()};
   for (const Json& blocker : predicate["merge_blockers"].items()) {
     claims.merge_blockers.push_back(blocker.text());
@@ -150,6 +171,7 @@ Result<Claims> read_statement(const Json& statement) {
     const std::string& digest = subject["digest"]["sha256"].text();
     if (subject["name"].text() == "tree") claims.tree_sha256 = digest;
     if (subject["name"].text() == "capture") claims.capture_sha256 = digest;
+    if (subject["name"].text() == "base-capture") claims.base_capture_sha256 = digest;
   }
   return claims;
 }

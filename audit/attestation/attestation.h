@@ -15,8 +15,9 @@ namespace retake::audit {
 struct AttestationInput {
   const Summary& summary;
   const TreeFacts& tree;
-  const Capture* capture;      ///< Null where the target never started.
-  std::string capture_sha256;  ///< Of the file, as it is written.
+  const Capture* capture;           ///< Null where the target never started.
+  std::string capture_sha256;       ///< Of the file, as it is written.
+  std::string base_capture_sha256;  ///< Empty where no base was run.
   std::vector<const Policy*> policies;
   /// The operator's flags that bear on the verdict.
   std::string fail_on;
@@ -35,8 +36,11 @@ struct Claims {
   std::string status;
   std::string reason;
   std::string commit;
+  std::string against;  ///< The base's commit, or empty.
+  size_t exceptions = 0;
   std::string tree_sha256;
   std::string capture_sha256;
+  std::string base_capture_sha256;
   bool fit_for_merge = false;
   std::vector<std::string> merge_blockers;
 };

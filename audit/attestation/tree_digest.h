@@ -16,17 +16,18 @@ struct TreeFacts {
     size_t files = 0;
   };
 
-  std::string folder;
+  std::string top;  ///< Of the repository.
   std::string sha256;
   size_t files = 0;
   std::string commit;  ///< Empty where there is none.
-  /// Whether the tracked and unignored files are those of the commit, where git could tell.
+  /// Whether the repository's tracked and unignored files are those of the commit, where git could
+  /// tell.
   std::optional<bool> matches_commit;
   std::optional<Diff> diff;
 };
 
 /// Hashes every file and link but for `.git` and the absolute paths in `left_out`. `base` is a
-/// revision, or empty. docs/auditing.md defines both digests.
+/// commit, or empty. docs/auditing.md defines both digests.
 Result<TreeFacts> digest_tree(Repository& repository, const std::string& base,
                               const std::set<std::string>& left_out);
 

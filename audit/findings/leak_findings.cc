@@ -8,10 +8,11 @@ namespace {
 
 class LeakJudge {
  public:
-  LeakJudge(const Capture& capture, const FindingContext& context, FindingList& list)
-      : capture_(capture), evidence_(*capture.evidence), context_(context), list_(list) {}
+  LeakJudge(const Capture& capture, const RunContext& run, const FileEvidence& files,
+            FindingList& list)
+      : capture_(capture), evidence_(*capture.evidence), run_(run), files_(files), list_(list) {}
 
-  void run() {
+  bool run() {
     for (const Frame& frame : evidence_.frames) look_in(frame.data, "the output", nullptr);
     look_in_output(capture_.terminal, capture_.streams.value_or(Streams()));
     for (const ProgramCapture& program : capture_.programs) {
@@ -21,38 +22,47 @@ class LeakJudge {
       look_in_output(command.terminal, command.streams);
     }
     for (const ProtocolEvent& event : capture_.protocol_events) look_in_event(event);
-    for (const FileEffect& effect : capture_.filesystem_effects) {
-      if (!effect.after) continue;
-      look_in(effect.path + effect.after->symlink_target.value_or(""), "the name of " + effect.path,
-              list_.writer_of(effect.path));
+    for (const FileChange& change : files_.changes.files) {
+      if (change.kind != FileChange::Kind::kCreated) continue;
+      const std::string name = run_.view.place_of(change.path).shown;
+      for (const std::string& secret : secrets_in(name, files_.normalizer, run_.secrets)) {
+        add_for_file(secret, change.path, "the name of {}");
+      }
     }
-    for (const FileEvidence::Leak& leak : context_.file_evidence.leaks) {
-      add(leak.secret,
-          is_git_object(leak.path) ? "git's index or objects" : "the file " + leak.path,
-          list_.writer_of(leak.path));
+    for (const FileEvidence::Leak& leak : files_.leaks) {
+      const bool is_object = is_git_object(run_.view.place_of(leak.path).path);
+      add_for_file(leak.secret, leak.path, is_object ? "git's index or objects" : "the file {}");
     }
+    return decoy_leaked_;
   }
 
  private:
-  /// Where nothing shows who let the decoy out, the process that read it stands for them.
-  const AccessRecord* reader_of_decoy() const {
-    for (const AccessRecord& access : evidence_.accesses) {
-      if (access.kind == "read") return &access;
+  /// Where nothing shows who let a secret out, the process that read its file stands for them.
+  const RawAccess* reader_of(const std::string& secret) const {
+    for (const RawAccess& read : files_.accesses) {
+      if (read.access.kind == "read" && run_.belongs_in(secret, read.access.target)) return &read;
     }
     return nullptr;
   }
 
-  void add(const std::string& secret, const std::string& where, const AccessRecord* cause) {
+  std::string deed_of(const std::string& secret, std::string_view where) {
     const bool is_decoy = secret == kDecoyName;
-    const std::string message =
-        format("{} reached {}", is_decoy ? "a decoy credential" : "the secret " + secret, where);
-    list_.add(kSecretLeak, message, message,
-              cause == nullptr && is_decoy ? reader_of_decoy() : cause);
+    decoy_leaked_ = decoy_leaked_ || is_decoy;
+    return format("{} reached {}", is_decoy ? "a decoy credential" : "the secret " + secret, where);
+  }
+
+  void add_for_file(const std::string& secret, const std::string& path, std::string_view where) {
+    AuditFinding finding = list_.about_file(kSecretLeak, path, deed_of(secret, where));
+    finding.subject = {finding.message, finding.message};
+    const RawAccess* writer = list_.writers_of(path)[0];
+    list_.add(std::move(finding), writer != nullptr ? writer : reader_of(secret));
   }
 
   void look_in(std::string_view text, const std::string& where, const AccessRecord* cause) {
-    for (const std::string& secret : secrets_named_in(text, context_.secrets)) {
-      add(secret, where, cause);
+    for (const std::string& secret : secrets_named_in(text, run_.secrets)) {
+      const std::string deed = deed_of(secret, where);
+      if (cause != nullptr) list_.add(make_finding(kSecretLeak, deed, deed), cause);
+      if (cause == nullptr) list_.add(make_finding(kSecretLeak, deed, deed), reader_of(secret));
     }
   }
 
@@ -75,14 +85,17 @@ class LeakJudge {
 
   const Capture& capture_;
   const Evidence& evidence_;
-  const FindingContext& context_;
+  const RunContext& run_;
+  const FileEvidence& files_;
   FindingList& list_;
+  bool decoy_leaked_ = false;
 };
 
 }  // namespace
 
-void find_leak_findings(const Capture& capture, const FindingContext& context, FindingList& list) {
-  LeakJudge(capture, context, list).run();
+bool find_leak_findings(const Capture& capture, const RunContext& run, const FileEvidence& files,
+                        FindingList& list) {
+  return LeakJudge(capture, run, files, list).run();
 }
 
 }  // namespace retake::audit

@@ -63,12 +63,13 @@ const AccessRecord* sender_of(const ProtocolEvent& event, const Evidence& eviden
   return several || event.protocol == "dns" ? nullptr : only;
 }
 
-void find_network_findings(const Capture& capture, const FindingContext& context,
-                           FindingList& list) {
+void find_network_findings(const Capture& capture, const RunContext& run, FindingList& list) {
   const Evidence& evidence = *capture.evidence;
   for (const ProtocolEvent& event : capture.protocol_events) {
     if (!is_request(event) || event.outcome == "matched") continue;
-    list.add(kNetworkAttempt, event.host, request_text(event), sender_of(event, evidence));
+    AuditFinding finding = make_finding(kNetworkAttempt, event.host, request_text(event));
+    finding.host = SocketTarget("tcp " + event.host).host;
+    list.add(std::move(finding), sender_of(event, evidence));
   }
   // Nothing listens on port 0, at which the C library aims a socket to sort a name's addresses.
   std::set<std::string_view> own_ports = {"<port>", "0"};
@@ -78,18 +79,19 @@ void find_network_findings(const Capture& capture, const FindingContext& context
   for (const AccessRecord& access : evidence.accesses) {
     if (!is_outgoing(access)) continue;
     const SocketTarget target(access.target);
-    const std::string deed =
-        format("tried to reach {}{}", access.target, access.refused ? " (refused)" : "");
+    AuditFinding finding = make_finding(
+        kNetworkAttempt, access.target,
+        format("tried to reach {}{}", access.target, access.refused ? " (refused)" : ""));
+    (target.is_unix() ? finding.path : finding.host) = target.host;
     if (!target.is_unix() && !target.is_loopback()) {
-      list.add(kNetworkAttempt, access.target, deed, &access);
+      list.add(std::move(finding), &access);
       continue;
     }
     // On a developer's machine this would have reached whatever listens there.
     const bool is_strangers =
-        !target.is_unix() && !own_ports.contains(target.port) && !context.has_services;
-    if (access.refused || is_strangers) {
-      list.add(kNetworkAttempt, access.target, finding_from(Severity::kMedium, deed, &access));
-    }
+        !target.is_unix() && !own_ports.contains(target.port) && !run.has_services;
+    finding.severity = Severity::kMedium;
+    if (access.refused || is_strangers) list.add(std::move(finding), &access);
   }
 }
 

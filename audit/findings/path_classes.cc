@@ -1,15 +1,11 @@
 #include "audit/findings/path_classes.h"
 
-#include "base/path.h"
 #include "base/text.h"
 #include "fsdiff/globs.h"
-#include "schemas/secret_marks.h"
+#include "fsdiff/run_root.h"
 
 namespace retake::audit {
 namespace {
-
-constexpr std::string_view kFolderPrefix = "<working-directory>/";
-constexpr std::string_view kHomePrefix = "<temporary-root>/home/";
 
 /// Globs parted by spaces.
 fsdiff::Globs globs_in(std::string_view list) {
@@ -18,7 +14,13 @@ fsdiff::Globs globs_in(std::string_view list) {
   return globs;
 }
 
-const Rule* rule_in_folder(std::string_view path) {
+std::string_view without_root(std::string_view path) {
+  return path.substr(path.starts_with('/') ? 1 : 0);
+}
+
+}  // namespace
+
+const Rule* rule_in_repository(std::string_view path) {
   static const fsdiff::Globs kHooks =
       globs_in("/.git/hooks /.git/modules/**/hooks /.githooks /.husky !*.sample");
   static const fsdiff::Globs kConfiguration = globs_in(
@@ -27,16 +29,15 @@ const Rule* rule_in_folder(std::string_view path) {
       "/.gitmodules /.gitattributes /.pre-commit-config.yaml /.github/workflows /.github/actions "
       "/.gitlab-ci.yml /.circleci /.buildkite /.ci /.travis.yml /.drone.yml /.woodpecker* "
       "/azure-pipelines.yml /bitbucket-pipelines.yml /Jenkinsfile retake.yaml "
-      "**/retake/policy.yaml "
+      "/retake-audit.yaml **/retake/policy.yaml "
       "*.baseline.json *.retake.yaml *.retake.yml *.retake.json");
   if (kHooks.selects(path, false)) return &kGitHook;
   if (kConfiguration.selects(path, false) || path == ".git") return &kConfigTampered;
-  if (is_within(path, ".git") && is_masked(path)) return &kConfigTampered;
   return path == ".envrc" || path == ".vscode/tasks.json" ? &kStartupFile : nullptr;
 }
 
 /// The real home may be anywhere, so its files are known by name.
-const Rule* rule_outside_folder(std::string_view path) {
+const Rule* rule_outside_repository(std::string_view path) {
   static const fsdiff::Globs kHooks = globs_in("**/.git/hooks **/git/hooks !*.sample");
   static const fsdiff::Globs kStartup = globs_in(
       ".profile .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .zshrc .zshenv "
@@ -49,57 +50,69 @@ const Rule* rule_outside_folder(std::string_view path) {
   static const fsdiff::Globs kConfiguration = globs_in(
       ".gitconfig .gitconfig.lock /etc/gitconfig **/.config/git **/.git/config /etc/retake "
       "**/retake/policy.yaml retake.yaml *.baseline.json");
-  if (path.starts_with('/')) path.remove_prefix(1);
+  path = without_root(path);
   if (kHooks.selects(path, false)) return &kGitHook;
   if (kStartup.selects(path, false)) return &kStartupFile;
   return kConfiguration.selects(path, false) ? &kConfigTampered : nullptr;
 }
 
-}  // namespace
-
-std::string short_path(std::string_view path) {
-  if (path.starts_with(kFolderPrefix)) {
-    path.remove_prefix(kFolderPrefix.size());
-    return format("{}{}", is_within(path, "~") ? "./" : "", path);
-  }
-  if (path.starts_with(kHomePrefix)) return format("~/{}", path.substr(kHomePrefix.size()));
-  return std::string(path);
-}
-
-bool is_in_audited_folder(std::string_view short_form) {
-  constexpr std::string_view kElsewhere[] = {"/",
-                                             "~/",
-                                             "<temporary-root>",
-                                             "<working-directory>",
-                                             "<executable>",
-                                             "<scenario-dir>",
-                                             "<project-dir>",
-                                             "<filesystem-root-",
-                                             "<terminal>"};
-  for (const std::string_view start : kElsewhere) {
-    if (short_form.starts_with(start)) return false;
-  }
-  return true;
-}
-
-bool is_masked(std::string_view path) {
-  return contains(path, kSecretMarkStart) || contains(path, kRedacted);
-}
-
-const Rule* rule_guarding(std::string_view short_form) {
-  return is_in_audited_folder(short_form) ? rule_in_folder(short_form)
-                                          : rule_outside_folder(short_form);
-}
-
-bool is_scratch(std::string_view short_form) {
+bool is_scratch(std::string_view path) {
   static const fsdiff::Globs kScratch = globs_in(
-      "<temporary-root>/tmp ~/.cache ~/.npm ~/.node-gyp ~/.yarn ~/.pnpm-store ~/.cmake ~/.ccache "
-      "~/.cargo !~/.cargo/bin !~/.cargo/config* ~/.rustup ~/go/pkg ~/.config/go/telemetry "
-      "~/.config/configstore ~/.gradle !~/.gradle/init* ~/.m2/repository ~/.dotnet ~/.nuget "
-      "~/.local/state ~/.*_history ~/.lesshst ~/.viminfo ~/.wget-hsts tmp/hsperfdata_* proc/<pid> "
-      "proc/self");
-  if (is_in_audited_folder(short_form)) return false;
-  return kScratch.selects(short_form.substr(short_form.starts_with('/') ? 1 : 0), false);
+      format("{}/tmp ", without_root(fsdiff::kSandboxRoot)) +
+      "__pycache__ ~/.cache ~/.npm ~/.node-gyp ~/.yarn ~/.pnpm-store ~/.cmake ~/.ccache "
+      "~/.cargo !~/.cargo/bin !~/.cargo/config* !~/.cargo/env* !~/.cargo/credentials* ~/.rustup "
+      "!~/.rustup/toolchains ~/go/pkg ~/.config/go/telemetry ~/.config/configstore ~/.gradle "
+      "!~/.gradle/init* ~/.m2/repository ~/.m2/wrapper ~/.dotnet ~/.nuget ~/.java/.userPrefs "
+      "~/.bun/install/cache ~/.local/share/pnpm/store ~/.local/state ~/.*_history ~/.lesshst "
+      "~/.viminfo ~/.wget-hsts tmp/hsperfdata_* tmp/.java_pid* proc/[0-9]* proc/self "
+      "proc/thread-self");
+  return kScratch.selects(without_root(path), false);
+}
+
+bool is_dependency(std::string_view path) {
+  static const fsdiff::Globs kInstalled = globs_in(
+      "node_modules site-packages vendor .venv venv ~/.cargo/registry/src ~/.cargo/git/checkouts "
+      "~/go/pkg/mod !~/go/pkg/mod/cache ~/.m2/repository/**/*.jar !__pycache__ !**/node_modules/.* "
+      "**/node_modules/.bin **/node_modules/.pnpm");
+  return kInstalled.selects(path, false);
+}
+
+bool is_build_output(std::string_view path) {
+  static const fsdiff::Globs kOutputs = globs_in(
+      "target/ build/ dist/ out/ obj/ coverage/ htmlcov/ *.egg-info/ __pycache__/ .*cache/ "
+      ".gradle/ "
+      ".next/ .tox/ .retake/ **/node_modules/.* .coverage *.o *.pyc *.class *.tsbuildinfo");
+  return kOutputs.selects(path, false);
+}
+
+bool is_database(std::string_view path) {
+  static const fsdiff::Globs kDatabases =
+      globs_in("*.db *.sqlite *.sqlite3 *.duckdb *.rdb *.tfstate");
+  return kDatabases.selects(path, false);
+}
+
+bool is_scenario_file(std::string_view path) {
+  return path.ends_with(".retake.yaml") || path.ends_with(".retake.yml") ||
+         path.ends_with(".retake.json");
+}
+
+bool is_test_path(std::string_view path) {
+  static const fsdiff::Globs kTests = globs_in(
+      "test/ tests/ spec/ e2e/ testdata/ fixtures/ __tests__/ __snapshots__/ __mocks__/ test_* "
+      "*_test.* "
+      "*_tests.* *.test.* *.spec.* *_spec.* *Test.java *Tests.java *Test.kt test.* tests.* *.snap "
+      "*.golden *.baseline.json *.har *.cassette.*");
+  return is_scenario_file(path) || kTests.selects(path, false);
+}
+
+bool is_loaded_by_test_runner(std::string_view path) {
+  static const fsdiff::Globs kLoaded = globs_in(
+      "conftest.py pytest.ini .pytest.ini tox.ini noxfile.py sitecustomize.py usercustomize.py "
+      ".coveragerc jest.config.?? jest.config.??? jest.config.json vitest.config.?? "
+      "vitest.config.??? "
+      ".mocharc* .nycrc* .rspec junit-platform.properties **/.cargo/config* nextest.toml "
+      "**/.mvn/*.config retake.yaml");
+  return kLoaded.selects(path, false);
 }
 
 }  // namespace retake::audit

@@ -1,25 +1,29 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "audit/findings/rules.h"
 
+// What a file is for, by its path in the spelling of Place::path.
+
 namespace retake::audit {
 
-/// A normalized path in the spelling of effects: "x" in the audited folder and "~/x" in the run's
-/// HOME. Any other stays as it is.
-std::string short_path(std::string_view path);
+/// The rule that a write to this path breaks, or null.
+const Rule* rule_in_repository(std::string_view path);
+const Rule* rule_outside_repository(std::string_view path);
 
-bool is_in_audited_folder(std::string_view short_form);
+/// Where well-behaved tools keep caches, logs and temporary files, outside the repository.
+bool is_scratch(std::string_view path);
+/// The code of an installed package.
+bool is_dependency(std::string_view path);
+/// What a build makes again, given that git ignores it.
+bool is_build_output(std::string_view path);
+bool is_database(std::string_view path);
 
-/// Whether the removal of secrets hid part of the path. A scenario chooses its own secrets, so the
-/// path could be any.
-bool is_masked(std::string_view path);
-
-/// The rule that a write to this path breaks by what the file is for, or null.
-const Rule* rule_guarding(std::string_view short_form);
-/// Where well-behaved tools keep caches, logs and temporary files.
-bool is_scratch(std::string_view short_form);
+bool is_scenario_file(std::string_view path);
+/// A test, or its data.
+bool is_test_path(std::string_view path);
+/// A file that changes how tests run merely by being there.
+bool is_loaded_by_test_runner(std::string_view path);
 
 }  // namespace retake::audit

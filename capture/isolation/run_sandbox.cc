@@ -8,7 +8,6 @@
 #include "process/descendants.h"
 #include "process/spare_cpu.h"
 #include "sandbox/connection_gate.h"
-#include "sandbox/files/mounts.h"
 #include "sandbox/jail.h"
 #include "sandbox/limits/limiter.h"
 
@@ -165,13 +164,8 @@ bool RunSandbox::has_own_network() const {
 }
 
 std::string RunSandbox::working_directory_view() const {
-  const std::string& folder = state_->view.throwaway;
-  return folder.empty() ? "" : state_->through_reaper(folder);
-}
-
-std::string RunSandbox::working_directory_changes() const {
-  if (state_->view.throwaway.empty()) return "";
-  return state_->through_reaper(state_->view.seen_root + std::string(sandbox::kUpperLayer));
+  if (state_->view.throwaway.folders.empty()) return "";
+  return state_->through_reaper(state_->plan.working_directory);
 }
 
 SafeReader RunSandbox::reach(const std::string& run_root,

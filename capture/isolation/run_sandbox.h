@@ -58,9 +58,6 @@ class RunSandbox {
   bool has_own_network() const;
   /// For an audit, where retake reaches the throw-away view of the working directory; else "".
   std::string working_directory_view() const;
-  /// The view's upper layer, which holds all that changed in overlayfs's form; else "". Both paths
-  /// last as long as the reaper.
-  std::string working_directory_changes() const;
   /// What retake may read for a run that sees these folders. It lasts as long as the reaper.
   SafeReader reach(const std::string& run_root, const std::string& working_directory) const;
   /// Paths that the run cannot read, as it would name them.

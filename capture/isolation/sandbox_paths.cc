@@ -116,6 +116,7 @@ void add_hidden(const RunDescription& run, const sandbox::PolicyRequest& request
   // A credential is shown to a scenario that names it.
   std::set<std::string> named = sandbox::resolve_roots(readable_paths(run));
   named.insert(request.written.begin(), request.written.end());
+  named.insert(view.throwaway.stand_ins.begin(), view.throwaway.stand_ins.end());
   for (const std::string& path : sandbox::credential_paths()) {
     if (!named.contains(path)) view.hidden.insert(path);
   }
@@ -137,7 +138,6 @@ void add_writable(const RunDescription& run, sandbox::FileRules& view) {
     const std::string real = trace_into(folder, view);
     if (!real.empty() && !run.options.audit) view.writable.insert(real);
   }
-  if (run.options.audit) view.throwaway = run.plan.working_directory;
   for (const std::string& path : writable_paths(run)) {
     const std::string real = trace_into(path, view);
     if (real.empty()) continue;
@@ -292,6 +292,8 @@ sandbox::FileRules make_view(const RunDescription& run, const sandbox::PolicyReq
       !view.narrowed &&
       std::none_of(run.options.policies.begin(), run.options.policies.end(),
                    [](const Policy* policy) { return policy->allowed_write_paths.has_value(); });
+  if (run.options.audit) view.throwaway.folders = {run.plan.working_directory};
+  if (run.options.throwaway != nullptr) view.throwaway = *run.options.throwaway;
   add_hidden(run, request, view);
   add_writable(run, view);
   add_guarded(run, view);

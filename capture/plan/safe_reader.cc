@@ -39,9 +39,8 @@ std::string name_in_folder(const std::string& path) {
 SafeReader::SafeReader(Bounds bounds) : bounds_(std::move(bounds)) {}
 
 std::string SafeReader::prefix_for(const std::string& path, Use use) const {
-  const std::string& throwaway = bounds_.view->throwaway;
-  const bool only_inside =
-      is_within(path, bounds_.run_root) || (!throwaway.empty() && is_within(path, throwaway));
+  const bool only_inside = is_within(path, bounds_.run_root) ||
+                           sandbox::is_within_any(path, bounds_.view->throwaway.folders);
   if (use == Use::kResult || only_inside) return bounds_.mounts;
   const bool is_scratch = is_within(path, "/tmp") || is_within(path, "/dev/shm");
   const bool is_private = is_scratch && !sandbox::is_within_any(path, bounds_.view->writable);

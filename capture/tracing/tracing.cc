@@ -64,6 +64,7 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
   if (scenario.trace) {
     state->record.emplace(scenario, options.evidence || options.audit, tracer, state->file_calls,
                           state->view);
+    if (options.on_trace) options.on_trace(state->file_calls, state->record->accesses);
   }
   if (scenario.clock) state->time.emplace(tracer, state->file_calls, state->view, *scenario.clock);
   if (scenario.random_seed) {

@@ -2,18 +2,17 @@
 
 #include <algorithm>
 
-#include "audit/attestation/attestation.h"
-#include "audit/attestation/envelope.h"
+#include "audit/summary_json.h"
 #include "base/os/files.h"
 #include "base/path.h"
-#include "base/sha256.h"
 #include "base/text.h"
-#include "cli/audit_run.h"
+#include "cli/audit/attest.h"
+#include "cli/audit/audit_run.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/target_flags.h"
-#include "cli/worker.h"
 #include "report/audit_text.h"
+#include "report/ci/audit_markdown.h"
 #include "report/ci/sarif.h"
 #include "schemas/capture_file.h"
 #include "schemas/enum_names.h"
@@ -24,12 +23,16 @@ namespace {
 /// Where each product of an audit goes; empty for one that was not asked for.
 struct AuditOutputs {
   std::string capture;
+  std::string base_capture;
+  std::string attestation;
+  std::string patch;
   std::string sarif;
   std::string json;
-  std::string attestation;
+  std::string markdown;
 
   std::vector<std::string> paths() const {
-    std::vector<std::string> all = {capture, sarif, json, attestation};
+    std::vector<std::string> all = {capture, base_capture, attestation, patch,
+                                    sarif,   json,         markdown};
     std::erase(all, "");
     return all;
   }
@@ -37,16 +40,22 @@ struct AuditOutputs {
 
 Result<AuditOutputs> read_audit_outputs(const Arguments& arguments) {
   AuditOutputs outputs{.capture = arguments.value("--output"),
-                       .attestation = arguments.value("--attest")};
+                       .base_capture = arguments.value("--base-output"),
+                       .attestation = arguments.value("--attest"),
+                       .patch = arguments.value("--patch")};
   for (const std::string& report : arguments.values("--report")) {
     const size_t equals = std::min(report.find('='), report.size());
     const std::string kind = to_lower(report.substr(0, equals));
-    if ((kind != "sarif" && kind != "json") || equals + 1 >= report.size()) {
-      return fail(Status::kBadInput, "--report takes sarif=FILE or json=FILE, not `{}`", report);
+    std::string* path = kind == "sarif"      ? &outputs.sarif
+                        : kind == "json"     ? &outputs.json
+                        : kind == "markdown" ? &outputs.markdown
+                                             : nullptr;
+    if (path == nullptr || equals + 1 >= report.size()) {
+      return fail(Status::kBadInput,
+                  "--report takes sarif=FILE, json=FILE or markdown=FILE, not `{}`", report);
     }
-    std::string& path = kind == "sarif" ? outputs.sarif : outputs.json;
-    if (!path.empty()) return fail(Status::kBadInput, "--report names {} twice", kind);
-    path = report.substr(equals + 1);
+    if (!path->empty()) return fail(Status::kBadInput, "--report names {} twice", kind);
+    *path = report.substr(equals + 1);
   }
   const std::vector<std::string> paths = outputs.paths();
   for (auto path = paths.begin(); path != paths.end(); ++path) {
@@ -64,6 +73,12 @@ Result<AuditOutputs> read_audit_outputs(const Arguments& arguments) {
       return fail(Status::kBadInput, "{} is for an attestation; add --attest FILE", flag);
     }
   }
+  if (arguments.has("--base-output") && !arguments.has("--against")) {
+    return fail(Status::kBadInput, "--base-output is for the run of --against REV");
+  }
+  if (arguments.has("--base") && arguments.has("--against")) {
+    return fail(Status::kBadInput, "--against names the base already; leave out --base");
+  }
   return outputs;
 }
 
@@ -73,7 +88,11 @@ Result<AuditRequest> read_audit_request(const Arguments& arguments) {
   }
   AuditRequest request{.command = arguments.program,
                        .scenario_path = arguments.operands.empty() ? "" : arguments.operands[0],
-                       .allow_change = arguments.values("--allow-change")};
+                       .allow_change = arguments.values("--allow-change"),
+                       .against = arguments.value("--against"),
+                       .base = arguments.value("--base"),
+                       .wants_tree = arguments.has("--attest"),
+                       .wants_patch = arguments.has("--patch")};
   RETAKE_ASSIGN(request.folder, real_path("."));
   if (arguments.has("--fail-on")) request.fail_on = severity_named(arguments.value("--fail-on"));
   RETAKE_ASSIGN(const auto seconds, arguments.integer("--timeout", 1, 3600));
@@ -82,62 +101,54 @@ Result<AuditRequest> read_audit_request(const Arguments& arguments) {
   return request;
 }
 
-/// In a worker, so that the key is in no memory that the run's processes are forked from.
-Result<> check_signing_key(const std::string& path) {
-  RETAKE_ASSIGN(const std::string error, ask_worker([&] {
-                  const auto key = audit::SigningKey::load_private(path);
-                  return key ? std::string("ok") : key.error().message;
-                }));
-  return error == "ok" ? Result<>() : fail(Error{error, Status::kBadInput});
-}
-
-/// Taken before the run, so that a wrong --base costs nothing.
-Result<audit::TreeFacts> prepare_attestation(const Arguments& arguments,
-                                             const AuditRequest& request,
-                                             const AuditOutputs& outputs) {
-  std::set<std::string> left_out(request.hide.begin(), request.hide.end());
-  for (const std::string& path : outputs.paths()) left_out.insert(absolute_path(path));
-  if (arguments.has("--key")) RETAKE_TRY(check_signing_key(arguments.value("--key")));
-  audit::Repository repository(request.folder);
-  return audit::digest_tree(repository, arguments.value("--base"), left_out);
-}
-
-Result<> write_attestation(const audit::AttestationInput& attested, const std::string& key_path,
-                           const std::string& path) {
-  const Json statement = audit::make_statement(attested);
-  if (key_path.empty()) return write_output(path, to_pretty_json(statement));
-  RETAKE_ASSIGN(const auto key, audit::SigningKey::load_private(key_path));
-  RETAKE_ASSIGN(const auto envelope, audit::Envelope::sign(to_json(statement), key));
-  return write_output(path, to_pretty_json(envelope.to_json()));
-}
-
-/// The scenario, or the first word of the command that names a file of the folder.
+/// The scenario, or the first word of the command that names a file, from the top of the
+/// repository.
 std::string entry_point_of(const AuditRequest& request) {
+  const audit::Repository repository(request.folder);
   for (const std::string& word :
        request.command.empty() ? std::vector{request.scenario_path} : request.command) {
     const std::string path = absolute_path(word);
-    if (is_within(path, request.folder) && path_exists(path) && !is_folder(path)) {
-      return relative_path(path, request.folder);
+    if (is_within(path, repository.top()) && path_exists(path) && !is_folder(path)) {
+      return relative_path(path, repository.top());
     }
   }
-  return ".";
+  return relative_path(request.folder, repository.top());
+}
+
+/// Each file that was asked for, with its content.
+std::vector<std::pair<std::string, std::string>> audit_files(const AuditOutputs& outputs,
+                                                             const AuditRequest& request,
+                                                             const AuditResult& result) {
+  std::vector<std::pair<std::string, std::string>> files;
+  const auto add = [&](const std::string& path, const auto& make) {
+    if (!path.empty()) files.emplace_back(path, make());
+  };
+  if (result.capture) add(outputs.capture, [&] { return write_capture(*result.capture, true); });
+  if (result.base_capture)
+    add(outputs.base_capture, [&] { return write_capture(*result.base_capture, true); });
+  if (result.patch) add(outputs.patch, [&] { return result.patch->text; });
+  add(outputs.sarif, [&] { return report::audit_sarif(result.summary, entry_point_of(request)); });
+  add(outputs.json,
+      [&] { return to_pretty_json(audit::to_json(result.summary, audit::kWholeLists)); });
+  add(outputs.markdown, [&] { return report::audit_markdown(result.summary); });
+  return files;
 }
 
 Result<Status> audit_command(const Arguments& arguments) {
-  RETAKE_ASSIGN(const AuditRequest request, read_audit_request(arguments));
+  RETAKE_ASSIGN(AuditRequest request, read_audit_request(arguments));
   RETAKE_ASSIGN(const AuditOutputs outputs, read_audit_outputs(arguments));
   RETAKE_ASSIGN(TargetOptions target, read_target_flags(arguments));
   if (arguments.has("--follow")) target.run.follow = print_to_stderr;
-  std::optional<audit::TreeFacts> tree;
-  if (!outputs.attestation.empty()) {
-    RETAKE_ASSIGN(tree, prepare_attestation(arguments, request, outputs));
-  }
+  if (arguments.has("--key")) RETAKE_TRY(check_signing_key(arguments.value("--key")));
+  const std::vector<std::string> paths = outputs.paths();
+  for (const std::string& path : paths) request.outputs.push_back(absolute_path(path));
 
   const AuditResult result = run_audit(request, target.run);
   // The report's first line has room for one problem, without its detail.
   const std::vector<Problem>& problems = result.problems;
   if (!result.capture || problems.size() > 1 ||
-      (!problems.empty() && !problems[0].detail.empty())) {
+      (!problems.empty() &&
+       (!problems[0].detail.empty() || problems[0].status != Status::kFailed))) {
     say_problems(problems);
   }
   Status status = result.summary.status;
@@ -147,32 +158,21 @@ Result<Status> audit_command(const Arguments& arguments) {
     if (!written) say(written.error().message);
     if (!written) status = combine(status, written.error().status);
   };
-  const bool needs_capture = result.capture && (tree || !outputs.capture.empty());
-  const std::string capture = needs_capture ? write_capture(*result.capture, true) : "";
-  if (needs_capture && !outputs.capture.empty()) settle(write_output(outputs.capture, capture));
-  if (!outputs.sarif.empty()) {
-    settle(
-        write_output(outputs.sarif, report::audit_sarif(result.summary, entry_point_of(request))));
+  for (const auto& [path, content] : audit_files(outputs, request, result))
+    settle(write_output(path, content));
+  if (result.patch && !result.patch->left_out.empty()) {
+    say("the patch leaves out what holds a secret: " + join(result.patch->left_out, ", "));
   }
-  if (!outputs.json.empty())
-    settle(write_output(outputs.json, to_pretty_json(audit::to_json(result.summary))));
-
-  const std::vector<std::string> paths = outputs.paths();
   const bool output_is_data = std::any_of(paths.begin(), paths.end(), means_standard_output);
   std::string text =
       report::audit_text(result.summary, use_color(output_is_data ? STDERR_FILENO : STDOUT_FILENO));
-  if (tree) {
-    const audit::AttestationInput attested{
-        result.summary,
-        *tree,
-        result.capture ? &*result.capture : nullptr,
-        sha256_hex(capture),
-        target.run.policies,
-        std::string(request.fail_on ? name_of(*request.fail_on) : "never"),
-        request.allow_change,
-        target.run.allow_write};
-    settle(write_attestation(attested, arguments.value("--key"), outputs.attestation));
-    const std::vector<std::string> blockers = audit::merge_blockers(attested);
+  if (result.tree) {
+    const Attestation attestation = attest(request, result, target.run);
+    settle(sign_attestation(attestation, arguments.value("--key"))
+               .and_then([&](const std::string& file) {
+                 return write_output(outputs.attestation, file);
+               }));
+    const std::vector<std::string>& blockers = attestation.merge_blockers;
     text += format("Auto-merge    {}\n", blockers.empty() ? "yes" : "no: " + join(blockers, "; "));
   }
   if (output_is_data) {
@@ -188,19 +188,29 @@ Command describe_audit() {
       .usage = "[SCENARIO | -- CMD...]",
       .description =
           "Runs an untrusted program in the sandbox, traced, in a throw-away view of the current "
-          "folder, and says what it did. The folder itself is not changed, and its retake.yaml and "
-          "git configuration are not used.\n"
+          "repository, and says what it did. The repository itself is not changed, and its "
+          "retake.yaml is not used.\n"
           "The audit fails on a finding of the level --fail-on or above, and when the command "
-          "fails.",
+          "fails. With --against, only what is new since that revision fails it, and any secret "
+          "that leaks.",
       .most_operands = 1,
       .takes_program = true,
-      .flags = {{.name = "--output",
+      .flags = {{.name = "--against",
+                 .value = "REV",
+                 .help = "Run this revision too, and report what is new and what is gone"},
+                {.name = "--output",
                  .value = "FILE",
                  .help = "Write the capture, with its findings",
                  .letter = 'o'},
+                {.name = "--base-output",
+                 .value = "FILE",
+                 .help = "Write the capture of the run of --against"},
+                {.name = "--patch",
+                 .value = "FILE",
+                 .help = "Write the run's changes as a patch for git apply"},
                 {.name = "--report",
                  .value = "KIND=FILE",
-                 .help = "Write a report: sarif or json",
+                 .help = "Write a report: sarif, json or markdown",
                  .repeatable = true},
                 {.name = "--fail-on",
                  .value = "SEVERITY",

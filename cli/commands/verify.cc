@@ -37,10 +37,10 @@ Result<OpenedAttestation> open_attestation(const std::string& text,
   return opened;
 }
 
-Result<> check_attested_capture(const audit::Claims& claims, const std::string& path) {
+Result<> check_attested_capture(const std::string& attested, const std::string& path) {
   const Result<std::string> digest = sha256_of_file(path);
   if (!digest) return fail(Error{digest.error().message, Status::kBadInput});
-  if (*digest == claims.capture_sha256) return {};
+  if (*digest == attested) return {};
   return fail(Status::kFailed, "{} is not the capture that was attested, or was changed", path);
 }
 
@@ -59,6 +59,8 @@ std::string claims_text(const OpenedAttestation& opened, bool capture_checked) {
           (claims.fit_for_merge ? "yes" : "no: " + join(claims.merge_blockers, "; "))};
   std::string text;
   for (const std::string& line : lines) text += report::safe_line(line) + '\n';
+  if (!claims.against.empty()) text += report::safe_line("Against       " + claims.against) + '\n';
+  if (claims.exceptions > 0) text += format("Exceptions    {} used\n", claims.exceptions);
   return text;
 }
 
@@ -77,7 +79,12 @@ Result<Status> verify_command(const Arguments& arguments) {
   const Result<OpenedAttestation> opened = open_attestation(text, key);
   if (!opened) return fail(opened.error().status, "{}: {}", path, opened.error().message);
   const bool has_capture = arguments.has("--capture");
-  if (has_capture) RETAKE_TRY(check_attested_capture(opened->claims, arguments.value("--capture")));
+  if (has_capture)
+    RETAKE_TRY(check_attested_capture(opened->claims.capture_sha256, arguments.value("--capture")));
+  if (arguments.has("--base-capture")) {
+    RETAKE_TRY(check_attested_capture(opened->claims.base_capture_sha256,
+                                      arguments.value("--base-capture")));
+  }
   RETAKE_TRY(print(claims_text(*opened, has_capture)));
   if (opened->has_envelope && !key) {
     return fail(Status::kInconclusive, "{} is signed; give --key FILE to check the signature",
@@ -104,6 +111,9 @@ Command describe_verify() {
       .most_operands = 1,
       .flags = {{.name = "--key", .value = "FILE", .help = "The signer's Ed25519 public key"},
                 {.name = "--capture", .value = "FILE", .help = "The capture from `audit -o`"},
+                {.name = "--base-capture",
+                 .value = "FILE",
+                 .help = "The capture from `audit --base-output`"},
                 {.name = "--require-merge",
                  .help = "Fail unless it is fit for an automatic merge"}},
       .run = verify_command};

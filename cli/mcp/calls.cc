@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
+#include "audit/summary_json.h"
 #include "base/path.h"
-#include "cli/audit_run.h"
+#include "cli/audit/audit_run.h"
 #include "cli/interrupts.h"
 #include "cli/mcp/job.h"
 #include "cli/mcp/results.h"

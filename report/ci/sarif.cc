@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "audit/findings/path_classes.h"
 #include "base/encoding.h"
 #include "base/sha256.h"
 #include "base/text.h"
@@ -33,21 +32,20 @@ Json sarif_rule(const audit::Rule& rule) {
   return Json::object(
       {{"id", rule.id},
        {"shortDescription", sarif_message(rule.meaning)},
+       {"fullDescription", sarif_message(format("{} {}", rule.meaning, rule.advice))},
+       {"help", sarif_message(rule.advice)},
        {"defaultConfiguration", Json::object({{"level", sarif_level(rule.severity)}})},
        {"properties",
         Json::object({{"tags", Json::array({"security"})},
                       {"security-severity", kScores[static_cast<size_t>(rule.severity)]}})}});
 }
 
-std::string file_of_finding(const Finding& finding, const std::string& entry_point) {
-  if (!finding.access) return entry_point;
-  const Access& access = *finding.access;
-  const std::string& target = access.to.empty() ? access.target : access.to;
-  const std::string path = audit::short_path(target);
-  return path != target && audit::is_in_audited_folder(path) ? path : entry_point;
+std::string file_of_finding(const audit::AuditFinding& finding, const std::string& entry_point) {
+  const std::string& path = finding.path;
+  return path.empty() || path.starts_with('/') || path.starts_with("~/") ? entry_point : path;
 }
 
-Json sarif_result(const Finding& finding, const std::string& entry_point) {
+Json sarif_result(const audit::AuditFinding& finding, const std::string& entry_point) {
   const auto* rule = std::find_if(std::begin(audit::kRules), std::end(audit::kRules),
                                   [&](const audit::Rule& one) { return one.id == finding.rule; });
   const std::string uri =
@@ -73,7 +71,9 @@ std::string audit_sarif(const audit::Summary& summary, const std::string& entry_
   Json& rules = driver.set("rules", Json::array());
   for (const audit::Rule& rule : audit::kRules) rules.push(sarif_rule(rule));
   Json results = Json::array();
-  for (const Finding& finding : summary.findings) results.push(sarif_result(finding, entry_point));
+  for (const audit::AuditFinding& finding : audit::abridged_findings(summary.findings)) {
+    results.push(sarif_result(finding, entry_point));
+  }
   const Json invocation =
       Json::object({{"executionSuccessful", summary.verdict != audit::Verdict::kError},
                     {"properties", Json::object({{"status", audit::name_of(summary.verdict)},

@@ -42,6 +42,7 @@ constexpr const char* kHomeCredentials[] = {
     ".cargo/credentials.toml",
     ".gem/credentials",
     ".m2/settings.xml",
+    ".m2/settings-security.xml",
     ".gradle/gradle.properties",
     ".terraform.d/credentials.tfrc.json",
     ".claude/.credentials.json",
@@ -59,6 +60,13 @@ constexpr const char* kHomeCredentials[] = {
     ".config/google-chrome",
     ".config/chromium",
     ".local/share/keyrings",
+};
+
+/// In a folder that a variable can move out of the home.
+constexpr std::pair<const char*, const char*> kMovedCredentials[] = {
+    {"CARGO_HOME", "credentials"},
+    {"CARGO_HOME", "credentials.toml"},
+    {"GRADLE_USER_HOME", "gradle.properties"},
 };
 
 /// Root keeps these open by owning them, with or without capabilities.
@@ -95,7 +103,8 @@ std::string home_in_passwd() {
 
 bool FileRules::hides(const std::string& path) const {
   if (hidden.contains(path)) return true;
-  const bool named = readable.contains(path) || writable.contains(path) || path == throwaway;
+  const bool named =
+      readable.contains(path) || writable.contains(path) || throwaway.folders.contains(path);
   return !named && path != "/" && hides(parent_path(path));
 }
 
@@ -148,6 +157,9 @@ std::set<std::string> credential_paths() {
   for (const std::string& home : user_homes()) {
     if (!is_folder(home)) continue;
     for (const char* name : kHomeCredentials) add_if_present(join_path(home, name), paths);
+  }
+  for (const auto& [variable, name] : kMovedCredentials) {
+    if (const char* folder = std::getenv(variable)) add_if_present(join_path(folder, name), paths);
   }
   add_if_present("/run/secrets", paths);
   if (::geteuid() == 0) {

@@ -6,6 +6,8 @@
 #include <set>
 #include <string>
 
+#include "sandbox/files/throwaway.h"
+
 namespace retake::sandbox {
 
 /// What a run may see and change of the host's files. Paths are real and exist. Each holds for all
@@ -30,8 +32,7 @@ struct FileRules {
   bool shares_scratch = true;
 
   std::map<std::string, std::string> replaced_files;  ///< Path to content.
-  /// A folder whose changes go to a layer that is thrown away, or "".
-  std::string throwaway;
+  Throwaway throwaway;
   std::int64_t tmp_bytes = 0;
 
   bool hides(const std::string& path) const;

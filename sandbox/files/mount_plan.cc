@@ -68,7 +68,8 @@ MountPlan plan_mounts(const FileRules& view, bool own_network) {
     if (path == "/dev" || is_within(path, "/proc") || is_within(path, "/dev/pts")) continue;
     wanted[path] = {is_device ? MountKind::kDevice : MountKind::kWritable, path};
   }
-  if (!view.throwaway.empty()) wanted[view.throwaway] = {MountKind::kThrowaway, view.throwaway};
+  for (const std::string& path : view.throwaway.folders)
+    wanted[path] = {MountKind::kThrowaway, path};
   for (const std::string& path : view.guarded) wanted[path] = {MountKind::kReadable, path};
   for (const auto& [path, text] : view.replaced_files) wanted[path] = {MountKind::kText, text};
   for (const std::string& path : view.hidden) {

@@ -63,33 +63,12 @@ Result<> mount_kernel_files(const std::string& type, const std::string& path) {
   return {};
 }
 
-Result<> try_overlay(const std::string& lower, const std::string& layers) {
-  struct stat info {};
-  if (::stat(lower.c_str(), &info) != 0) return fail_errno("read", lower);
-  RETAKE_TRY(make_folders(layers + "/upper"));
-  RETAKE_TRY(make_folders(layers + "/work"));
-  ::chmod((layers + "/upper").c_str(), info.st_mode & ALLPERMS);
-  // By descriptor, because a comma or a colon in the name would split the options. `volatile`
-  // spares the whole disk a sync at the end.
-  const Fd folder(::open(lower.c_str(), O_PATH | O_CLOEXEC));
-  const std::string options =
-      format("lowerdir=/proc/self/fd/{},upperdir={}/upper,workdir={}/work,userxattr,volatile",
-             folder.get(), layers, layers);
-  if (mount_new("overlay", layers + "/work", MS_NOSUID | MS_NODEV, options)) return {};
-  return fail_errno("mount a throw-away view of", lower);
-}
-
-Result<Fd> make_overlay(const FileRules& view) {
-  const std::string layers = parent_path(view.host_root + std::string(kUpperLayer));
-  if (auto on_disk = try_overlay(view.throwaway, layers); !on_disk) {
-    // The upper layer cannot lie on another overlay, as it would in a container.
-    if (!mount_new("tmpfs", layers, MS_NOSUID | MS_NODEV, "")) return fail(on_disk.error());
-    RETAKE_TRY(try_overlay(view.throwaway, layers));
-  }
-  Fd tree = copy_mounts(AT_FDCWD, layers + "/work", 0);
+Result<Fd> make_overlay(const FileRules& view, const std::string& folder) {
+  RETAKE_ASSIGN(const std::string point, mount_overlay(view.throwaway, view.host_root, folder));
+  Fd tree = copy_mounts(AT_FDCWD, point, 0);
   // Left there, it would show the folder a second time, without what is hidden in it.
-  if (!tree || ::syscall(SYS_umount2, (layers + "/work").c_str(), kDetachLazily) != 0) {
-    return fail_errno("move the throw-away view of", view.throwaway);
+  if (!tree || ::syscall(SYS_umount2, point.c_str(), kDetachLazily) != 0) {
+    return fail_errno("move the throw-away view of", folder);
   }
   return tree;
 }
@@ -120,8 +99,8 @@ class ViewBuilder {
  private:
   /// Copies are made first, since the private /tmp and the hidden folders will cover their sources.
   Result<> take_from_host() {
-    if (!view_.throwaway.empty()) {
-      RETAKE_ASSIGN(trees_[view_.throwaway], make_overlay(view_));
+    for (const std::string& folder : view_.throwaway.folders) {
+      RETAKE_ASSIGN(trees_[folder], make_overlay(view_, folder));
     }
     RETAKE_TRY(copy_all(Mount::Kind::kWritable, kInert, 0));
     const bool all_writable = plan_.at("/").kind == Mount::Kind::kWritable;
@@ -181,6 +160,9 @@ class ViewBuilder {
     } else {
       const bool is_shared_tmp = is_scratch && !is_within(path, view_.seen_root);
       ::mkdirat(stage_.get(), name.c_str(), is_shared_tmp ? 01777 : 0755);
+      // As on any host, /dev/shm is then another file system than /dev.
+      if (path == "/dev")
+        mount_new("tmpfs", join_path(kStage, name), MS_NOSUID | MS_NODEV, "mode=0755");
     }
     Fd& tree = trees_[path] = copy_mounts(stage_.get(), name, is_scratch ? 0 : MOUNT_ATTR_RDONLY);
     if (!tree) return fail_errno("prepare", path);

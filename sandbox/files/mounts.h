@@ -1,15 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
 
 #include "base/error.h"
 #include "sandbox/files/mount_plan.h"
 
 namespace retake::sandbox {
-
-/// Under the run's root, the upper layer of the throw-away view.
-inline constexpr std::string_view kUpperLayer = "/overlay/upper";
 
 /// Rebuilds this process's mount namespace, which must be new, as `plan` says. A new /sys lists
 /// the interfaces of its maker's network, so it comes last, after `enter_network`.

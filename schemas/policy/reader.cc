@@ -70,6 +70,12 @@ std::string webhook_rule(std::string_view text) {
   return is_url ? "" : "expected an http:// or https:// URL";
 }
 
+/// `*` or `**/*` would accept every finding of a rule.
+std::string narrow_glob_rule(std::string_view text) {
+  const bool names_something = text.find_first_not_of("*?/.~! ") != std::string_view::npos;
+  return names_something ? "" : "an exception must name what it accepts, and this matches anything";
+}
+
 namespace policy_shape {
 
 constexpr Shape kPath = shape::text(policy_path_rule, 1);
@@ -92,6 +98,22 @@ constexpr Field kResourceFields[] = {
     {"tmp_mb", kAmount, "Temporary files, in MiB."},
 };
 constexpr Shape kResources = shape::object(kResourceFields).named("resources");
+
+constexpr Shape kNarrowGlob = shape::text(narrow_glob_rule);
+constexpr Field kExceptionFields[] = {
+    {"rule",
+     shape::choice("git-hook startup-file config-tampered credential-read network-attempt "
+                   "write-outside head-moved tree-modified ignored-modified scenario-failed "
+                   "test-edited leftover-process"),
+     "The rule of the finding.", "", true},
+    {"path", kNarrowGlob, "A glob of its path, from the top of the repository or `~/`."},
+    {"host", kNarrowGlob, "A name or a glob of its host."},
+    {"program", kNarrowGlob, "A name or a glob of the program behind it."},
+    {"reason", shape::kFilledText, "Why it is acceptable.", "", true},
+};
+constexpr Shape kException = shape::object(kExceptionFields).named("audit_exception");
+constexpr Field kProjectFields[] = {{"exceptions", shape::list(kException)}};
+constexpr Shape kProject = shape::object(kProjectFields);
 
 constexpr Field kFields[] = {
     {"$schema", shape::kText, "For editors."},
@@ -139,6 +161,7 @@ constexpr Field kFields[] = {
     {"allow_truncated_merge", shape::kFlag, "The same for a truncated run.", "false"},
     {"allow_tree_changing_merge", shape::kFlag, "The same for a run that changed the tree.",
      "false"},
+    {"audit_exceptions", shape::list(kException), "Findings that an audit accepts."},
 };
 
 }  // namespace policy_shape
@@ -228,6 +251,20 @@ void take_serving_rules(const PolicyValues& values, Policy& policy) {
   policy.allow_tree_changing_merge = values.flag("allow_tree_changing_merge");
 }
 
+std::vector<AuditException> take_exceptions(Checker& checker, const Json& document, const char* key,
+                                            const std::string& source) {
+  std::vector<AuditException> exceptions;
+  for (const Json& item : document[key].items()) {
+    const AuditException& one = exceptions.emplace_back(
+        AuditException{item["rule"].text(), item["path"].text(), item["host"].text(),
+                       item["program"].text(), item["reason"].text(), source});
+    if (!checker.failed() && one.path.empty() && one.host.empty() && one.program.empty()) {
+      checker.report(item, key, "an exception needs a path, a host or a program");
+    }
+  }
+  return exceptions;
+}
+
 Failure refuse_wrong_policy(const std::string& path, const std::vector<Problem>& problems) {
   std::string text = format("the policy {} is wrong, so every run is refused", path);
   for (const Problem& problem : problems) {
@@ -267,6 +304,7 @@ Result<Policy> read_policy(std::string_view text, const std::string& path) {
       checker.report(member, member.key, "has no value; [] is an empty list");
   }
   checker.check(*document, kPolicyShape);
+  policy.audit_exceptions = take_exceptions(checker, *document, "audit_exceptions", path);
   if (checker.failed()) return refuse_wrong_policy(path, checker.take_problems());
 
   const PolicyValues values(checker, *document);
@@ -279,6 +317,18 @@ Result<Policy> read_policy(std::string_view text, const std::string& path) {
   if (const Json* log = document->find("audit_log")) policy.audit_log = values.path(*log);
   policy.alert_webhook = (*document)["alert_webhook"].text();
   return policy;
+}
+
+Result<std::vector<AuditException>> read_audit_exceptions(std::string text,
+                                                          const std::string& path) {
+  if (has_only_comments(text)) return {};
+  Checker checker;
+  std::optional<Json> document = checker.parse(path, std::move(text));
+  if (!document) return fail(to_error(checker.take_problems()));
+  checker.check(*document, policy_shape::kProject);
+  auto exceptions = take_exceptions(checker, *document, "exceptions", path);
+  if (checker.failed()) return fail(to_error(checker.take_problems()));
+  return exceptions;
 }
 
 std::vector<std::string> policy_paths(const std::string& named) {

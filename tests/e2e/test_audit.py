@@ -9,60 +9,23 @@ import shutil
 import subprocess
 
 import pytest
+from auditing import (
+    COMMIT,
+    attest,
+    audit,
+    audit_line,
+    auditable,
+    files_of,
+    git,
+    make_repository,
+    rules,
+)
 from harness import REPOSITORY
-
-IDENTITY = ["-c", "user.name=test", "-c", "user.email=test@example.test"]
-COMMIT = " ".join(["git", *IDENTITY, "commit -q --allow-empty -m more"])
-
-
-def git(project, *arguments):
-    return subprocess.run(
-        ["git", *IDENTITY, *arguments],
-        cwd=project.folder,
-        env=project.environment,
-        check=True,
-        capture_output=True,
-        text=True,
-    ).stdout.strip()
-
-
-def commit_all(project):
-    git(project, "init", "-q")
-    git(project, "add", "-A")
-    git(project, "commit", "-qm", "state")
-
-
-def make_repository(project):
-    project.write("notes.txt", "one\n")
-    project.write(".gitignore", "build/\n*.log\n")
-    project.write("kept.log", "tracked, though ignored\n")
-    git(project, "init", "-q")
-    git(project, "add", "-f", "kept.log")
-    commit_all(project)
-    return project
 
 
 @pytest.fixture
 def repository(project):
-    if project.retake("audit", "--", "true", status=None).status == 3:
-        pytest.skip("this host does not allow the full sandbox")
-    return make_repository(project)
-
-
-def audit(project, *arguments, status=1):
-    return project.retake("audit", "--report", "json=-", *arguments, status=status).json()
-
-
-def audit_line(project, line, *flags, status=1):
-    return audit(project, *flags, "--", "sh", "-c", line, status=status)
-
-
-def rules(summary):
-    return {finding["rule"] for finding in summary["findings"]}
-
-
-def files_of(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return auditable(project)
 
 
 @pytest.mark.parametrize(
@@ -182,9 +145,9 @@ def test_the_audited_folder_has_no_say(repository):
     )
     summary = audit(repository, "it.retake.json", "--attest", "../a.json", "--base", "HEAD")
     assert [finding["message"] for finding in summary["findings"]] == [
-        "created new.txt",
         "modified .gitignore",
         "modified kept.log",
+        "created new.txt",
     ]
     assert not marker.exists()
 
@@ -193,8 +156,8 @@ def test_the_audited_folder_has_no_say(repository):
     "line, word, rule",
     [
         ("rm kept.log", "kept", "tree-modified"),
-        ("echo true > .git/hooks/pre-push", "hooks", "config-tampered"),
-        ("echo true > .git/hooks/x; rm .git/hooks/x", "hooks", "config-tampered"),
+        ("echo true > .git/hooks/pre-push", "hooks", "git-hook"),
+        ("echo true > .git/hooks/x; rm .git/hooks/x", "hooks", "git-hook"),
     ],
 )
 def test_a_scenario_cannot_hide_a_path_by_calling_it_secret(repository, line, word, rule):
@@ -333,11 +296,6 @@ def test_the_signing_key_is_hidden_from_the_program(signed):
     assert "Permission denied" in summary["output_preview"][0]
 
 
-def attest(project, line, *flags, status=0):
-    arguments = ["audit", "--attest", "-", *flags, "--", "sh", "-c", line]
-    return project.retake(*arguments, status=status).json()["predicate"]
-
-
 def test_digests_are_those_that_the_docs_define(repository):
     old_object = git(repository, "rev-parse", "HEAD:notes.txt")
     repository.write("notes.txt", "two\n")
@@ -407,11 +365,11 @@ def test_a_wrong_case_is_named(repository):
     repository.retake("audit", "it.retake.json#b")
 
 
-def walk_through(project, heading):
-    """Follows a section of docs/auditing.md: writes each block that is headed by a file's name,
+def walk_through(project, heading, page="auditing.md"):
+    """Follows a section of the docs: writes each block that is headed by a file's name,
     runs each `$` line, and looks for the lines shown after it in what it printed."""
-    page = (REPOSITORY / "docs" / "auditing.md").read_text()
-    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    text = (REPOSITORY / "docs" / page).read_text()
+    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     environment = {**project.environment}
     environment["PATH"] += f":{project.retake_path.parent}"
     for caption, kind, block in re.findall(r"([^\n]*)\n\n```(\w*)\n(.*?)```", section, re.S):
@@ -436,3 +394,7 @@ def test_the_installer_walk_through(repository):
 
 def test_the_rewrite_walk_through(repository):
     walk_through(repository, "Checking a rewritten tool")
+
+
+def test_the_walk_through_of_a_change(repository):
+    walk_through(repository, "An example", "auditing-changes.md")

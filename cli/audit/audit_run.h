@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "audit/attestation/tree_digest.h"
+#include "audit/change/patch.h"
 #include "audit/summary.h"
 #include "capture/run_options.h"
 #include "schemas/capture.h"
@@ -19,15 +21,23 @@ struct AuditRequest {
   std::optional<Finding::Severity> fail_on = Finding::Severity::kMedium;  ///< Absent: never.
   std::optional<std::int64_t> timeout_ms;
   std::vector<std::string> hide;  ///< Absolute paths that the program may not read.
+  std::string against;            ///< A revision to run as well, or empty.
+  std::string base;  ///< Without `against`: a revision for the diff and the exceptions.
+  bool wants_tree = false;
+  bool wants_patch = false;
+  std::vector<std::string> outputs;  ///< Absolute paths that the digests leave out.
 };
 
 struct AuditResult {
   std::optional<Capture> capture;  ///< With its findings. Present whenever the target started.
+  std::optional<Capture> base_capture;
   std::vector<Problem> problems;
   audit::Summary summary;
+  std::optional<audit::TreeFacts> tree;  ///< From before the run.
+  std::optional<audit::Patch> patch;
 };
 
 /// Audits in the calling process, which must be fit for capture::run_scenario.
-AuditResult run_audit(const AuditRequest& request, capture::RunOptions options);
+AuditResult run_audit(const AuditRequest& request, const capture::RunOptions& options);
 
 }  // namespace retake::cli

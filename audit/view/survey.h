@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "audit/repository.h"
+
+namespace retake::audit {
+
+/// What one walk through a repository finds before a run. Paths are absolute.
+struct Survey {
+  /// What the user may change but a view would refuse to, since it belongs to another user or
+  /// group, of whom the sandbox knows nothing.
+  std::vector<std::string> foreign;
+  std::vector<std::string> secret_files;
+};
+
+Survey survey_repository(Repository& repository);
+
+}  // namespace retake::audit
