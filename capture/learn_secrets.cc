@@ -1,17 +1,20 @@
 #include "capture/learn_secrets.h"
 
+#include <algorithm>
+#include <deque>
+
 #include "fsdiff/effects.h"
 
 namespace retake::capture {
 namespace {
 
-/// Of each stream, and of all files together. Bulk output is not worth a second reading.
+/// Of each stream, and of all files together. Bulk output is not worth a second search for secrets.
 constexpr size_t kMostBytesLearnedFrom = 256 << 10;
 
-std::string start_of_lines(const std::vector<Line>& lines) {
+std::string start_of_lines(const std::vector<Line>& lines, size_t most_bytes) {
   std::string text;
   for (const Line& line : lines) {
-    if (text.size() >= kMostBytesLearnedFrom) break;
+    if (text.size() >= most_bytes) break;
     text.append(line.text).push_back('\n');
   }
   return text;
@@ -21,29 +24,34 @@ std::string start_of_lines(const std::vector<Line>& lines) {
 
 normalize::Normalizer learn_secrets(const normalize::Normalizer& normalizer,
                                     const Observation& observation) {
-  std::vector<std::string> values;
+  const size_t most = normalizer.can_keep_identities() ? std::string::npos : kMostBytesLearnedFrom;
+  std::deque<std::string> drawn;
+  std::vector<std::string_view> outputs;
+  for (const ObservedCommand& command : observation.commands) {
+    const ObservedOutput& output = command.output;
+    outputs.insert(outputs.end(), {drawn.emplace_back(start_of_lines(output.transcript, most)),
+                                   output.out, output.err});
+  }
+  for (const RawScreen& snapshot : observation.snapshots) {
+    outputs.emplace_back(drawn.emplace_back(start_of_lines(snapshot.screen.lines, most)));
+  }
+  fsdiff::SmallTexts files =
+      fsdiff::small_texts(observation.files_before, observation.files_after, kMostBytesLearnedFrom);
+
+  std::vector<std::string> secrets;
   const auto learn = [&](std::string_view text) {
     if (text.size() > kMostBytesLearnedFrom) {
       text = text.substr(0, text.rfind('\n', kMostBytesLearnedFrom) + 1);
     }
     if (text.empty()) return;
-    for (std::string& value : normalizer.undeclared_secrets(text)) {
-      values.push_back(std::move(value));
-    }
+    for (std::string& value : normalizer.undeclared_secrets(text))
+      secrets.push_back(std::move(value));
   };
-  for (const ObservedCommand& command : observation.commands) {
-    learn(command.output.out);
-    learn(command.output.err);
-    learn(start_of_lines(command.output.transcript));
-  }
-  for (const RawScreen& snapshot : observation.snapshots) {
-    learn(start_of_lines(snapshot.screen.lines));
-  }
-  for (const std::string& text : fsdiff::texts_to_learn_from(
-           observation.files_before, observation.files_after, kMostBytesLearnedFrom)) {
-    learn(text);
-  }
-  return normalizer.with_learned(values);
+  std::for_each(outputs.begin(), outputs.end(), learn);
+  std::for_each(files.texts.begin(), files.texts.end(), learn);
+  // Which files fit depends on their real names, and numbers must not.
+  if (!files.is_all) files.texts.clear();
+  return normalizer.with_learned(secrets).with_identities(outputs, std::move(files.texts));
 }
 
 }  // namespace retake::capture

@@ -8,13 +8,12 @@
 
 #include "base/sha256.h"
 #include "base/text.h"
+#include "fsdiff/formats/formats.h"
 
 namespace retake::fsdiff {
 namespace {
 
 constexpr size_t kMemoryBudget = 32 << 20;
-/// A file is text if this much of its start has no NUL. Text up to this size is shown.
-constexpr size_t kTextWindow = 64 << 10;
 constexpr std::int64_t kChunk = Content::kLargestKept;
 
 Fd open_plain_file(const std::string& path) {
@@ -36,52 +35,31 @@ Result<> append_from(int fd, std::int64_t offset, std::int64_t size, std::string
   return {};
 }
 
-/// Filters and hashes a file piece by piece.
-class Summarizer {
- public:
-  explicit Summarizer(const NormalizeHooks& filter) : filter_(filter) {}
-
-  void add(std::string_view raw) {
-    if (!is_text_) is_text_ = raw.substr(0, kTextWindow).find('\0') == std::string_view::npos;
-    const std::string filtered = *is_text_ ? filter_.text(raw) : filter_.binary(raw);
-    if (filtered != raw) {
-      // Until now one hash has served for both.
-      if (!raw_hash_) raw_hash_ = hash_;
-      holds_secret_ = holds_secret_ || filter_.holds_secret(raw);
-    }
-    if (raw_hash_ && !holds_secret_) raw_hash_->update(raw);
-    hash_.update(filtered);
-    size_ += filtered.size();
-    if (size_ <= kTextWindow) shown_ += filtered;
-  }
-
-  ContentDigest finish() {
-    ContentDigest summary{static_cast<std::int64_t>(size_), hash_.hex_digest(), {}, {}};
-    if (is_text_.value_or(true) && size_ <= kTextWindow) summary.text = split_lines(shown_);
-    if (!holds_secret_) summary.raw_sha256 = raw_hash_ ? raw_hash_->hex_digest() : summary.sha256;
-    return summary;
-  }
-
- private:
-  const NormalizeHooks& filter_;
-  std::optional<bool> is_text_;
-  bool holds_secret_ = false;
-  Sha256 hash_;
-  std::optional<Sha256> raw_hash_;
-  size_t size_ = 0;
-  std::string shown_;
-};
+ContentDigest summarize_bytes(std::string_view bytes, const NormalizeHooks& filter) {
+  Unpacking unpacking{filter};
+  return digest_of(bytes, unpacking);
+}
 
 Result<ContentDigest> summarize_file(int fd, std::int64_t size, const NormalizeHooks& filter) {
-  Summarizer summarizer(filter);
   std::string pending;
+  RETAKE_TRY(append_from(fd, 0, std::min<std::int64_t>(size, kFormatWindow), pending));
+  const bool is_listed =
+      filter.summarizes && size <= kLargestListedFile && has_listed_format(pending);
+  pending.clear();
+  if (is_listed) {
+    RETAKE_TRY(append_from(fd, 0, size, pending));
+    ContentDigest digest = summarize_bytes(pending, filter);
+    digest.raw_sha256 = filter.holds_secret(pending) ? "" : sha256_hex(pending);
+    return digest;
+  }
+  ByteDigester digester(filter);
   for (std::int64_t offset = 0; offset < size; offset += kChunk) {
     RETAKE_TRY(append_from(fd, offset, std::min(kChunk, size - offset), pending));
     const size_t ready = offset + kChunk >= size ? pending.size() : filter.split_point(pending);
-    if (ready > 0) summarizer.add(std::string_view(pending).substr(0, ready));
+    if (ready > 0) digester.add(std::string_view(pending).substr(0, ready));
     pending.erase(0, ready);
   }
-  return summarizer.finish();
+  return digester.finish();
 }
 
 }  // namespace
@@ -158,22 +136,28 @@ Result<std::string> Content::kept_bytes() const {
 }
 
 Result<ContentDigest> Content::summary(const NormalizeHooks& filter) const {
-  if (settled_) return *settled_;
+  if (settled_) {
+    Result<ContentDigest> digest = *settled_;
+    // Secrets may have become known since.
+    if (digest && digest->text)
+      digest->text = split_lines(filter.binary(join(*digest->text, "\n")));
+    return digest;
+  }
   if (!path_.empty()) {
     const Fd file = open_plain_file(path_);
     if (!file) return fail_errno("read", "the original");
     return summarize_file(file.get(), size_, filter);
   }
   RETAKE_ASSIGN(const std::string bytes, kept_bytes());
-  Summarizer summarizer(filter);
-  summarizer.add(bytes);
-  return summarizer.finish();
+  return summarize_bytes(bytes, filter);
 }
 
 const std::string& Content::raw_sha256(const NormalizeHooks& filter) const {
   if (raw_sha256_) return *raw_sha256_;
   if (size_ > kLargestKept) {
-    const Result<ContentDigest> whole = summary(filter);
+    NormalizeHooks as_bytes = filter;
+    as_bytes.summarizes = false;
+    const Result<ContentDigest> whole = summary(as_bytes);
     return raw_sha256_.emplace(whole ? whole->raw_sha256 : "");
   }
   const Result<std::string> bytes = kept_bytes();

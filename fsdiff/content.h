@@ -10,17 +10,9 @@
 #include <vector>
 
 #include "base/os/fd.h"
-#include "fsdiff/normalize_hooks.h"
+#include "fsdiff/digest.h"
 
 namespace retake::fsdiff {
-
-/// What a capture says of a file's content.
-struct ContentDigest {
-  std::int64_t size = 0;  ///< These three are of the filtered content.
-  std::string sha256;
-  std::optional<std::vector<std::string>> text;
-  std::string raw_sha256;  ///< Empty where the file holds a secret.
-};
 
 /// Keeps contents until the run's end: in memory at first, then in files without names.
 class ContentStore {

@@ -7,6 +7,8 @@
 #include "base/credential_names.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "fsdiff/bulky_folders.h"
+#include "fsdiff/formats/formats.h"
 #include "fsdiff/parallel.h"
 #include "fsdiff/tree.h"
 #include "schemas/capture/unread_paths.h"
@@ -67,10 +69,43 @@ void pair_entries(const Tree& before, const Tree& after, Visit visit) {
   }
 }
 
-std::optional<FileState> state_of(const Entry* entry, const NormalizeHooks& filter) {
+/// The bytes of the SQLite database that `entry` lies beside, if its name ends in `suffix`.
+std::optional<std::string> database_beside(const Tree& tree, const Entry& entry,
+                                           std::string_view suffix) {
+  if (!entry.path.ends_with(suffix)) return std::nullopt;
+  const std::string_view path =
+      std::string_view(entry.path).substr(0, entry.path.size() - suffix.size());
+  const auto found =
+      std::partition_point(tree.entries.begin(), tree.entries.end(),
+                           [path](const Entry& one) { return walks_before(one.path, path); });
+  if (found == tree.entries.end() || found->path != path || !found->content) return std::nullopt;
+  if (found->stamp.size > kLargestListedFile) return std::nullopt;
+  std::string bytes = found->content->kept_bytes().value_or("");
+  return is_database(bytes) ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+/// A program that is stopped leaves its last rows in a write-ahead log, whose bytes are random.
+Result<ContentDigest> content_digest(const Tree& tree, const Entry& entry,
+                                     const NormalizeHooks& filter) {
+  auto database = filter.summarizes ? database_beside(tree, entry, "-wal") : std::nullopt;
+  if (const auto log = database ? entry.content->kept_bytes() : fail(Error())) {
+    Unpacking unpacking{filter};
+    return digest_of(with_log_applied(std::move(*database), *log), unpacking);
+  }
+  return entry.content->summary(filter);
+}
+
+/// Such a file is made from others that are compared, and varies where they do not: the index of a
+/// write-ahead log, and pip's hashes of scripts that hold the run's own paths.
+bool is_derived(const Tree& tree, const Entry& entry) {
+  return entry.path.ends_with(".dist-info/RECORD") || database_beside(tree, entry, "-shm");
+}
+
+std::optional<FileState> state_of(const Tree& tree, const Entry* entry,
+                                  const NormalizeHooks& filter) {
   if (entry == nullptr) return std::nullopt;
   FileState state{.type = type_of_mode(entry->mode)};
-  if (entry->names_only) return state;
+  if (entry->names_only || (filter.summarizes && is_derived(tree, *entry))) return state;
   state.unreadable = entry->error != 0;
   if (state.type == FileType::kSymlink) {
     if (!state.unreadable) state.symlink_target = filter.text(entry->link_target);
@@ -80,7 +115,7 @@ std::optional<FileState> state_of(const Entry* entry, const NormalizeHooks& filt
   if (state.type != FileType::kFile) return state;
   state.size = entry->stamp.size;
   if (!entry->content) return state;
-  if (Result<ContentDigest> summary = entry->content->summary(filter)) {
+  if (Result<ContentDigest> summary = content_digest(tree, *entry, filter)) {
     state.size = summary->size;
     state.sha256 = std::move(summary->sha256);
     state.text = std::move(summary->text);
@@ -121,6 +156,8 @@ std::vector<FileEffect> tree_effects(const Tree& before, const Tree& after,
     if (pair.before != nullptr && pair.after != nullptr && !may_differ(*pair.before, *pair.after)) {
       return;
     }
+    if (!filter.summarizes && (pair.after != nullptr ? pair.after : pair.before)->is_git_index)
+      return;
     pairs.push_back(pair);
     for (const Entry* side : {pair.before, pair.after}) {
       if (side != nullptr && side->content) bytes += side->stamp.size;
@@ -128,12 +165,13 @@ std::vector<FileEffect> tree_effects(const Tree& before, const Tree& after,
   });
   std::vector<FileEffect> found(pairs.size());
   for_each_file(pairs.size(), bytes, [&](size_t i) {
-    found[i] = {shown_path(after, pairs[i].path(), filter), state_of(pairs[i].before, filter),
-                state_of(pairs[i].after, filter)};
+    found[i] = {shown_path(after, pairs[i].path(), filter),
+                state_of(before, pairs[i].before, filter), state_of(after, pairs[i].after, filter)};
   });
   std::sort(found.begin(), found.end(), effect_precedes);
   join_renamed(found);
   std::erase_if(found, [](const FileEffect& effect) { return effect.before == effect.after; });
+  if (filter.summarizes) fold_bulky_folders(found);
   return found;
 }
 
@@ -180,9 +218,11 @@ FileRecord record_of(const Tree& tree, const Entry& entry, const NormalizeHooks&
 
 std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
                                 const NormalizeHooks& filter) {
+  NormalizeHooks hooks = filter;
+  if (after.every_byte_counts) hooks.summarizes = false;
   std::vector<FileEffect> all;
   for (size_t i = 0; i < std::min(before.trees.size(), after.trees.size()); ++i) {
-    std::vector<FileEffect> found = tree_effects(*before.trees[i], *after.trees[i], filter);
+    std::vector<FileEffect> found = tree_effects(*before.trees[i], *after.trees[i], hooks);
     std::move(found.begin(), found.end(), std::back_inserter(all));
   }
   return all;
@@ -221,34 +261,38 @@ std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& a
   return files;
 }
 
-std::vector<std::string> texts_to_learn_from(const Snapshot& before, const Snapshot& after,
-                                             size_t most_bytes) {
-  constexpr std::int64_t kLargestSettingsFile = 32 << 10;
-  std::vector<std::string> texts;
+SmallTexts small_texts(const Snapshot& before, const Snapshot& after, size_t most_bytes) {
+  constexpr std::int64_t kLargestSmallText = 32 << 10;
+  SmallTexts found;
   for (size_t i = 0; i < std::min(before.trees.size(), after.trees.size()); ++i) {
     pair_entries(*before.trees[i], *after.trees[i], [&](EntryPair pair) {
       const Entry* entry = pair.after;
-      if (entry == nullptr || !entry->content || entry->stamp.size > kLargestSettingsFile) return;
+      if (entry == nullptr || !entry->content || entry->stamp.size > kLargestSmallText) return;
       const bool is_same = pair.before != nullptr && pair.before->content == entry->content;
-      const std::string_view name =
-          std::string_view(entry->path).substr(entry->path.rfind('/') + 1);
+      const bool holds_credentials = is_credential_file(base_name(entry->path));
+      if (is_same && !holds_credentials) return;
       const auto size = static_cast<size_t>(entry->stamp.size);
-      if (size > most_bytes || (is_same && !is_credential_file(name))) return;
-      most_bytes -= size;
-      std::string text = entry->content->kept_bytes().value_or("");
-      if (text.find('\0') == std::string::npos) texts.push_back(std::move(text));
+      found.is_all = found.is_all && size <= most_bytes;
+      if (size > most_bytes && !holds_credentials) return;
+      most_bytes -= std::min(size, most_bytes);
+      const std::string text = entry->content->kept_bytes().value_or("");
+      if (text.find('\0') == std::string::npos) found.texts.push_back(entry->path + "\n" + text);
     });
   }
-  return texts;
+  return found;
 }
 
 std::vector<FileRecord> records(const Snapshot& snapshot, const NormalizeHooks& filter) {
   std::vector<FileRecord> all;
   for (const auto& tree : snapshot.trees) {
+    std::vector<const Entry*> entries;
+    for (const Entry& entry : tree->entries) {
+      if (!entry.is_git_index) entries.push_back(&entry);
+    }
     const size_t first = all.size();
-    all.resize(first + tree->entries.size());
-    for_each_file(tree->entries.size(), tree->bytes,
-                  [&](size_t i) { all[first + i] = record_of(*tree, tree->entries[i], filter); });
+    all.resize(first + entries.size());
+    for_each_file(entries.size(), tree->bytes,
+                  [&](size_t i) { all[first + i] = record_of(*tree, *entries[i], filter); });
   }
   return all;
 }

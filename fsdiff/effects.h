@@ -27,10 +27,14 @@ struct WrittenFile {
 /// The plain files of `after` that may have been written since `before`, names-only ones included.
 std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& after);
 
-/// The small text files that may name a secret, not normalized and up to `most_bytes` in all: those
-/// that were written since `before`, and those such as `.env` that hold secrets by convention.
-std::vector<std::string> texts_to_learn_from(const Snapshot& before, const Snapshot& after,
-                                             size_t most_bytes);
+struct SmallTexts {
+  std::vector<std::string> texts;  ///< Each starts with a line that has the file's path.
+  bool is_all = true;
+};
+
+/// The small text files that were written since `before`, up to `most_bytes` in all, and those such
+/// as `.env` that hold secrets by convention. They are not normalized.
+SmallTexts small_texts(const Snapshot& before, const Snapshot& after, size_t most_bytes);
 
 /// Every entry, for the evidence. This hashes each file, which `effects` does not.
 std::vector<FileRecord> records(const Snapshot& snapshot, const NormalizeHooks& filter);

@@ -13,15 +13,19 @@ struct NormalizeHooks {
   std::function<bool(std::string_view)> holds_secret;
   /// How much of the start of a long file can be filtered without the rest.
   std::function<size_t(std::string_view)> split_point;
+  /// Archives, databases and git's index are listed, and what is bulky gets an excerpt. Version 1
+  /// and an audit take every file as its bytes.
+  bool summarizes = false;
 };
 
-/// The Filter of a normalize::Normalizer, which this folder may not include.
+/// The hooks of a normalize::Normalizer, which this folder may not include.
 template <typename Normalizer>
 NormalizeHooks filter_of(const Normalizer& normalizer) {
   return {[=](std::string_view bytes) { return normalizer.text(bytes); },
           [=](std::string_view bytes) { return normalizer.binary(bytes); },
           [=](std::string_view bytes) { return normalizer.holds_secret(bytes); },
-          [=](std::string_view bytes) { return normalizer.split_point(bytes); }};
+          [=](std::string_view bytes) { return normalizer.split_point(bytes); },
+          !normalizer.as_version_1()};
 }
 
 }  // namespace retake::fsdiff

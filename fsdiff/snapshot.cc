@@ -1,7 +1,9 @@
 #include "fsdiff/snapshot.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <ctime>
@@ -25,18 +27,23 @@ constexpr size_t kBatchFiles = 8192;
 constexpr size_t kBatchFolders = 128;
 
 constexpr std::string_view kIgnoredByDefault[] = {"~/.cache", "__pycache__"};
-constexpr std::string_view kIgnoredOfGit[] = {"**/*.git/index",
-                                              "**/*.git/logs",
+constexpr std::string_view kIgnoredOfGit[] = {"**/*.git/logs",
                                               "**/*.git/objects",
                                               "**/*.git/hooks/*.sample",
-                                              "**/.git/worktrees/*/index",
                                               "**/.git/worktrees/*/logs",
-                                              "**/.git/modules/**/index",
                                               "**/.git/modules/**/logs",
                                               "**/.git/modules/**/objects",
                                               "**/.git/modules/**/hooks/*.sample"};
+constexpr std::string_view kGitIndexes[] = {"**/*.git/index", "**/.git/worktrees/*/index",
+                                            "**/.git/modules/**/index"};
 
 std::int64_t nanos_of(const timespec& time) { return time.tv_sec * kNanosPerSecond + time.tv_nsec; }
+
+/// There a write through a mapping changes no time at all.
+bool is_on_tmpfs(const std::string& path) {
+  struct statfs filesystem {};
+  return ::statfs(path.c_str(), &filesystem) == 0 && filesystem.f_type == TMPFS_MAGIC;
+}
 
 /// Adds `glob` unless it starts with the label of another root.
 void add_for_root(Globs& globs, std::string_view glob, const Root& root) {
@@ -76,8 +83,10 @@ class TreeWalk {
     }
     for (const std::string& glob : work.options.ignore) add_for_root(ignore_, glob, root);
     for (const std::string& glob : work.options.names_only) add_for_root(names_only_, glob, root);
-    trusts_stamps_ = previous != nullptr && (previous->entries.size() > kSmallTreeEntries ||
-                                             previous->bytes > kSmallTreeBytes);
+    trusts_stamps_ =
+        previous != nullptr &&
+        (previous->entries.size() > kSmallTreeEntries || previous->bytes > kSmallTreeBytes) &&
+        !is_on_tmpfs(root.path);
   }
 
   Tree run() {
@@ -169,12 +178,20 @@ class TreeWalk {
       return false;
     }
     if (!visit.ignored) add_entry(visit, status);
+    if (name == "index" && !is_folder) tree_.entries.back().is_git_index = is_git_index(visit.path);
     if (is_folder) {
       list(folder->open_folder(name, status.st_mode), visit);
     } else {
       inspect(folder, name, status);
     }
     return true;
+  }
+
+  /// One that a glob of the scenario's brought back is a file like any other.
+  bool is_git_index(const std::string& path) const {
+    static const Globs kIndexes({std::begin(kGitIndexes), std::end(kGitIndexes)});
+    return !work_.options.observe_git && kIndexes.decide(path, false).value_or(false) &&
+           ignore_.decide(path, false).value_or(true);
   }
 
   /// Completes the last entry, now or with the next batch.
@@ -231,7 +248,10 @@ class TreeWalk {
 
   void queue(PendingRead read) {
     const std::int64_t size = tree_.entries[read.entry].stamp.size;
-    if (size > Content::kLargestKept && !work_.filter) work_.filter = work_.options.filter_now();
+    if (size > Content::kLargestKept && !work_.filter) {
+      work_.filter = work_.options.filter_now();
+      if (work_.snapshot.every_byte_counts) work_.filter->summarizes = false;
+    }
     batch_bytes_ += size;
     if (batch_.empty() || batch_.back().folder != read.folder) ++batch_folders_;
     batch_.push_back(std::move(read));
@@ -273,7 +293,7 @@ class TreeWalk {
 
 Snapshot take_snapshot(const std::vector<Root>& roots, const SnapshotOptions& options,
                        const Snapshot* previous) {
-  Snapshot snapshot;
+  Snapshot snapshot{.every_byte_counts = options.observe_git};
   snapshot.store = previous != nullptr && previous->store
                        ? previous->store
                        : std::make_shared<ContentStore>(options.scratch_folder);

@@ -33,7 +33,8 @@ struct SnapshotOptions {
   std::vector<std::string> ignore;
   std::vector<std::string> names_only;
   Limits limits;
-  bool observe_git = false;  ///< Git's index, logs, objects and sample hooks are not left out.
+  /// For an audit: git's logs, objects and sample hooks are not left out, and every byte counts.
+  bool observe_git = false;
   /// Gives a filter for the run so far. It is called, once at most, only where a file is too big to
   /// keep until the end: what such a file holds now, no later process can have written.
   std::function<NormalizeHooks()> filter_now;
@@ -49,6 +50,7 @@ struct Snapshot {
   std::vector<std::shared_ptr<const Tree>> trees;  ///< One for each root.
   std::set<std::string> limits_passed;             ///< Keys under `limits`.
   std::shared_ptr<ContentStore> store;
+  bool every_byte_counts = false;
 };
 
 /// Never follows a link under a root, and opens only folders and plain files. `previous`, of the

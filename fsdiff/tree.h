@@ -27,8 +27,9 @@ struct Entry {
   unsigned mode = 0;  ///< The whole st_mode; 0 once it has vanished.
   ChangeStamp stamp;
   bool names_only = false;
-  bool settled = false;  ///< The clock had moved on since its last change.
-  int error = 0;         ///< Why it could not be read.
+  bool is_git_index = false;  ///< Only what it lists counts, and never its bytes.
+  bool settled = false;       ///< The clock had moved on since its last change.
+  int error = 0;              ///< Why it could not be read.
   std::string link_target;
   Content::Pointer content;  ///< Absent where it was not read.
 };

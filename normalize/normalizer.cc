@@ -111,6 +111,33 @@ Normalizer Normalizer::with_learned(const std::vector<std::string>& values) cons
   return Normalizer(std::move(rules));
 }
 
+bool Normalizer::can_keep_identities() const { return rules_->can_keep_identities(); }
+
+Normalizer Normalizer::with_identities(const std::vector<std::string_view>& in_order,
+                                       std::vector<std::string> others) const {
+  constexpr int kRounds = 3;
+  if (!can_keep_identities()) return *this;
+  auto rules = std::make_shared<Rules>(*rules_);
+  rules->learn_identities("");
+  for (const std::string_view text : in_order) rules->learn_identities(text);
+  // The others go in the order of their normalized text. Those that are alike have no order, until
+  // the numbers learned from the rest tell them apart.
+  for (int round = 0; round < kRounds && !others.empty(); ++round) {
+    std::map<std::string, std::vector<std::string>> alike;
+    for (std::string& text : std::exchange(others, {})) {
+      std::vector<std::string>& group = alike[rules->apply(text, Level::kEverything).take()];
+      group.push_back(std::move(text));
+    }
+    for (auto& [normal, group] : alike) {
+      if (group.size() == 1) rules->learn_identities(group[0]);
+      if (group.size() > 1) std::move(group.begin(), group.end(), std::back_inserter(others));
+    }
+  }
+  return Normalizer(std::move(rules));
+}
+
+bool Normalizer::as_version_1() const { return rules_->as_version_1(); }
+
 const std::map<std::string, std::string>& Normalizer::named_secrets() const {
   return rules_->named_secrets();
 }

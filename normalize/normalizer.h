@@ -81,6 +81,13 @@ class Normalizer {
   std::vector<std::string> undeclared_secrets(std::string_view bytes) const;
   /// One that also removes those of `values` that cannot be ordinary text, wherever they stand.
   Normalizer with_learned(const std::vector<std::string>& values) const;
+  /// Whether `with_identities` would change anything.
+  bool can_keep_identities() const;
+  /// One that numbers UUIDs and addresses as they first appear in `in_order`, and then in `others`,
+  /// whose order does not matter.
+  Normalizer with_identities(const std::vector<std::string_view>& in_order,
+                             std::vector<std::string> others) const;
+  bool as_version_1() const;
   /// Name to value, for each secret that becomes "<secret:NAME>".
   const std::map<std::string, std::string>& named_secrets() const;
 

@@ -89,6 +89,19 @@ void Rules::learn(const std::vector<std::string>& values) {
   }
 }
 
+bool Rules::can_keep_identities() const {
+  return !as_version_1_ && std::any_of(presets_.begin(), presets_.end(), has_identity);
+}
+
+void Rules::learn_identities(std::string_view text) {
+  // What a pattern replaces may vary in any way, and so must take no number.
+  const EditedText draft = apply(text, Level::kPatterns);
+  for (const size_t preset : presets_) {
+    if (has_identity(preset))
+      identities_[preset].learn(find_preset(preset, draft.text()), draft.text());
+  }
+}
+
 Edits Rules::find_shapes(std::string_view text, Level extent) const {
   if (!tokens_) return {};
   const auto find = [&](std::string_view in) { return find_tokens(in, spelled_, as_version_1_); };
@@ -173,6 +186,7 @@ EditedText Rules::apply(std::string_view text, Level extent, Completeness ending
   if (ending == Completeness::kCut) draft.apply(find_cut_secret(draft.text()));
   draft.apply(find_shapes(draft.text(), extent));
   if (extent > Level::kSecrets) replace_run_values(draft, extent);
+  if (extent == Level::kPatterns) return draft;
   // These go last, so that `token=<uuid>` and `key_file=<working-directory>/a` keep their meaning.
   draft.apply(find_learned(draft.text(), extent));
   return draft;
@@ -194,8 +208,14 @@ void Rules::replace_run_values(EditedText& draft, Level extent) const {
   for (const Pattern& pattern : patterns_) {
     pass([&](std::string_view in) { return pattern.find(in, placeholders_); });
   }
+  if (extent == Level::kPatterns) return;
   for (const size_t preset : presets_) {
-    pass([&](std::string_view in) { return find_preset(preset, in); });
+    const auto identities = identities_.find(preset);
+    pass([&](std::string_view in) {
+      Edits found = find_preset(preset, in);
+      return identities == identities_.end() ? found
+                                             : identities->second.numbered(std::move(found), in);
+    });
   }
 }
 

@@ -10,6 +10,7 @@
 #include "normalize/finders/paths.h"
 #include "normalize/finders/pattern.h"
 #include "normalize/finders/secrets.h"
+#include "normalize/identities.h"
 #include "normalize/normalizer.h"
 #include "normalize/placeholders.h"
 
@@ -20,7 +21,8 @@ enum class Level {
   kDeclared,
   kSecrets,
   kBinary,      ///< Paths and the run id. No escapes are decoded.
-  kEverything,  ///< Pids, ports, patterns and presets.
+  kPatterns,    ///< Pids, ports and patterns.
+  kEverything,  ///< Presets.
   kAsDrawn,     ///< The same, blind to colour codes, as for the text that a terminal would show.
 };
 
@@ -38,6 +40,10 @@ class Rules {
   /// Those that their shape or their place gives away, in order.
   Edits find_undeclared(std::string_view text) const;
   void learn(const std::vector<std::string>& values);
+  bool as_version_1() const { return as_version_1_; }
+  bool can_keep_identities() const;
+  /// From the first call on, the values of presets are numbered.
+  void learn_identities(std::string_view text);
   const std::map<std::string, std::string>& named_secrets() const { return named_secrets_; }
   /// From where on more text could show `text` to hold a secret, else the text's size.
   size_t undecided(std::string_view text) const;
@@ -74,6 +80,7 @@ class Rules {
   Numbers numbers_;
   std::vector<Pattern> patterns_;
   std::vector<size_t> presets_;
+  std::map<size_t, Identities> identities_;  ///< By preset.
   std::function<int(char32_t)> width_;
   std::vector<std::string> short_secrets_;
 };

@@ -95,12 +95,12 @@ struct Limits {
   std::int64_t output_bytes = 1'000'000;
   std::int64_t protocol_body_bytes = 1'000'000;
   std::int64_t frames = 10'000;
-  std::int64_t files = 10'000;
+  std::int64_t files = 200'000;
   std::int64_t protocol_events = 10'000;
-  std::int64_t file_bytes = 10'000'000;
+  std::int64_t file_bytes = 2'000'000'000;
   std::int64_t processes = 1'000;
   std::int64_t connections = 100;
-  std::int64_t filesystem_depth = 16;
+  std::int64_t filesystem_depth = 64;
 };
 
 struct Service {

@@ -18,6 +18,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 Form = Callable[[random.Random], str]
@@ -152,10 +153,15 @@ def samples(seed: int) -> list[Sample]:
     ]
 
 
-def run(retake: Path, folder: Path, script: str) -> dict:
-    limits = {"output_bytes": 64_000_000}
-    keys = {"stdio": "pipes", "limits": limits, "timeout_ms": 600_000, "idle_timeout_ms": 600_000}
-    scenario = {"script": script, "normalization": {"pids": False, "paths": False}, **keys}
+def run(retake: Path, folder: Path, script: str) -> Any:
+    scenario = {
+        "script": script,
+        "stdio": "pipes",
+        "normalization": {"pids": False, "paths": False},
+        "limits": {"output_bytes": 64_000_000},
+        "timeout_ms": 600_000,
+        "idle_timeout_ms": 600_000,
+    }
     (folder / "it.retake.json").write_text(json.dumps(scenario))
     command = [str(retake), "run", "it.retake.json"]
     return json.loads(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout)

@@ -46,11 +46,13 @@ constexpr Field kStreamFields[] = {kStdout, kStderr};
 constexpr Field kStateFields[] = {
     {"type", kFileType, "What it is.", "", true},
     {"mode", text(mode_rule), "Permission bits in octal."},
-    {"size", kCount, "In bytes; for text, of the normalized text."},
+    {"size", kCount, "In bytes, of the normalized content, or of the listing that stands for it."},
     {"sha256", kText, "Of the same bytes."},
     {"symlink_target", kText, "As the link has it."},
     {"unreadable", kFlag, "Its content could not be read."},
-    {"text", kStrings, "The normalized lines of a text file of up to 64 KiB."},
+    {"text", kStrings,
+     "The normalized lines of a text file, or both ends of one over 64 KiB. For an archive, a "
+     "database, git's index or a bulky folder, a listing."},
 };
 constexpr Shape kState = object(kStateFields).named("file_state");
 constexpr Field kEffectFields[] = {

@@ -103,10 +103,10 @@ constexpr Shape kStep = object(kStepFields)
 constexpr Field kLimitFields[] = {
     {"output_bytes", integer(1, std::int64_t{256} << 20), "Of all output.", "1000000"},
     {"frames", integer(1, 1'000'000), "Timed pieces of output in the evidence.", "10000"},
-    {"files", integer(1, 1'000'000), "Entries in one snapshot.", "10000"},
+    {"files", integer(1, 1'000'000), "Entries in one snapshot.", "200000"},
     {"file_bytes", integer(1, std::int64_t{100} << 30), "All that one snapshot hashes.",
-     "10000000"},
-    {"filesystem_depth", integer(1, 64), "Levels of folders.", "16"},
+     "2000000000"},
+    {"filesystem_depth", integer(1, 64), "Levels of folders.", "64"},
     {"processes", integer(1, 10'000), "Processes that are recorded.", "1000"},
     {"protocol_events", integer(1, 100'000), "Requests, responses and messages.", "10000"},
     {"protocol_body_bytes", integer(1, 10'000'000), "Of one body or message.", "1000000"},

@@ -78,7 +78,7 @@ def test_a_big_text_file_is_hashed_as_normalized_on_both_sides(project):
     before = b"<working-directory>\n" * 50000
     assert effect["before"]["sha256"] == hashlib.sha256(before).hexdigest()
     assert effect["after"]["sha256"] == hashlib.sha256(before + b"<pid>\n").hexdigest()
-    assert "text" not in effect["after"]
+    assert len(effect["after"]["text"]) < 25
 
 
 def test_odd_files_are_recorded_alike_for_any_user(any_user_project):
@@ -114,6 +114,7 @@ def test_an_unreadable_file_in_a_declared_root_is_recorded_as_such(any_user_proj
     ],
 )
 def test_passing_a_limit_is_inconclusive_and_names_it(project, script, limit):
-    outcome = project.run({"script": script, "limits": {"files": 50}}, status=4)
+    limits = {"files": 50} if limit == "files" else {}
+    outcome = project.run({"script": script, "limits": limits}, status=4)
     assert outcome.json()["truncated"] and effects_of(outcome.json())
     assert f"limits.{limit} " in outcome.stderr

@@ -2,9 +2,13 @@
 
 import base64
 import gzip
+import io
 import json
 import re
+import sqlite3
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -81,8 +85,25 @@ def outputs() -> list[bytes]:
         json.dumps({"key": secret.decode(), "in": "/tmp/r/work\n/tmp/r", "pid": 12345}).encode(),
         b"127.0.0.1:40123 11999 12000 12001 12.12345 0123abcd id=42 <pid> -I/tmp/r",
         b"2024-01-02T03:04:05Z 1m2.5s 0x7ffd1234 123e4567-e89b-12d3-a456-426614174000",
+        b'{"password": "a1b2"} <token>a1b2c3d4</token> a://b:c1d2@e --secret a1b2c3d\nkey: |\n a',
         b"Authorization: Bearer made-up-1 sk-" + b"A1" * 12,
         b"-----BEGIN %s-----\n%s\n-----END " % (b"PRIVATE KEY", b"A" * 20),
+    ]
+
+
+def listed_files() -> list[bytes]:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("a/b.gz", gzip.compress(b"text\n", mtime=0))
+    database = sqlite3.connect(":memory:")
+    database.executescript("pragma page_size=512; create table t as select 1, 'a', 1.5, x'00'")
+    entry = bytes(60) + b"\x00\x01"
+    return [
+        packed.getvalue(),
+        gzip.compress(tarfile.TarInfo("a").tobuf() + bytes(1024), mtime=0),
+        database.serialize(),
+        b"DIRC\0\0\0\2\0\0\0\1" + entry + b"a\0" + bytes(20),
+        b"DIRC\0\0\0\4\0\0\0\2" + entry + b"\0a\0" + entry + b"\1b\0" + bytes(20),
     ]
 
 
@@ -107,6 +128,7 @@ def made_up_inputs(target: str) -> list[bytes]:
         ],
         "connection": [b"\x06" + each for each in conversations()],
         "normalize": [b"\x09" + each for each in outputs()],
+        "file_formats": listed_files(),
         "tape": [b'Set Theme {"a": 1}\nType@1ms "ls" Ctrl+Alt+a 2 # b\nWait+Line /\\/$/ Sleep 1s'],
         "dns": [b"\x12\x34\x01\x00\x00\x01" + bytes(6) + b"\x03api\x04test\x00\x00\x01\x00\x01"],
         "mcp": [

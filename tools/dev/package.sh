@@ -37,9 +37,9 @@ make_deb() {
   touch "$stage/debian/control"
   depends=$(cd "$stage" && dpkg-shlibdeps -O deb/usr/bin/retake 2>/dev/null)
   architecture=$(dpkg --print-architecture)
-  # wslay is loaded at the first WebSocket, so the linker does not list it.
+  # Some libraries are loaded only when a run needs them, so the linker does not list them.
   sed -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/" \
-    -e "s/@SIZE@/$(du -sk "$root/usr" | cut -f 1)/; s/@DEPENDS@/${depends#*=}, libwslay1/" \
+    -e "s/@SIZE@/$(du -sk "$root/usr" | cut -f 1)/; s/@DEPENDS@/${depends#*=}, libwslay1, libsqlite3-0, libarchive13 | libarchive13t64/" \
     packaging/control.in >"$root/DEBIAN/control"
   dpkg-deb --root-owner-group -Zgzip --build "$root" "$output/retake_${version}_$architecture.deb" >/dev/null
   echo "$output/retake_${version}_$architecture.deb"
