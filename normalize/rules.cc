@@ -83,7 +83,7 @@ void Rules::learn(const std::vector<std::string>& values) {
     if (value.size() < shortest || !is_distinct || contains(value, "\n")) continue;
     if (!learned_values_.insert(value).second) continue;
     // Web tokens all start alike, and the words of a passphrase are words.
-    const bool has_own_parts = !value.starts_with("eyJ") && looks_random(value);
+    const bool has_own_parts = !value.starts_with("eyJ") && has_random_run(value, 10);
     learned_.add_as_written(value,
                             {std::string(kRedacted), std::string(has_own_parts ? kRedacted : "")});
   }

@@ -77,6 +77,10 @@ std::string without_placeholders(std::string_view value) {
   return rest;
 }
 
+bool starts_with_date(std::string_view value) {
+  return count_digits(value.substr(0, 10)) == 8 && byte_at(value, 4) == '-' && value[7] == '-';
+}
+
 /// `cache_key` and its like mostly hold digests, ids and file names.
 bool is_unmistakable_key(std::string_view value) {
   const auto has = [value](auto test) { return std::any_of(value.begin(), value.end(), test); };
@@ -119,7 +123,7 @@ bool is_path_value(std::string_view value) {
 bool is_secret_value(std::string_view name, CredentialKind kind, std::string_view value,
                      Binding binding) {
   constexpr size_t kShortestPassword = 4;
-  constexpr size_t kShortestToken = 8;
+  constexpr size_t kShortestToken = 6;
   const bool is_password = kind == CredentialKind::kPassword;
   if (value.size() < (is_password ? kShortestPassword : kShortestToken)) return false;
   if (is_stand_in_for_value(value) || is_path_value(value) || contains(value, "://")) return false;
@@ -131,6 +135,9 @@ bool is_secret_value(std::string_view name, CredentialKind kind, std::string_vie
     return is_variable ? has_random_run(value, 12) : is_unmistakable_key(value);
   }
   const size_t digits = count_digits(value);
+  // A lexer's token is as likely as a credential.
+  const bool is_any_token = equals_ignoring_case(name, "token");
+  if ((is_any_token && value.size() < 8) || starts_with_date(value)) return false;
   if (digits == value.size()) return digits >= 12 || (is_password && binding != Binding::kLoose);
   if (contains(value, " ")) {
     return is_password && !has_word_among(value, kSentenceWords) &&
@@ -138,20 +145,25 @@ bool is_secret_value(std::string_view name, CredentialKind kind, std::string_vie
   }
   if (binding != Binding::kQuoted && is_expression(value)) return false;
   if (has_random_run(value, 10) || (value.size() >= 20 && looks_random(value))) return true;
-  if (contains(value, "/") && !looks_random(value)) return false;  // `projects/a/secrets/b`
+  // `projects/a/secrets/b`, `min_length=8`
+  if (value.find_first_of("/=") < value.size() - 1 && !looks_random(value)) return false;
   if (binding == Binding::kLoose) {
+    if (contains(value, ":")) return false;  // `host:5000`
     const bool is_phrase = std::count(value.begin(), value.end(), '-') >= 3 &&
                            !has_word_among(value, kStatusWords) &&
                            !has_word_among(value, kSentenceWords);
     return is_password && (is_phrase || (digits > 0 && value.size() >= 7));
   }
-  if (looks_random(value) || digits > 0) return true;
+  if (looks_random(value) || digits > (is_any_token ? 2 : 0)) return true;
 
   // Only words are left, which are as often a message or a name.
   if (has_word_among(value, kStatusWords) || equals_ignoring_case(value, name)) return false;
   if (name == "--secret" && value.ends_with("-secret")) return false;  // The name of one.
-  if (!is_password) return !equals_ignoring_case(name, "token") && value.size() >= 12;
-  return binding == Binding::kQuoted || std::any_of(value.begin(), value.end(), is_lower_case);
+  if (is_any_token) return value.size() >= 16 && contains(value, "-");
+  if (!is_password) return value.size() >= 12;
+  // After a flag, capitals name the value that is wanted.
+  return binding == Binding::kQuoted || (!name.starts_with('-') && value.size() > 8) ||
+         std::any_of(value.begin(), value.end(), is_lower_case);
 }
 
 bool SpelledValues::has_as_written(std::string_view value) const {

@@ -131,6 +131,8 @@ class FieldReader {
     const size_t begin = start + (is_escaped ? 2 : 1);
     const char quote = at(begin - 1);
     if (!is_quote_mark(quote)) return std::nullopt;
+    // In `input("Password: ")` the quote ends a string.
+    if (is_one_of(at(begin), " ),;")) return FieldValue{begin, begin};
     size_t end = begin;
     for (; end - begin < kLongestFieldValue && !is_control_byte(at(end)); ++end) {
       if (at(end) == quote || (is_escaped && has(end, "\\\""))) {
@@ -260,6 +262,10 @@ class FieldReader {
     if (closed > name_end && has(closed, "\r\n\r\n")) {  // A part of a multipart form.
       return FieldValue{closed + 4, word_end(closed + 4, true), Binding::kQuoted};
     }
+    if (const size_t tag = skip(name_end + 6, is_blank);
+        has(name_end, "</key>") && has(tag, "<string>")) {
+      return element_value(text_.substr(tag + 1, 6), tag + 7);  // A property list.
+    }
     const size_t sign = skip(closed, is_space_or_tab);
     if (!is_one_of(at(sign), ":=")) {
       return closed == name_end ? spaced_value(name, name_end, sign) : std::nullopt;
@@ -269,6 +275,11 @@ class FieldReader {
     const size_t start = skip(sign + size, is_space_or_tab);
     // `password= user=x` has an empty value.
     if (at(sign) == '=' && sign == closed && start > sign + size) return std::nullopt;
+    // JSON may put the value on the next line, where YAML would have another key.
+    if (closed > name_end && ends_line(start)) {
+      const auto below = quoted_value(skip(start, is_blank));
+      if (below && at(below->end + 1) != ':') return below;
+    }
     return assigned_value(name, sign, start);
   }
 

@@ -23,8 +23,9 @@ std::string_view login_word_at(std::string_view text, size_t at) {
 
 /// Manuals write `user:password@host`.
 bool is_login_password(std::string_view user, std::string_view password) {
-  const bool is_example = to_lower(user).starts_with("user") && !looks_random(password) &&
-                          credential_kind(password) != CredentialKind::kNone;
+  const std::string lower = to_lower(password);
+  const bool is_example = to_lower(user).starts_with("user") &&
+                          (lower == "password" || lower == "pwd" || lower == "secret");
   const bool is_bracketed = user.ends_with('[') || password.ends_with(']');
   if (is_example || (is_bracketed && !looks_random(password))) return false;
   return password == "PASSWORD" || !is_stand_in_for_value(password);
@@ -75,6 +76,29 @@ void find_after_user_flag(std::string_view text, std::string_view flag, Edits& e
   }
 }
 
+/// `user:PASSWORD@tcp(host)`, as Go's driver has it, and `mysql -pPASSWORD`.
+void find_for_mysql(std::string_view text, Edits& edits) {
+  const auto add = [&](size_t start, std::string_view password) {
+    if (!is_secret_value("password", CredentialKind::kPassword, password, Binding::kBare)) return;
+    edits.push_back({start, start + password.size(), std::string(kRedacted)});
+  };
+  for (size_t at = 0; (at = find_bytes(text, "@tcp(", at)) != kNowhere; ++at) {
+    const size_t from = at - std::min(at, kLongestLogin);
+    const size_t colon = text.substr(from, at - from).find_last_of(": \n");
+    if (colon == kNowhere || text[from + colon] != ':') continue;
+    add(from + colon + 1, text.substr(from + colon + 1, at - from - colon - 1));
+  }
+  for (size_t at = 0; (at = find_bytes(text, "mysql", at)) != kNowhere; ++at) {
+    const std::string_view rest = text.substr(at, kLongestLogin);
+    const size_t flag = rest.substr(0, rest.find('\n')).find(" -p");
+    if (flag == kNowhere) continue;
+    const std::string_view password = login_word_at(text, at + flag + 3);
+    if (password.size() >= 7) {
+      add(at + flag + 3, password);
+    }
+  }
+}
+
 void find_in_sql(std::string_view text, Edits& edits) {
   constexpr std::string_view kWords = "IDENTIFIED BY '";
   for (size_t at = find_bytes(text, kWords); at != kNowhere;
@@ -101,6 +125,7 @@ Edits find_login_passwords(std::string_view text) {
     }
   }
   for (const std::string_view flag : {"-u ", "--user "}) find_after_user_flag(text, flag, edits);
+  find_for_mysql(text, edits);
   find_in_sql(text, edits);
   return edits;
 }

@@ -73,8 +73,8 @@ def test_a_listing_has_names_modes_links_and_no_secret(project):
 
 def test_a_damaged_or_huge_archive_is_compared_by_its_bytes(project):
     script = """seq 9999 | gzip -n | head -c 500 > cut.gz; gzip -n < /dev/null > empty.gz
-                head -c 10000000 /dev/zero | gzip -n > part; for i in $(seq 30); do cat part; done > bomb.gz
-                rm part"""
+                head -c 10000000 /dev/zero | gzip -n > part
+                for i in $(seq 30); do cat part; done > bomb.gz; rm part"""
     files = files_of(project.capture(piped(script)))
     assert files["cut.gz"]["size"] == 500 and "text" not in files["cut.gz"]
     assert files["empty.gz"]["text"] == ["<gzip>", "content: file", ""]
@@ -88,7 +88,8 @@ def test_a_database_is_compared_by_its_rows(project, journal, ending):
 db = sqlite3.connect("app.db", isolation_level=None)
 db.execute("pragma journal_mode={journal}")
 db.execute("{TABLE}")
-db.execute("insert into users values(1, ?, 1.5, x'00ff')", [open("{{{{scenario_dir}}}}/input").read()])
+name = open("{{{{scenario_dir}}}}/input").read()
+db.execute("insert into users values(1, ?, 1.5, x'00ff')", [name])
 db.execute("insert into users values(2, hex(randomblob(99)), 0, null)")
 db.execute("delete from users where id = 2")
 {ending}"""
@@ -101,7 +102,8 @@ def test_a_database_holds_no_secret(project):
     code = """import secrets, sqlite3
 db = sqlite3.connect("app.db", isolation_level=None)
 db.execute("create table t(password, settings)")
-db.execute("insert into t values(?, ?)", [secrets.token_hex(8), '{"token": "%s"}' % secrets.token_hex()])"""
+settings = '{"token": "%s"}' % secrets.token_hex()
+db.execute("insert into t values(?, ?)", [secrets.token_hex(8), settings])"""
     text = files_of(project.capture(python(code)))["app.db"]["text"]
     assert text[2] == """t | password='<redacted>' settings='{"token": "<redacted>"}'"""
 

@@ -114,6 +114,10 @@ TEST(Fields, LeaveProseCodeAndPlaceholders) {
         "docker run -u 1000:1000 image",
         "PASS: test_login2",
         "has_password: true",
+        R"(read -p "Password: " word; curl -d "$word")",
+        "token=utf8_string",
+        "Token: 2024-01-02T03:04:05Z",
+        "password: min_length=8",
         "PWD=/home/ann2/Zq7Lm2Xv9Rt4Bn6K"}) {
     EXPECT_EQ(normalizer_of({}).text(text), text);
   }
