@@ -32,8 +32,12 @@ std::optional<Regex::Match> Regex::search(std::string_view text, size_t from) co
   return Match{begin, begin + found.size()};
 }
 
-bool Regex::matches_whole(std::string_view text) const {
-  return engine_->Match({text.data(), text.size()}, 0, text.size(), RE2::ANCHOR_BOTH, nullptr, 0);
+std::optional<std::string> Regex::first_group(std::string_view text) const {
+  re2::StringPiece groups[2];
+  const int count = engine_->NumberOfCapturingGroups() > 0 ? 2 : 1;
+  if (!engine_->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, groups, count))
+    return std::nullopt;
+  return std::string(groups[count - 1].begin(), groups[count - 1].end());
 }
 
 Result<> Regex::check_replacement(std::string_view replacement) const {

@@ -28,7 +28,8 @@ class Regex {
 
   std::optional<Match> search(std::string_view text, size_t from = 0) const;
   bool found_in(std::string_view text) const { return search(text).has_value(); }
-  bool matches_whole(std::string_view text) const;
+  /// Of the first match: its first group, or all of it where the expression has none.
+  std::optional<std::string> first_group(std::string_view text) const;
   /// Fails where `replacement` has a bad escape, or a group such as \1 that the pattern lacks.
   Result<> check_replacement(std::string_view replacement) const;
   const re2::RE2& engine() const { return *engine_; }

@@ -4,291 +4,224 @@
 #include <csignal>
 
 #include "base/os/files.h"
-#include "base/os/signals.h"
 #include "base/text.h"
 #include "capture/failure_state.h"
-#include "capture/plan/populate_root.h"
-#include "capture/steps/events.h"
+#include "capture/programs/observe_output.h"
 #include "capture/steps/live_session.h"
-#include "capture/steps/steps.h"
 #include "schemas/names.h"
 
 namespace retake::capture {
 namespace {
 
-using PlanRole = Plan::Command::Role;
-
-Problem problem_at(const SourceLocation& place, const Error& error) {
-  return {error.status, error.message, "", place};
-}
-
-Problem explain_failed_start(const Error& error, const std::string& path,
-                             const SourceLocation& place) {
-  Problem problem = problem_at(place, error);
+std::string why_not_started(const Error& error, const std::string& path) {
   if (error.error_number == ENOENT && path_exists(path)) {
-    problem.detail =
-        "The file exists, so its interpreter or loader is what is missing or hidden. "
-        "Check its #! line, which must not end in CR LF.";
-  } else if (error.error_number == ENOEXEC) {
-    problem.detail = "A script needs a #! line; no shell is implied.";
+    return "The file exists, so its interpreter or loader is what is missing or hidden. "
+           "Check its #! line, which must not end in CR LF.";
   }
-  return problem;
+  return error.error_number == ENOEXEC ? "A script needs a #! line; no shell is implied." : "";
 }
 
-std::string describe_deadline(const Scenario& scenario, const Interruption& cause,
-                              std::int64_t timeout_ms) {
-  switch (cause.reason) {
-    case ExitReason::kTimeout: return format("timeout_ms ({}) passed", timeout_ms);
-    case ExitReason::kIdleTimeout:
-      return format("idle_timeout_ms ({}) passed with no output", scenario.idle_timeout_ms);
-    case ExitReason::kResourceLimit: return format("resources.{} was passed", cause.limit);
-    default: return "the run was cancelled";
-  }
+bool is_deadline(ExitReason reason) {
+  return reason == ExitReason::kTimeout || reason == ExitReason::kIdleTimeout;
+}
+
+bool has_crashed(const Exit& exit) {
+  constexpr int kFaults[] = {SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE};
+  return std::count(std::begin(kFaults), std::end(kFaults), exit.signal) > 0;
+}
+
+/// `exit` in a run that `cause` cut short. A deadline kills what has not ended.
+Exit cut_short(Exit exit, const std::optional<Interruption>& cause) {
+  if (!cause) return exit;
+  if (exit.reason == ExitReason::kStopped && is_deadline(cause->reason)) exit.signal = SIGKILL;
+  exit.reason = cause->reason;
+  exit.limit = cause->limit;
+  return exit;
 }
 
 }  // namespace
 
-Executor::Executor(RunHost& host)
-    : host_(host),
-      run_loop_(*host.run_loop),
-      observation_(host.observation),
-      log_(host.scenario.limits, run_loop_.clock(), host.options.evidence || host.options.frames,
-           host.options.evidence),
-      setup_log_(Limits(), run_loop_.clock(), false, false),
-      sampler_(static_cast<size_t>(host.scenario.limits.processes)) {
+Executor::Executor(RunHost& host) : run_(host) {
   if (host.options.follow || host.options.driver != nullptr) {
-    log_.on_output = [this](auto stream, auto bytes) { show_output(stream, bytes); };
+    run_.log.on_output = [this](const auto& program, auto stream, auto bytes) {
+      show_output(program, stream, bytes);
+    };
   }
 }
 
-Executor::~Executor() { run_loop_.drop_streams(); }
+Executor::~Executor() { run_.run_loop.drop_streams(); }
 
 std::optional<Problem> Executor::run() {
-  auto not_started = prepare();
-  if (!not_started) not_started = run_targets();
-  end_everything();
-  if (not_started) return not_started;
-  for (size_t i = 0; i < streams_.size(); ++i) {
-    if (!observation_.commands[i].output.on_terminal) {
-      observe_output(observation_.commands[i], *streams_[i], false);
+  const bool finished = take_steps() && await_programs();
+  const std::optional<Problem> not_started = find_failed_start();
+  if (!not_started) conclude(finished);
+  end_everything(!not_started);
+  for (auto& [source, stream] : followed_)
+    run_.host.options.follow(stream.finish(normalize::Completeness::kCut));
+  return not_started;
+}
+
+/// False where a step failed, or the run was cut short before the last.
+bool Executor::take_steps() {
+  const std::vector<Plan::PlannedStep>& steps = run_.host.plan.steps;
+  if (!steps.front().step.is<verb::BeginCapture>()) run_.run_loop.start_deadlines(nullptr);
+  for (const Plan::PlannedStep& planned : steps) {
+    // A step that the scenario spells out fails by itself, and says where the run stood.
+    const bool is_line = planned.step.is<verb::RunShellLine>();
+    if (is_line && run_.shown != nullptr &&
+        (run_.run_loop.interrupted() || run_.shown->ending->not_started))
+      return false;
+    run_.observation.failure_state = step_runner_.take(planned);
+    if (run_.observation.failure_state) return false;
+    if (!step_runner_.events_missed()) continue;
+    run_.observation.notes.push_back(
+        format("the run ended before {}", count_of(&steps.back() - &planned + 1, "event")));
+    break;
+  }
+  if (run_.host.options.driver != nullptr) {
+    LiveSession live(run_, step_runner_);
+    run_.host.options.driver->drive(live);
+  }
+  return true;
+}
+
+/// Waits until each program has ended or, where there are steps, wants more. False where the run is
+/// cut short first.
+bool Executor::await_programs() {
+  const bool may_stop = run_.host.scenario.steps || run_.host.options.driver != nullptr;
+  for (Program& program : run_.run_loop.programs()) {
+    if (program.role == Program::Role::kShellLine && !program.ending) return false;
+    if (program.name.empty()) continue;
+    if (!may_stop && !serve_until(run_.run_loop, [&] { return program.ending.has_value(); }))
+      return false;
+    if (!program.ending) {
+      const Nanos started = monotonic_now();
+      const bool is_target = program.name == kMainProgram;
+      const WaitResult result = await_ready(
+          run_.run_loop, program,
+          is_target ? ReadyCondition::kBeforeStop : ReadyCondition::kIdleBeforeStop, std::nullopt);
+      if (result.outcome == WaitResult::Outcome::kInterrupted && !program.ending) return false;
+      if (*result.guessed != '\0') {
+        run_.observation.steps.push_back({"(the steps ran out)", 0, run_.log.elapsed_ms(),
+                                          (monotonic_now() - started) / kMicrosecond,
+                                          result.guessed, false, run_.log.frame_count(),
+                                          evidence_name(&program)});
+      }
+    }
+    if (program.ending && !run_.run_loop.interrupted()) settle(run_.run_loop, program);
+  }
+  return true;
+}
+
+/// A program that could not be executed is the cause of whatever failed after it.
+std::optional<Problem> Executor::find_failed_start() {
+  std::optional<FailureState>& failure = run_.observation.failure_state;
+  bool any_started = false;
+  for (const Program& program : run_.run_loop.programs()) {
+    if (program.role == Program::Role::kSetup) continue;
+    if (program.ending && program.ending->not_started) {
+      const Error& error = *program.ending->not_started;
+      failure = {error.status, error.message, program.place, "",
+                 why_not_started(error, program.host_path)};
+      break;
+    }
+    any_started = true;
+  }
+  if (any_started || !failure) return std::nullopt;
+  const auto& cause = run_.run_loop.interruption();
+  if (cause && cause->fault) return cause->fault;
+  return Problem{failure->status, failure->summary, failure->detail, failure->place};
+}
+
+void Executor::conclude(bool finished) {
+  RunLoop& run_loop = run_.run_loop;
+  Observation& observation = run_.observation;
+  const Scenario& scenario = run_.host.scenario;
+  std::optional<int> signal;
+  for (Program& program : run_loop.programs()) {
+    if (program.name.empty() || !program.ending) continue;
+    if (!finished && !run_loop.interrupted()) settle(run_loop, program);
+    if (!signal) signal = program.ending->signal;
+  }
+  run_.check_limits(signal);
+  wall_time_ = monotonic_now() - *run_.capture_began;
+
+  // A deadline that passes while descendants settle changes nothing about how the programs ended.
+  std::optional<Interruption> cause = run_loop.interruption();
+  if (cause && finished && is_deadline(cause->reason)) cause.reset();
+  if (cause && !observation.failure_state && scenario.expect.reason != cause->reason) {
+    observation.failure_state = {.summary = run_loop.describe_interruption(),
+                                 .place = scenario.target_place};
+    if (run_.shown != nullptr)
+      add_screen_and_processes(run_loop, *run_.shown, *observation.failure_state);
+  }
+  if (cause && cause->reason == ExitReason::kCancelled && observation.failure_state) {
+    observation.failure_state->status = Status::kInconclusive;
+  }
+  if (cause && !scenario.shell.empty())
+    observation.commands.back().exit = cut_short(observation.commands.back().exit, cause);
+  if (!cause && observation.failure_state) cause = {ExitReason::kStepFailed};
+
+  const auto final_exit = [&](const Exit& exit) {
+    return exit.reason == ExitReason::kStopped ? cut_short(exit, cause) : exit;
+  };
+  for (ObservedCommand& command : observation.commands) command.exit = final_exit(command.exit);
+  std::optional<Exit> exit;
+  for (Program& program : run_loop.programs()) {
+    if (program.name.empty()) continue;
+    const bool stopped = !cause && !program.ending;
+    if (program.name == kMainProgram) {
+      exit = program.exit();
+      observation.target_exit_checked = program.exit_checked;
+      observe_output(program, stopped, run_.host, run_.log, observation.target.emplace());
+    } else {
+      observation.programs.push_back(
+          {program.name, program.place,
+           program.exit_checked || (program.signalled && !has_crashed(program.exit())),
+           final_exit(program.exit())});
+      observe_output(program, stopped, run_.host, run_.log, observation.programs.back().output);
     }
   }
-  for (auto& stream : followed_) host_.options.follow(stream.finish(normalize::Completeness::kCut));
-  return std::nullopt;
+  if (!exit && !observation.commands.empty()) exit = observation.commands.back().exit;
+  if (!exit && !observation.programs.empty()) exit = observation.programs.back().exit;
+  observation.exit = cut_short(exit.value_or(Exit{.reason = ExitReason::kStopped}), cause);
 }
 
-std::optional<Problem> Executor::prepare() {
-  const Scenario& scenario = host_.scenario;
-  if (scenario.setup.empty() && scenario.services.empty()) return std::nullopt;
-  run_loop_.start_deadlines(nullptr);
-  const auto started = host_.services->start(
-      [&](const auto& done, bool need_quiet) { return serve_until(run_loop_, done, need_quiet); });
-  if (!started) return problem_at({}, started.error());
-  const ShellLine* line = scenario.setup.data();
-  for (const Plan::Command& command : host_.plan.commands) {
-    if (command.role != PlanRole::kSetup) continue;
-    if (auto problem = run_setup_line(command, *line++)) return problem;
+void Executor::end_everything(bool started) {
+  RunHost& host = run_.host;
+  RunLoop& run_loop = run_.run_loop;
+  Observation& observation = run_.observation;
+  for (const pid_t pid : started ? run_loop.leftovers() : std::vector<pid_t>()) {
+    observation.leftovers.push_back(process::command_line_of(pid));
+    run_loop.note_pid(process::inner_pid_of(pid).value_or(pid));
   }
-  run_loop_.call_the_living_helpers();
-  host_.network->forget_events();
-  return std::nullopt;
-}
-
-std::optional<Problem> Executor::run_setup_line(const Plan::Command& command,
-                                                const ShellLine& line) {
-  auto input = read_input(host_.scenario, line.input.value_or(InputSource()), host_.layout);
-  const auto started = input.and_then([&](std::string& bytes) {
-    return host_.start(command, {.input = std::move(bytes)}, setup_log_);
-  });
-  if (!started) return problem_at(line.place, started.error());
-  serve_until(run_loop_, [&] { return run_loop_.root_ending().has_value(); });
-  const auto ending = run_loop_.root_ending();
-  if (ending && ending->code == 0) {
-    Readiness(run_loop_).settle();
-    return std::nullopt;
-  }
-  if (ending && ending->not_started) return problem_at(line.place, *ending->not_started);
-  if (!ending && run_loop_.interruption()->fault) return run_loop_.interruption()->fault;
-
-  std::string how;
-  if (!ending) {
-    how = describe_deadline(host_.scenario, *run_loop_.interruption(), run_loop_.timeout_ms());
-  } else {
-    how = ending->code ? format("exit code {}", *ending->code) : signal_name(*ending->signal);
-  }
-  ProgramIo& io = run_loop_.io();
-  io.flush();
-  return Problem{Status::kInconclusive, format("setup failed ({}): {}", how, trim(line.run)),
-                 std::string(trim(io.standard_output() + io.standard_error())), line.place};
-}
-
-std::optional<Problem> Executor::run_targets() {
-  const Scenario& scenario = host_.scenario;
-  observation_.files_before = host_.snapshot_files();
-  if (host_.options.evidence) host_.hash_executable();
-  if (host_.options.follow) followed_.assign(3, normalize::SecretStream(host_.normalizer()));
-  const Nanos started = monotonic_now();
-  log_.start();
-  run_loop_.start_deadlines(&log_);
-  const ShellLine* line = scenario.shell.data();
-  for (const Plan::Command& command : host_.plan.commands) {
-    if (!command.is_target()) continue;
-    if (!observation_.commands.empty()) {
-      if (observation_.exit.reason != ExitReason::kExited || run_loop_.interrupted()) break;
-      observation_.commands.back().files_after = host_.snapshot_files();
-    }
-    const bool is_line = command.role == PlanRole::kShellLine;
-    if (auto problem = run_target(command, is_line ? line++ : nullptr)) return problem;
-  }
-  wall_time_ = monotonic_now() - started;
-  return std::nullopt;
-}
-
-std::optional<Problem> Executor::run_target(const Plan::Command& command, const ShellLine* line) {
-  const Scenario& scenario = host_.scenario;
-  ProgramIo::Setup io{host_.terminal ? &*host_.terminal : nullptr, scenario.terminal};
-  io.interactive = scenario.steps || !scenario.events.empty() || host_.options.driver != nullptr;
-  if (const auto& source = line != nullptr ? line->input : scenario.input) {
-    auto bytes = read_input(scenario, *source, host_.layout);
-    if (!bytes) return problem_at(command.place, bytes.error());
-    io.input = std::move(*bytes);
-  }
-  if (const auto started = host_.start(command, std::move(io), log_); !started) {
-    return problem_at(command.place, started.error());
-  }
-  if (streams_.empty()) {
-    host_.run_sandbox->log("start", {});
-    if (host_.options.evidence || host_.options.frames) run_loop_.start_sampling(sampler_);
-  }
-
-  Readiness readiness(run_loop_);
-  const bool stopped = interact(readiness);
-  if (const auto& ending = run_loop_.root_ending(); ending && ending->not_started) {
-    return explain_failed_start(*ending->not_started, host_.layout.host_path(command.executable),
-                                command.place);
-  }
-  observation_.exit = conclude(readiness, stopped);
-  streams_.push_back(&run_loop_.io());
-  ObservedCommand& observed = observation_.commands.emplace_back();
-  observed.command = line != nullptr ? line->run : "";
-  observed.exit = observation_.exit;
-  if (host_.terminal) observe_output(observed, run_loop_.io(), stopped);
-  return std::nullopt;
-}
-
-/// Returns once the root has ended or cannot go on, and says whether it is to be stopped.
-bool Executor::interact(Readiness& readiness) {
-  const Scenario& scenario = host_.scenario;
-  if (!scenario.steps && host_.options.driver == nullptr) {
-    play_events(run_loop_, host_.layout, log_, observation_);
-    serve_until(run_loop_, [&] { return run_loop_.root_ending() || observation_.failure_state; });
-    return false;
-  }
-  StepRunner step_runner(run_loop_, readiness, host_.layout, log_, observation_,
-                         [this] { return host_.snapshot_files(); });
-  for (size_t i = 0; scenario.steps && i < scenario.steps->size(); ++i) {
-    observation_.failure_state = step_runner.perform((*scenario.steps)[i]);
-    if (observation_.failure_state) return false;
-  }
-  if (host_.options.driver != nullptr) {
-    LiveSession live(run_loop_, readiness, step_runner, log_, host_.layout, observation_,
-                     [this] { return host_.normalizer(); });
-    host_.options.driver->drive(live);
-  }
-  return step_runner.await_last_word();
-}
-
-Exit Executor::conclude(Readiness& readiness, bool stopped) {
-  const auto ending = run_loop_.root_ending();
-  Exit exit;
-  if (ending) exit = {ending->code, ending->signal};
-  if (ending && !run_loop_.interrupted()) readiness.settle();
-  if (auto limit = host_.run_sandbox->limit_passed(exit.signal)) {
-    run_loop_.interrupt({ExitReason::kResourceLimit, std::move(*limit)});
-  }
-  const auto& cause = run_loop_.interruption();
-  const bool timed_out =
-      cause && (cause->reason == ExitReason::kTimeout || cause->reason == ExitReason::kIdleTimeout);
-  // A deadline that passes while descendants settle changes nothing about how the root ended.
-  const bool late = ending && timed_out && !observation_.failure_state &&
-                    observation_.commands.size() + 1 >= host_.scenario.shell.size();
-  if (cause && !late) {
-    exit.reason = cause->reason;
-    exit.limit = cause->limit;
-    if (!ending && timed_out) exit.signal = SIGKILL;
-    const std::string why = describe_deadline(host_.scenario, *cause, run_loop_.timeout_ms());
-    if (observation_.failure_state) {
-      observation_.failure_state->summary =
-          replace_all(observation_.failure_state->summary, kCutShort, why);
-    } else if (host_.scenario.expect.reason != exit.reason) {
-      observation_.failure_state =
-          observe_failure_state(run_loop_, why, host_.scenario.target_place);
-    }
-    if (observation_.failure_state && exit.reason == ExitReason::kCancelled) {
-      observation_.failure_state->status = Status::kInconclusive;
-    }
-  } else if (observation_.failure_state) {
-    exit.reason = ExitReason::kStepFailed;
-  } else if (stopped) {
-    exit.reason = ExitReason::kStopped;
-  }
-  return exit;
-}
-
-void Executor::observe_output(ObservedCommand& command, ProgramIo& io, bool stopped) {
-  io.close();
-  ObservedOutput& output = command.output;
-  output.cut = log_.truncated();
-  if (io.terminal() == nullptr) {
-    output.out = io.standard_output();
-    output.err = io.standard_error();
-    return;
-  }
-  const pty::Emulator& view = io.views().front();
-  output.on_terminal = true;
-  output.cut = output.cut || view.truncated();
-  output.transcript = view.transcript();
-  output.state = io.terminal()->line_state().changes();
-  for (std::string& change : view.state()) output.state.push_back(std::move(change));
-  if (auto last = stopped ? view.screen() : view.last_alternate_screen()) {
-    last->screen.name = "final";
-    output.screens.push_back(std::move(*last));
-  }
-}
-
-void Executor::note_leftovers() {
-  if (!run_loop_.root_ending() || host_.reaper->childless()) return;
-  for (const auto& process :
-       run_loop_.tree().scan(process::TreeScanner::Detail::kWhole).processes) {
-    if (process.helper || process.ended()) continue;
-    observation_.leftovers.push_back(process::command_line_of(process.pid));
-    run_loop_.note_pid(process::inner_pid_of(process.pid).value_or(process.pid));
-  }
-}
-
-void Executor::end_everything() {
-  const bool started = !observation_.commands.empty();
-  if (started) note_leftovers();
-  host_.services->stop_supervising();
-  if (host_.tracing) host_.tracing->stop_recording();
+  host.services->stop_supervising();
+  if (host.tracing) host.tracing->stop_recording();
   // Dying processes can still write, so all that can be fixed before the kill is fixed before it.
-  const bool alive = !host_.reaper->childless();
-  const bool still =
-      started && alive &&
-      (observation_.exit.reason == ExitReason::kStopped || run_loop_.look().has_value());
-  if (still) observation_.files_after = host_.snapshot_files();
-  for (ProgramIo* io : streams_) io->close();
+  const bool alive = !host.reaper->childless();
+  const bool still = started && alive &&
+                     (observation.exit.reason == ExitReason::kStopped ||
+                      run_loop.look(run_loop.last_program()).has_value());
+  if (still) observation.files_after = host.snapshot_files();
+  for (Program& program : run_loop.programs()) {
+    if (program.command)
+      observe_output(program, false, host, run_.log, observation.commands[*program.command].output);
+  }
   if (alive)
-    host_.run_sandbox->log("kill", {{"reason", std::string(name_of(observation_.exit.reason))}});
-  tree_ended_ = run_loop_.end_tree();
-  if (!started) return;
-  if (!still) observation_.files_after = host_.snapshot_files();
-  observation_.commands.back().files_after = observation_.files_after;
+    host.run_sandbox->log("kill", {{"reason", std::string(name_of(observation.exit.reason))}});
+  tree_ended_ = run_loop.end_tree();
+  if (started && !still) observation.files_after = host.snapshot_files();
 }
 
-void Executor::show_output(Frame::Stream stream, std::string_view bytes) {
-  if (host_.options.driver != nullptr) host_.options.driver->on_output(bytes);
-  if (!followed_.empty()) host_.options.follow(followed_[static_cast<size_t>(stream)].push(bytes));
+void Executor::show_output(const std::string& program, Frame::Stream stream,
+                           std::string_view bytes) {
+  const RunOptions& options = run_.host.options;
+  if (options.driver != nullptr) options.driver->on_output(bytes);
+  if (!options.follow) return;
+  auto found = followed_.find({program, stream});
+  if (found == followed_.end())
+    found = followed_.try_emplace({program, stream}, run_.host.normalizer()).first;
+  options.follow(found->second.push(bytes));
 }
 
 }  // namespace retake::capture

@@ -5,33 +5,177 @@
 #include "base/os/signals.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "capture/json_subset.h"
+#include "schemas/enum_names.h"
 #include "schemas/names.h"
 
 namespace retake::capture {
 namespace {
 
+using Source = OutputText::Source;
+
 constexpr size_t kLinesShown = 20;
 
-std::string text_of(const std::vector<Line>& lines) {
-  std::string text;
-  for (const Line& line : lines) text.append(line.text) += '\n';
-  return text;
+OutputText text_of(const std::vector<Line>& lines) {
+  OutputText all;
+  for (const Line& line : lines) all.text.append(line.text) += '\n';
+  return all;
 }
 
-/// Every text that the target showed, each on its own so that no match spans two.
-std::vector<std::string> shown_texts(const Capture& capture) {
-  std::vector<std::string> texts;
+std::vector<OutputText> shown_texts(const Capture& capture) {
+  std::vector<OutputText> texts;
   const auto add = [&](const std::optional<TerminalCapture>& terminal, const Streams& streams) {
-    texts.push_back(join(streams.out, "\n"));
-    texts.push_back(join(streams.err, "\n"));
+    texts.push_back({Source::kStdout, join(streams.out, "\n")});
+    texts.push_back({Source::kStderr, join(streams.err, "\n")});
     if (!terminal) return;
     texts.push_back(text_of(terminal->transcript));
     for (const Screen& screen : terminal->screens) texts.push_back(text_of(screen.lines));
   };
   add(capture.terminal, capture.streams.value_or(Streams()));
+  for (const ProgramCapture& program : capture.programs)
+    add(program.terminal, program.streams.value_or(Streams()));
   for (const CommandCapture& command : capture.commands) add(command.terminal, command.streams);
   return texts;
 }
+
+std::string all_of_texts(const std::vector<OutputText>& texts) {
+  std::string all;
+  for (const OutputText& one : texts) all += one.text;
+  return all;
+}
+
+std::string how_it_ended(const Exit& exit) {
+  if (exit.code || exit.signal)
+    return format("it {}{}", exit.signal ? "was " : "", exit_words(exit));
+  return format("retake ended it ({})", name_of(exit.reason));
+}
+
+class ExpectationCheck {
+ public:
+  ExpectationCheck(const Checks& checks, const CheckedOutput& output, const RunLayout& layout,
+                   const normalize::Normalizer& normalizer)
+      : checks_(checks), output_(output), layout_(layout), normalizer_(normalizer) {}
+
+  void check_exit() {
+    const auto differs = [&](std::string_view key, const std::string& wanted) {
+      report(format("expect.{} is {}, but {}", key, wanted, how_it_ended(output_.exit)),
+             last_lines("the output", all_of_texts(output_.normalized)));
+    };
+    if (checks_.exit_code && checks_.exit_code != output_.exit.code)
+      differs("exit_code", std::to_string(*checks_.exit_code));
+    if (checks_.signal && checks_.signal != output_.exit.signal)
+      differs("signal", signal_name(*checks_.signal));
+  }
+
+  /// `key` is the way to the checks, and `name` what messages call their text.
+  void check_text(const TextChecks& checks, std::optional<Source> only, std::string_view key,
+                  std::string_view name) {
+    if (checks.empty()) return;
+    const std::vector<OutputText> texts = chosen(output_.normalized, only);
+    std::vector<OutputText> both = chosen(output_.raw, only);
+    if (!checks.regexes.empty() || !checks.json.is_null())
+      both.insert(both.end(), texts.begin(), texts.end());
+    // Past a cut, what is missing may have been printed.
+    const auto missing = [&](const std::string& summary) {
+      if (!output_.cut)
+        report(format("{}.{}", key, summary), last_lines(name, all_of_texts(texts)));
+    };
+    for (const std::string& wanted : checks.contains) {
+      if (!line_with(texts, wanted))
+        missing(format("contains: {} lacks \"{}\"", name, printable(shown(wanted))));
+    }
+    for (const std::string& unwanted : checks.absent) {
+      if (const auto line = line_with(texts, unwanted)) {
+        report(format("{}.absent: {} has \"{}\"", key, name, printable(shown(unwanted))),
+               format("in the line: {}", line->substr(0, 400)));
+      }
+    }
+    for (const std::string& pattern : checks.regexes) {
+      if (!matches(pattern, both))
+        missing(format("regex: {} does not match {}", name, printable(pattern)));
+    }
+    if (checks.json.is_null()) return;
+    if (const std::string why = json_mismatch(checks.json, both, only); !why.empty())
+      missing(format("json: in {}, {}", name, why));
+  }
+
+  void check_file(const std::string& path, const std::string& pattern, const Limits& limits) {
+    auto bytes = layout_.reach.read(layout_.seen_path(path), SafeReader::Use::kResult,
+                                    static_cast<size_t>(limits.file_bytes));
+    if (!bytes) {
+      return report(format(
+          "expect.files: {}: {}", path,
+          bytes.error().error_number == ENOENT ? "there is no such file" : bytes.error().message));
+    }
+    const std::string text = normalizer_.text(*bytes);
+    if (matches(pattern, {{.text = *bytes}, {.text = text}})) return;
+    report(format("expect.files: {} does not match {}", path, printable(pattern)),
+           last_lines("the file", text));
+  }
+
+  std::vector<Problem> problems;
+
+ private:
+  static std::vector<OutputText> chosen(std::vector<OutputText> texts, std::optional<Source> only) {
+    std::erase_if(texts, [&](const OutputText& one) { return only && one.source != *only; });
+    return texts;
+  }
+
+  /// The capture is normalized, so a text is looked for as it would be stored.
+  std::string shown(const std::string& text) const {
+    return normalizer_.text(layout_.variables.expand(text));
+  }
+
+  std::optional<std::string> line_with(const std::vector<OutputText>& texts,
+                                       const std::string& written) const {
+    for (const std::string& sought : {written, shown(written)}) {
+      for (const auto& [source, text] : texts) {
+        const size_t at = text.find(sought);
+        if (at == std::string::npos) continue;
+        const size_t begin = at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
+        return text.substr(begin, text.find('\n', at) - begin);
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool matches(const std::string& pattern, const std::vector<OutputText>& texts) const {
+    const auto regex = Regex::compile(expand_in_regex(layout_.variables, pattern));
+    // A stream that had no output is no empty line, unless that is all there is.
+    const bool has_text = std::any_of(texts.begin(), texts.end(),
+                                      [](const OutputText& one) { return !one.text.empty(); });
+    return regex && std::any_of(texts.begin(), texts.end(), [&](const OutputText& one) {
+             return (!one.text.empty() || !has_text) && regex->found_in(one.text);
+           });
+  }
+
+  /// Empty where one of the texts fits. Standard error counts only where it was asked for.
+  std::string json_mismatch(const Json& wanted, const std::vector<OutputText>& texts,
+                            std::optional<Source> only) const {
+    std::string why;
+    for (const auto& [source, text] : texts) {
+      if (source == Source::kStderr && !only) continue;
+      const auto actual = parse_json(text, {.max_depth = 1000});
+      if (!actual) continue;
+      std::string mismatch = first_json_mismatch(wanted, *actual, layout_.variables);
+      if (mismatch.empty()) return "";
+      if (why.empty()) why = normalizer_.text(mismatch);
+    }
+    return why.empty() ? "there is no JSON value that stands alone" : why;
+  }
+
+  void report(const std::string& summary, std::string detail = "") {
+    problems.push_back(
+        {Status::kFailed, normalizer_.secrets_only(summary), std::move(detail), checks_.place});
+  }
+
+  const Checks& checks_;
+  const CheckedOutput& output_;
+  const RunLayout& layout_;
+  const normalize::Normalizer& normalizer_;
+};
+
+}  // namespace
 
 std::string last_lines(std::string_view title, std::string_view text) {
   if (trim(text).empty()) return format("{} is empty", title);
@@ -42,112 +186,55 @@ std::string last_lines(std::string_view title, std::string_view text) {
   return shown;
 }
 
-std::string describe_exit(const Exit& exit) {
-  if (exit.code) return format("it exited with code {}", *exit.code);
-  if (exit.signal) return format("it was ended by {}", signal_name(*exit.signal));
-  return format("retake ended it ({})", name_of(exit.reason));
+std::vector<Problem> run_checks(const Checks& checks, const CheckedOutput& output,
+                                const Limits& limits, const RunLayout& layout,
+                                const normalize::Normalizer& normalizer) {
+  ExpectationCheck check(checks, output, layout, normalizer);
+  check.check_exit();
+  check.check_text(checks, std::nullopt, "expect", "the output");
+  check.check_text(checks.out, Source::kStdout, "expect.stdout", "stdout");
+  check.check_text(checks.err, Source::kStderr, "expect.stderr", "stderr");
+  for (const auto& [path, pattern] : checks.files) check.check_file(path, pattern, limits);
+  return std::move(check.problems);
 }
 
-class ExpectationCheck {
- public:
-  ExpectationCheck(const Scenario& scenario, const RunLayout& layout,
-                   const normalize::Normalizer& normalizer)
-      : scenario_(scenario), expect_(scenario.expect), layout_(layout), normalizer_(normalizer) {}
-
-  void check_exit(const Capture& capture) {
-    const Exit& exit = capture.exit;
-    const auto differs = [&](std::string_view key, const std::string& wanted) {
-      report(format("expect.{} is {}, but {}", key, wanted, describe_exit(exit)),
-             last_lines("the output", join(shown_texts(capture), "")));
-    };
-    if (expect_.exit_code && expect_.exit_code != exit.code) {
-      differs("exit_code", std::to_string(*expect_.exit_code));
-    }
-    if (expect_.signal && expect_.signal != exit.signal) {
-      differs("signal", signal_name(*expect_.signal));
-    }
-    if (expect_.reason && expect_.reason != exit.reason) {
-      differs("reason", std::string(name_of(*expect_.reason)));
-    }
+std::vector<OutputText> raw_texts_for(const Checks& checks, const Observation& observation) {
+  std::vector<OutputText> texts;
+  const auto looks = [](const TextChecks& some) {
+    return !some.regexes.empty() || !some.json.is_null();
+  };
+  if (!looks(checks) && !looks(checks.out) && !looks(checks.err)) return texts;
+  for (const ObservedOutput* output : observation.outputs()) {
+    texts.insert(texts.end(), {{Source::kStdout, output->out},
+                               {Source::kStderr, output->err},
+                               text_of(output->transcript)});
+    for (const ScreenShot& shot : output->screens) texts.push_back(text_of(shot.raw.screen.lines));
   }
-
-  void check_output(const Capture& capture) {
-    if (expect_.contains.empty() && expect_.absent.empty()) return;
-    const std::vector<std::string> texts = shown_texts(capture);
-    const bool cut = std::any_of(capture.truncations.begin(), capture.truncations.end(),
-                                 [](auto& it) { return it.dimension == Dimension::kTerminal; });
-    for (const std::string& wanted : expect_.contains) {
-      if (line_with(texts, wanted) || cut) continue;  // Past a cut, it may have been printed.
-      report(format("expect.contains: the output lacks \"{}\"", printable(shown(wanted))),
-             last_lines("the output", join(texts, "")));
-    }
-    for (const std::string& unwanted : expect_.absent) {
-      if (const auto line = line_with(texts, unwanted)) {
-        report(format("expect.absent: the output has \"{}\"", printable(shown(unwanted))),
-               format("in the line: {}", line->substr(0, 400)));
-      }
-    }
-  }
-
-  void check_file(const std::string& path, const std::string& pattern) {
-    auto bytes = layout_.reach.read(layout_.seen_path(path), SafeReader::Use::kResult,
-                                    static_cast<size_t>(scenario_.limits.file_bytes));
-    if (!bytes && bytes.error().error_number == ENOENT) {
-      bytes.error().message = "there is no such file";
-    }
-    const auto regex = Regex::compile(pattern);
-    if (!bytes || !regex) {
-      report(format("expect.files: {}: {}", path, (bytes ? regex.error() : bytes.error()).message));
-      return;
-    }
-    const std::string text = normalizer_.text(*bytes);
-    if (regex->found_in(*bytes) || regex->found_in(text)) return;
-    report(normalizer_.secrets_only(
-               format("expect.files: {} does not match {}", path, printable(pattern))),
-           last_lines("the file", text));
-  }
-
-  std::vector<Problem> problems;
-
- private:
-  /// The capture is normalized, so a text is looked for as it would be stored.
-  std::string shown(const std::string& text) const {
-    return normalizer_.text(layout_.variables.expand(text));
-  }
-
-  std::optional<std::string> line_with(const std::vector<std::string>& texts,
-                                       const std::string& written) const {
-    for (const std::string& sought : {written, shown(written)}) {
-      for (const std::string& text : texts) {
-        const size_t at = text.find(sought);
-        if (at == std::string::npos) continue;
-        const size_t begin = at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
-        return text.substr(begin, text.find('\n', at) - begin);
-      }
-    }
-    return std::nullopt;
-  }
-
-  void report(std::string summary, std::string detail = "") {
-    problems.push_back({Status::kFailed, std::move(summary), std::move(detail), expect_.place});
-  }
-
-  const Scenario& scenario_;
-  const Expectations& expect_;
-  const RunLayout& layout_;
-  const normalize::Normalizer& normalizer_;
-};
-
-}  // namespace
+  return texts;
+}
 
 std::vector<Problem> check_expectations(const Scenario& scenario, const Capture& capture,
-                                        const RunLayout& layout,
+                                        const std::vector<OutputText>& raw, const RunLayout& layout,
                                         const normalize::Normalizer& normalizer) {
-  ExpectationCheck check(scenario, layout, normalizer);
-  check.check_exit(capture);
-  check.check_output(capture);
-  for (const auto& [path, pattern] : scenario.expect.files) check.check_file(path, pattern);
-  return std::move(check.problems);
+  const Expectations& expect = scenario.expect;
+  const bool differs = expect.reason && expect.reason != capture.exit.reason;
+  const bool may_show = differs || !expect.empty() || !expect.out.empty() || !expect.err.empty() ||
+                        (expect.exit_code && expect.exit_code != capture.exit.code) ||
+                        expect.signal;
+  const bool cut =
+      std::any_of(capture.truncations.begin(), capture.truncations.end(),
+                  [](const Truncation& one) { return one.dimension == Dimension::kTerminal; });
+  const CheckedOutput output{capture.exit,
+                             may_show ? shown_texts(capture) : std::vector<OutputText>(), raw, cut};
+  std::vector<Problem> problems = run_checks(expect, output, scenario.limits, layout, normalizer);
+  if (differs) {
+    problems.insert(
+        problems.begin(),
+        {Status::kFailed,
+         format("expect.reason is {}, but {}", name_of(*expect.reason), how_it_ended(capture.exit)),
+         last_lines("the output", all_of_texts(output.normalized)), expect.place});
+  }
+  return problems;
 }
 
 }  // namespace retake::capture

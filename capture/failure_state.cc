@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "schemas/enum_names.h"
 
 namespace retake::capture {
 namespace {
@@ -42,12 +43,13 @@ std::string nearest_text(const Screen& screen, std::string_view sought) {
   return found;
 }
 
-std::string draw_screen(const Screen& screen) {
+std::string draw_screen(const Screen& screen, const std::string& program) {
+  const std::string title = program.empty() ? "the screen" : "the screen of " + program;
   size_t rows = screen.lines.size();
   while (rows > 0 && screen.lines[rows - 1].text.empty()) --rows;
-  if (rows == 0) return "the screen is empty\n";
+  if (rows == 0) return title + " is empty\n";
   std::string drawing =
-      format("the screen ({}x{}, cursor at column {}, row {}):\n", screen.size.columns,
+      format("{} ({}x{}, cursor at column {}, row {}):\n", title, screen.size.columns,
              screen.size.rows, screen.cursor.column, screen.cursor.row);
   for (size_t row = 0; row < rows; ++row) {
     drawing += format("{:4} | {}\n", row, screen.lines[row].text);
@@ -65,30 +67,38 @@ std::string shorten_process_line(const std::string& line) {
 
 }  // namespace
 
-FailureState observe_failure_state(RunLoop& run_loop, std::string summary, SourceLocation place) {
-  ProgramIo& io = run_loop.io();
-  io.flush();
-  const auto tree = run_loop.tree().scan(process::TreeScanner::Detail::kWholeWithCalls);
-  return {Status::kFailed,  std::move(summary),
-          std::move(place), "",
-          io.screen(),      describe_waiting(tree, io.input_file())};
+void add_screen_and_processes(RunLoop& run_loop, Program& program, FailureState& failure) {
+  program.io->flush();
+  failure.screen = program.io->screen();
+  if (run_loop.has_company()) failure.program = program.name.empty() ? "the line" : program.name;
+  failure.waiting =
+      describe_waiting(run_loop.scan(process::TreeScanner::Detail::kWholeWithCalls, &program),
+                       program.io->input_file());
+  for (const Program& other : run_loop.programs()) {
+    if (&other == &program || other.name.empty()) continue;
+    failure.waiting.push_back(
+        format("({}: {})", other.label(), other.ending ? exit_words(other.exit()) : "running"));
+  }
 }
 
-Problem explain(const FailureState& failure_state, const normalize::Normalizer& normalizer) {
-  const Screen screen = normalizer.screen(failure_state.screen, normalize::Completeness::kCut);
-  std::string detail =
-      draw_screen(screen) + nearest_text(screen, normalizer.text(failure_state.sought));
-  const size_t shown = std::min(failure_state.waiting.size(), kMostProcessesShown);
+Problem explain(const FailureState& failure, const normalize::Normalizer& normalizer) {
+  std::string detail = normalizer.text(failure.detail, normalize::Completeness::kCut);
+  if (!detail.empty()) detail += '\n';
+  if (failure.screen) {
+    const Screen screen = normalizer.screen(*failure.screen, normalize::Completeness::kCut);
+    detail += draw_screen(screen, failure.program) +
+              nearest_text(screen, normalizer.text(failure.sought));
+  }
+  const size_t shown = std::min(failure.waiting.size(), kMostProcessesShown);
   if (shown > 0) detail += "the processes:\n";
   for (size_t i = 0; i < shown; ++i) {
-    detail += format("  {}\n", shorten_process_line(normalizer.text(failure_state.waiting[i])));
+    detail += format("  {}\n", shorten_process_line(normalizer.text(failure.waiting[i])));
   }
-  if (shown < failure_state.waiting.size()) {
-    detail += format("  and {} more\n", failure_state.waiting.size() - shown);
+  if (shown < failure.waiting.size()) {
+    detail += format("  and {} more\n", failure.waiting.size() - shown);
   }
-  detail.pop_back();
-  return {failure_state.status, normalizer.text(failure_state.summary), std::move(detail),
-          failure_state.place};
+  if (!detail.empty()) detail.pop_back();
+  return {failure.status, normalizer.text(failure.summary), std::move(detail), failure.place};
 }
 
 }  // namespace retake::capture

@@ -27,13 +27,12 @@ normalize::Normalizer learn_secrets(const normalize::Normalizer& normalizer,
   const size_t most = normalizer.can_keep_identities() ? std::string::npos : kMostBytesLearnedFrom;
   std::deque<std::string> drawn;
   std::vector<std::string_view> outputs;
-  for (const ObservedCommand& command : observation.commands) {
-    const ObservedOutput& output = command.output;
-    outputs.insert(outputs.end(), {drawn.emplace_back(start_of_lines(output.transcript, most)),
-                                   output.out, output.err});
-  }
-  for (const RawScreen& snapshot : observation.snapshots) {
-    outputs.emplace_back(drawn.emplace_back(start_of_lines(snapshot.screen.lines, most)));
+  for (const ObservedOutput* output : observation.outputs()) {
+    outputs.insert(outputs.end(), {drawn.emplace_back(start_of_lines(output->transcript, most)),
+                                   output->out, output->err});
+    for (const ScreenShot& shot : output->screens) {
+      outputs.emplace_back(drawn.emplace_back(start_of_lines(shot.raw.screen.lines, most)));
+    }
   }
   fsdiff::SmallTexts files =
       fsdiff::small_texts(observation.files_before, observation.files_after, kMostBytesLearnedFrom);

@@ -33,9 +33,6 @@ class LiveRun {
   virtual std::optional<Problem> perform(const Step& step) = 0;
   /// Waits as `snapshot` does, and keeps nothing.
   virtual std::optional<Problem> settle(std::int64_t timeout_ms) = 0;
-  /// Sends bytes or changes the size at once, as a person's terminal would.
-  virtual void send(std::string_view bytes) = 0;
-  virtual void resize(TerminalSize size) = 0;
   /// Keeps `text` out of every artifact of this run.
   virtual void add_sensitive(std::string text) = 0;
 

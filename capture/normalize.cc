@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "capture/screen_shots.h"
 #include "fsdiff/effects.h"
 
 namespace retake::capture {
@@ -21,8 +22,8 @@ std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
                                                   const Normalizer& normalizer) {
   if (!output.on_terminal && output.screens.empty()) return std::nullopt;
   TerminalCapture terminal{normalizer.lines(std::move(output.transcript), ending_of(output.cut))};
-  for (const RawScreen& screen : output.screens) {
-    terminal.screens.push_back(normalizer.screen(screen, ending_of(output.cut)));
+  for (ScreenShot& shot : output.screens) {
+    terminal.screens.push_back(normalize_shot(std::move(shot), normalizer, ending_of(output.cut)));
   }
   for (const std::string& change : output.state) terminal.state.push_back(normalizer.text(change));
   return terminal;
@@ -33,24 +34,29 @@ Streams normalize_streams(const ObservedOutput& output, const Normalizer& normal
           split_lines(normalizer.text(output.err, ending_of(output.cut)))};
 }
 
-void add_output(Observation& observation, const Scenario& scenario, const Normalizer& normalizer,
+void add_output(Observation& observation, const Normalizer& normalizer,
                 const fsdiff::NormalizeHooks& filter, Capture& capture) {
-  if (scenario.shell.empty()) {
-    ObservedOutput& output = observation.commands.front().output;
-    output.screens.insert(output.screens.begin(), observation.snapshots.begin(),
-                          observation.snapshots.end());
-    capture.terminal = normalize_terminal(output, normalizer);
-    if (!output.on_terminal) capture.streams = normalize_streams(output, normalizer);
-    return;
+  bool cut = false;
+  const auto add_program = [&](ObservedOutput& output, auto& program) {
+    cut = cut || output.cut;
+    program.terminal = normalize_terminal(output, normalizer);
+    if (!output.on_terminal) program.streams = normalize_streams(output, normalizer);
+  };
+  if (observation.target) add_program(*observation.target, capture);
+  for (ObservedProgram& program : observation.programs) {
+    add_program(program.output,
+                capture.programs.emplace_back(ProgramCapture{program.name, program.exit}));
   }
-  const fsdiff::Snapshot* before = &observation.files_before;
   for (ObservedCommand& command : observation.commands) {
-    capture.commands.push_back({normalizer.secrets_only(command.command), command.exit,
-                                normalize_streams(command.output, normalizer),
-                                normalize_terminal(command.output, normalizer),
-                                effects(*before, command.files_after, filter)});
-    before = &command.files_after;
+    CommandCapture& line = capture.commands.emplace_back(
+        CommandCapture{normalizer.secrets_only(command.command), command.exit});
+    add_program(command.output, line);
+    line.filesystem_effects = effects(
+        command.files_before, command.files_after.value_or(observation.files_after), filter);
   }
+  for (const StepChoice& choice : observation.choices)
+    capture.steps.push_back({normalizer.secrets_only(choice.step), choice.taken});
+  if (cut) capture.truncations.push_back({Dimension::kTerminal, "output_bytes"});
 }
 
 void add_files(const Observation& observation, const fsdiff::NormalizeHooks& filter,
@@ -62,9 +68,13 @@ void add_files(const Observation& observation, const fsdiff::NormalizeHooks& fil
     before = &checkpoint.files;
     limits.insert(before->limits_passed.begin(), before->limits_passed.end());
   }
+  const auto add_limits = [&](const fsdiff::Snapshot& files) {
+    limits.insert(files.limits_passed.begin(), files.limits_passed.end());
+  };
+  add_limits(observation.files_after);
   for (const ObservedCommand& command : observation.commands) {
-    const auto& passed = command.files_after.limits_passed;
-    limits.insert(passed.begin(), passed.end());
+    add_limits(command.files_before);
+    if (command.files_after) add_limits(*command.files_after);
   }
   for (const std::string& limit : limits) {
     capture.truncations.push_back({Dimension::kFilesystem, limit});
@@ -115,11 +125,7 @@ Capture normalize_observation(Observation& observation, const Scenario& scenario
     pattern.text = normalizer.secrets_only(pattern.text);
   }
   const fsdiff::NormalizeHooks filter = fsdiff::filter_of(normalizer);
-  if (std::any_of(observation.commands.begin(), observation.commands.end(),
-                  [](const ObservedCommand& command) { return command.output.cut; })) {
-    capture.truncations.push_back({Dimension::kTerminal, "output_bytes"});
-  }
-  add_output(observation, scenario, normalizer, filter, capture);
+  add_output(observation, normalizer, filter, capture);
   add_files(observation, filter, capture);
   capture.processes.leftovers = observation.leftovers;
   for (auto& command : capture.processes.leftovers) command = normalizer.words(command);

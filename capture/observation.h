@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -13,22 +14,41 @@
 
 namespace retake::capture {
 
+/// A screen as it was, and the part of it that is to be kept.
+struct ScreenShot {
+  RawScreen raw;
+  std::vector<Rectangle> mask;
+  std::optional<Rectangle> region;
+};
+
 /// What one root process drew or wrote.
 struct ObservedOutput {
   bool on_terminal = false;
   std::vector<Line> transcript;
-  std::vector<RawScreen> screens;
+  std::vector<ScreenShot> screens;
   std::vector<std::string> state;
   std::string out;
   std::string err;
   bool cut = false;
 };
 
-struct ObservedCommand {
-  std::string command;  ///< As the scenario has it; empty where the target is no list of lines.
+struct ObservedProgram {
+  std::string name;
+  SourceLocation place;
+  bool exit_checked = false;  ///< An `expect` says how it ends, or a step told it to end.
   Exit exit;
   ObservedOutput output;
-  fsdiff::Snapshot files_after;
+};
+
+/// A line of `shell`, or a `run` step.
+struct ObservedCommand {
+  std::string command;  ///< As the scenario has it.
+  SourceLocation place;
+  bool exit_checked = false;  ///< An `expect` says how it ends.
+  Exit exit{.reason = ExitReason::kStopped};
+  ObservedOutput output;
+  fsdiff::Snapshot files_before;
+  std::optional<fsdiff::Snapshot> files_after;  ///< Nothing where they are those of the run's end.
 };
 
 struct ObservedCheckpoint {
@@ -42,14 +62,20 @@ struct FailureState {
   std::string summary;
   SourceLocation place;
   std::string sought;  ///< The text that the step looked for, if any.
-  RawScreen screen;
+  std::string detail;
+  std::string program;  ///< Whose screen it is, where the run has several programs.
+  std::optional<RawScreen> screen;
   std::vector<std::string> waiting;
 };
 
 struct Observation {
   Exit exit;
+  std::optional<ObservedOutput> target;  ///< Of `command` or `script`.
+  bool target_exit_checked = false;
+  std::vector<ObservedProgram> programs;
   std::vector<ObservedCommand> commands;
-  std::vector<RawScreen> snapshots;
+  std::vector<StepChoice> choices;
+  std::map<std::string, std::string> stored;  ///< Each value that `store` kept, and its name.
   std::vector<ObservedCheckpoint> checkpoints;
   fsdiff::Snapshot files_before;
   fsdiff::Snapshot files_after;
@@ -58,6 +84,15 @@ struct Observation {
   std::optional<FailureState> failure_state;
   std::vector<std::string> notes;
   std::vector<std::string> sensitive;
+
+  /// Of the target, the started programs and the lines.
+  std::vector<const ObservedOutput*> outputs() const {
+    std::vector<const ObservedOutput*> all;
+    if (target) all.push_back(&*target);
+    for (const ObservedProgram& program : programs) all.push_back(&program.output);
+    for (const ObservedCommand& command : commands) all.push_back(&command.output);
+    return all;
+  }
 };
 
 }  // namespace retake::capture

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/executor.h"
+#include "capture/exit_checks.h"
 #include "capture/expectations.h"
 #include "capture/failure_state.h"
 #include "capture/isolation/container.h"
@@ -72,7 +73,8 @@ void add_network(RunHost& host, const normalize::Normalizer& normalizer, Nanos s
   if (!host.scenario.expect.unscripted) result.unscripted = std::move(record.unscripted);
 }
 
-void add_verdict(RunHost& host, const normalize::Normalizer& normalizer, RunResult& result) {
+void add_verdict(RunHost& host, const std::vector<OutputText>& raw_texts,
+                 const normalize::Normalizer& normalizer, RunResult& result) {
   const Observation& observation = host.observation;
   const auto& cause = host.run_loop->interruption();
   if (cause && cause->fault) {
@@ -81,9 +83,11 @@ void add_verdict(RunHost& host, const normalize::Normalizer& normalizer, RunResu
   }
   if (observation.failure_state)
     result.problems.push_back(explain(*observation.failure_state, normalizer));
+  append_all(result.problems, commands_not_found(host.scenario, observation, *result.capture));
   if (observation.exit.reason == ExitReason::kCancelled) return;
-  append_all(result.problems,
-             check_expectations(host.scenario, *result.capture, host.layout, normalizer));
+  result.unexpected_exits = unexpected_exits(host.scenario, observation);
+  append_all(result.problems, check_expectations(host.scenario, *result.capture, raw_texts,
+                                                 host.layout, normalizer));
 }
 
 void clean_up(RunHost& host, bool tree_ended, RunResult& result) {
@@ -122,6 +126,7 @@ void perform_and_judge(RunHost& host, RunResult& result) {
   if (not_started) {
     if (result.problems.empty()) result.problems.push_back(normalized(*not_started, normalizer));
   } else {
+    const std::vector<OutputText> raw_texts = raw_texts_for(host.scenario.expect, host.observation);
     Capture& capture =
         result.capture.emplace(normalize_observation(host.observation, host.scenario, normalizer));
     capture.version = host.options.capture_version;
@@ -132,8 +137,8 @@ void perform_and_judge(RunHost& host, RunResult& result) {
     if (host.options.inspect) {
       host.options.inspect(host.observation.files_before, host.observation.files_after, normalizer);
     }
-    add_verdict(host, normalizer, result);
     add_network(host, normalizer, executor.log().started_at(), result);
+    add_verdict(host, raw_texts, normalizer, result);
     append_all(result.notes, host.observation.notes);
     append_all(result.notes, normalizer.warnings());
     for (const std::string& root : host.missing_roots()) {
@@ -163,6 +168,12 @@ RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
   if (needs_container(scenario)) return run_in_container(scenario, options);
   RunResult result;
   RunHost host(scenario, options, make_plan(scenario, options, result.problems));
+  if (const auto& missing = host.plan.missing_programs; !missing.empty()) {
+    result.skip_reason = format("requires {}, which {} not installed", join(missing, ", "),
+                                missing.size() == 1 ? "is" : "are");
+    result.problems.push_back(
+        {Status::kInconclusive, "the scenario " + result.skip_reason, "", {scenario.origin.path}});
+  }
   if (result.problems.empty()) {
     if (const auto built = host.build(); !built) {
       result.problems.push_back(problem_from(built.error()));
@@ -185,7 +196,7 @@ std::vector<Problem> check_scenario(const Scenario& scenario, const RunOptions& 
   if (const auto network = Network::load(scenario, options); !network) {
     problems.push_back(problem_from(network.error()));
   }
-  if (problems.empty()) {
+  if (problems.empty() && host.plan.missing_programs.empty()) {
     if (const auto allowed = RunSandbox::decide(scenario, options, host.plan, true); !allowed) {
       problems.push_back(problem_from(allowed.error()));
     }

@@ -21,6 +21,8 @@ struct RunResult {
   /// Requests and shim calls that no script served, unless the scenario expects some. They fail
   /// `test`, and are only told of by `run`.
   std::vector<Problem> unscripted;
+  /// Of a scenario without a baseline. They fail `test`.
+  std::vector<Problem> unexpected_exits;
   /// Worth telling, and no failure: a route never called, a pattern that looks like literal text.
   std::vector<std::string> notes;
   /// What this host cannot enforce. The same for many runs, so a suite says each once.
@@ -31,6 +33,8 @@ struct RunResult {
   std::string kept_path;
   /// SIGINT, SIGTERM or SIGHUP where one of them cancelled the run, else 0.
   int cancelled_by = 0;
+  /// Where a program of `requires` is missing. Nothing was run, and `problems` says the same.
+  std::string skip_reason;
 
   /// Of `problems`.
   Status status() const;

@@ -14,6 +14,7 @@
 #include "normalize/variables.h"
 #include "process/descendants.h"
 #include "pty/width.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::capture {
 namespace {
@@ -76,25 +77,29 @@ Result<> RunHost::fill_layout() {
   RETAKE_TRY(network->open(*loop, virtual_clock != nullptr ? *virtual_clock : *real_clock, *reaper,
                            *run_sandbox, layout));
   fill_scenario_environment(scenario, plan, layout);
-  for (const Step& step : scenario.steps.value_or(std::vector<Step>())) {
-    if (step.sensitive) observation.sensitive.push_back(layout.variables.expand(step.text));
-  }
-  for (const Event& event : scenario.events) {
-    if (event.sensitive) observation.sensitive.push_back(layout.variables.expand(event.data));
+  for (const Plan::PlannedStep& planned : plan.steps) {
+    if (planned.step.sensitive)
+      observation.sensitive.push_back(layout.variables.expand(sensitive_text(planned.step)));
   }
   choose_roots();
   return populate_root(scenario, layout);
 }
 
+Result<pty::Pty> RunHost::open_terminal(TerminalSize size) {
+  auto master = reaper->open_terminal();
+  if (!master && master.error().error_number == ENOSPC) {
+    return fail(Status::kInconclusive,
+                "cannot open a terminal: the host has no PTY left (see kernel.pty.max)");
+  }
+  if (!master) return fail(master.error());
+  RETAKE_ASSIGN(pty::Pty opened, pty::Pty::adopt(std::move(*master), size));
+  terminal_paths_.push_back(opened.slave_path());
+  return opened;
+}
+
 Result<> RunHost::open_run_loop() {
-  if (scenario.stdio == Stdio::kTerminal) {
-    auto master = reaper->open_terminal();
-    if (!master && master.error().error_number == ENOSPC) {
-      return fail(Status::kInconclusive,
-                  "cannot open a terminal: the host has no PTY left (see kernel.pty.max)");
-    }
-    if (!master) return fail(master.error());
-    RETAKE_ASSIGN(terminal, pty::Pty::adopt(std::move(*master), scenario.terminal.size));
+  if (scenario.stdio == Stdio::kTerminal && scenario.has_target()) {
+    RETAKE_ASSIGN(terminal, open_terminal(scenario.terminal.size));
   }
   if (tracing) {
     std::vector<std::string> observed;
@@ -130,20 +135,21 @@ void RunHost::hash_executable() {
   }
 }
 
-Result<> RunHost::start(const Plan::Command& command, ProgramIo::Setup io, OutputLog& log) {
+Result<Program*> RunHost::start(const Plan::Command& command, Program program, ProgramIo::Setup io,
+                                OutputLog& log) {
   using Role = Plan::Command::Role;
   std::vector<std::string> words{command.executable};
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
   if (command.role == Role::kScript) {
     std::replace(words.begin(), words.end(), std::string(kScriptValue), layout.seen.script());
   }
-  RETAKE_ASSIGN(process::SpawnPlan spawn, layout.spawn_plan(words, {}));
-  // A program that was named without a path is called by that name, as from a shell.
-  const auto& written = command.role == Role::kTarget ? scenario.command : scenario.interpreter;
-  if (command.role != Role::kSetup && !contains(written[0], "/")) spawn.arguments[0] = written[0];
-
+  RETAKE_ASSIGN(process::SpawnPlan spawn, layout.spawn_plan(words, command.environment));
+  if (!command.called.empty()) spawn.arguments[0] = command.called;
+  program.role = command.role;
+  program.place = command.place;
+  program.host_path = layout.host_path(command.executable);
   if (tracing && command.role != Role::kSetup) tracing->expect_target();
-  return run_loop->spawn(std::move(spawn), std::move(io), log);
+  return run_loop->spawn(std::move(program), std::move(spawn), std::move(io), log);
 }
 
 void RunHost::choose_roots() {
@@ -227,6 +233,7 @@ normalize::RunValues RunHost::context() const {
     }
   }
   context.run_id = run_id_;
+  context.stored = observation.stored;
   context.character_width = pty::character_width;
   context.scenario_text = to_json(scenario.document);
   context.as_version_1 = options.capture_version == 1;
@@ -283,7 +290,7 @@ void RunHost::add_placeholders(normalize::RunValues& context) const {
     const std::string path = layout.seen_path(command.executable);
     if (!is_within(path, layout.seen.root)) name_file(path, "<executable>");
   }
-  if (terminal) name(terminal->slave_path(), "<terminal>");
+  for (const std::string& path : terminal_paths_) name(path, "<terminal>");
 }
 
 }  // namespace retake::capture

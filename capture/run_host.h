@@ -8,8 +8,8 @@
 #include "capture/isolation/run_sandbox.h"
 #include "capture/network/network.h"
 #include "capture/observation.h"
+#include "capture/programs/run_loop.h"
 #include "capture/services/services.h"
-#include "capture/steps/run_loop.h"
 #include "capture/tracing/tracing.h"
 #include "normalize/normalizer.h"
 
@@ -25,8 +25,10 @@ class RunHost {
   /// Asks the policy, and then sets everything up. Nothing is started yet.
   Result<> build();
 
-  /// Starts a command of the scenario as the run_loop's root.
-  Result<> start(const Plan::Command& command, ProgramIo::Setup io, OutputLog& log);
+  /// Starts the command, on the target's terminal where `io` names it.
+  Result<Program*> start(const Plan::Command& command, Program program, ProgramIo::Setup io,
+                         OutputLog& log);
+  Result<pty::Pty> open_terminal(TerminalSize size);
   void hash_executable();
   fsdiff::Snapshot snapshot_files();
   /// The declared roots that no snapshot has found.
@@ -63,6 +65,7 @@ class RunHost {
   void add_placeholders(normalize::RunValues& context) const;
 
   std::string run_id_;
+  std::vector<std::string> terminal_paths_;
   std::vector<fsdiff::Root> roots_;
   size_t first_declared_root_ = 0;
   std::set<size_t> roots_found_;

@@ -25,11 +25,11 @@ Level extent_for(std::string_view bytes) {
   return is_bulk ? Level::kBinary : Level::kSecrets;
 }
 
-void normalize_stream(std::vector<Frame>& frames, Frame::Stream stream, const Rules& rules,
-                      Completeness ending) {
+void normalize_stream(std::vector<Frame>& frames, const std::string& program, Frame::Stream stream,
+                      const Rules& rules, Completeness ending) {
   std::string joined;
   for (const Frame& frame : frames) {
-    if (frame.stream == stream) joined += frame.data;
+    if (frame.stream == stream && frame.program == program) joined += frame.data;
   }
   if (joined.empty()) return;
   const EditedText draft = rules.apply(joined, Level::kAsDrawn, ending);
@@ -37,7 +37,7 @@ void normalize_stream(std::vector<Frame>& frames, Frame::Stream stream, const Ru
   size_t old_end = 0;
   size_t begin = 0;
   for (Frame& frame : frames) {
-    if (frame.stream != stream) continue;
+    if (frame.stream != stream || frame.program != program) continue;
     old_end += frame.data.size();
     size_t end = std::max(begin, draft.forward(old_end));
     // A character that a read cut in two goes with its first byte.
@@ -165,10 +165,12 @@ std::vector<Line> Normalizer::lines(std::vector<Line> lines, Completeness ending
 }
 
 std::vector<Frame> Normalizer::frames(std::vector<Frame> frames, Completeness ending) const {
-  using Stream = Frame::Stream;
-  for (const Stream stream : {Stream::kTerminal, Stream::kStdout, Stream::kStderr}) {
-    normalize_stream(frames, stream, *rules_, ending);
+  std::set<std::pair<std::string, Frame::Stream>> streams;
+  for (const Frame& frame : frames) {
+    if (frame.stream != Frame::Stream::kResize) streams.emplace(frame.program, frame.stream);
   }
+  for (const auto& [program, stream] : streams)
+    normalize_stream(frames, program, stream, *rules_, ending);
   std::erase_if(frames, [](const Frame& frame) { return frame.data.empty(); });
   return frames;
 }

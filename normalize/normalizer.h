@@ -35,6 +35,7 @@ struct RunValues {
   bool pids_are_exact = false;  ///< The range holds no stranger's pid.
   std::set<int> ports;
   std::string run_id;
+  std::map<std::string, std::string> stored;  ///< What `store` kept: each value, and its name.
   /// What the scenario itself says, before `{{...}}` is filled in. Numbers in it stay as they are.
   std::string scenario_text;
   /// The scenario is in a file, so a value that it spells out is no secret unless declared.

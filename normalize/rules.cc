@@ -9,10 +9,25 @@
 #include "normalize/finders/logins.h"
 #include "normalize/finders/presets.h"
 #include "normalize/finders/randomness.h"
+#include "normalize/finders/stored.h"
 #include "normalize/finders/tokens.h"
 #include "schemas/secret_marks.h"
 
 namespace retake::normalize {
+namespace {
+
+/// Those of `edits` that are no mere part of one of `others`. Both are in order.
+Edits outside_of(Edits edits, const Edits& others) {
+  auto other = others.begin();
+  std::erase_if(edits, [&](const Edit& edit) {
+    while (other != others.end() && other->end <= edit.begin) ++other;
+    return other != others.end() && other->begin <= edit.begin && edit.end <= other->end &&
+           other->end - other->begin > edit.end - edit.begin;
+  });
+  return edits;
+}
+
+}  // namespace
 
 Result<std::shared_ptr<const Rules>> Rules::create(RunValues context) {
   auto rules = std::make_shared<Rules>(context);
@@ -41,6 +56,8 @@ Result<std::shared_ptr<const Rules>> Rules::create(RunValues context) {
   std::sort(rules->presets_.begin(), rules->presets_.end());
   rules->tokens_ = settings.tokens;
   if (context.scenario_is_stored) rules->spelled_ = SpelledValues(std::move(context.scenario_text));
+  for (const auto& [value, name] : context.stored) rules->placeholders_.add("<" + name + ">");
+  rules->stored_ = std::move(context.stored);
   rules->run_id_ = std::move(context.run_id);
   rules->width_ = std::move(context.character_width);
   return rules;
@@ -200,6 +217,12 @@ void Rules::replace_run_values(EditedText& draft, Level extent) const {
                     ? find(draft.text())
                     : through_escapes(find(plain.text), plain.shifts, draft.text()));
   };
+  // A stored value may hold a path, or be a part of one.
+  if (!stored_.empty()) {
+    pass([&](std::string_view in) {
+      return outside_of(find_stored(in, stored_, placeholders_), paths_.find(in));
+    });
+  }
   pass([&](std::string_view in) { return paths_.find(in); });
   draft.apply(find_run_id(draft.text()));
   if (extent == Level::kBinary) return;

@@ -77,6 +77,7 @@ class Rules {
   bool as_version_1_ = false;
   Paths paths_;
   std::string run_id_;
+  std::map<std::string, std::string> stored_;
   Numbers numbers_;
   std::vector<Pattern> patterns_;
   std::vector<size_t> presets_;

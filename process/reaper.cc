@@ -141,6 +141,7 @@ Result<Reaper::Child> Reaper::spawn(const SpawnPlan& plan,
     RETAKE_ASSIGN(hold, make_pipe());
     descriptors.push_back(hold.read.get());
   }
+  if (plan.extra >= 0) descriptors.push_back(plan.extra);
   ++spawns_;
   childless_ = false;
   const ReaperMessage request{ReaperMessage::kSpawn, static_cast<int>(plan.arguments.size()),

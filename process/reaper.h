@@ -38,6 +38,9 @@ struct ReaperPlan {
   std::string folder_to_remove;
 };
 
+/// The highest that every shell can name.
+inline constexpr int kExtraDescriptor = 9;
+
 struct SpawnPlan {
   std::string executable;              ///< A path as the child sees it; no search is made.
   std::vector<std::string> arguments;  ///< With argument 0.
@@ -46,7 +49,9 @@ struct SpawnPlan {
   int input = -1;
   int output = -1;
   int error = -1;
+  /// The reaper leads the session of the first such terminal, and a process of its own each other.
   bool output_is_controlling_terminal = false;
+  int extra = -1;  ///< Where given, the child has it as kExtraDescriptor.
 };
 
 /// How a spawned process ended.
@@ -88,7 +93,7 @@ class Reaper {
   Result<Child> spawn(const SpawnPlan& plan, std::function<void(const ExitStatus&)> on_end);
   /// Asked first by `spawn`, which an error stops.
   std::function<Result<>(const SpawnPlan&)> approve;
-  /// Called within `spawn` with the new pid; see KeeperPlan::hold_children. An error ends the
+  /// Called within `spawn` with the new pid; see ReaperPlan::hold_children. An error ends the
   /// child.
   std::function<Result<>(pid_t)> on_fork;
 

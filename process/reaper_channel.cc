@@ -14,7 +14,7 @@ namespace retake::process {
 namespace {
 
 constexpr size_t kLongestInlineText = 8192;
-constexpr size_t kMostDescriptors = 5;
+constexpr size_t kMostDescriptors = 6;
 constexpr size_t kControlSize =
     CMSG_SPACE(kMostDescriptors * sizeof(int)) + CMSG_SPACE(sizeof(ucred));
 

@@ -69,6 +69,7 @@ struct ChildStart {
   std::vector<char*> environment;
   int streams[3] = {};
   int hold = -1;
+  int extra = -1;
   bool terminal = false;
 };
 
@@ -96,6 +97,12 @@ const char* prepare_in_child(const ChildStart& start, const ReaperPlan& plan) {
   char go = 0;
   if (start.hold >= 0 && ::read(start.hold, &go, 1) != 1) ::_exit(kCannotStart);
   const char* failed = prepare_in_child(start, plan);
+  if (failed == nullptr && start.extra >= 0) {
+    if (channel == kExtraDescriptor) channel = ::fcntl(channel, F_DUPFD_CLOEXEC, 0);
+    if (::dup2(start.extra, kExtraDescriptor) < 0 || ::fcntl(kExtraDescriptor, F_SETFD, 0) != 0) {
+      failed = "attach the input";
+    }
+  }
   if (failed == nullptr) {
     ::execve(start.executable, start.arguments.data(), start.environment.data());
     failed = "";
@@ -111,6 +118,39 @@ const char* prepare_in_child(const ChildStart& start, const ReaperPlan& plan) {
       start.hold >= 0 ? static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) : ::vfork();
   if (pid == 0) run_child(start, plan, channel);
   return pid;
+}
+
+/// Leads the terminal's session for as long as the child lives, and leaves its remains to the
+/// reaper.
+[[noreturn]] void lead_terminal(const ChildStart& start, const ReaperPlan& plan, int channel,
+                                int report) {
+  const int terminal = start.streams[1];
+  const bool leads = ::setsid() >= 0 && ::ioctl(terminal, TIOCSCTTY, 0) == 0;
+  const pid_t child = leads ? start_child(start, plan, channel) : -1;
+  const int answer = child > 0 ? child : -errno;
+  if (::write(report, &answer, sizeof answer) != sizeof answer || child < 0) ::_exit(0);
+  close_between(0, static_cast<unsigned>(terminal) - 1);
+  close_between(static_cast<unsigned>(terminal) + 1, ~0U);
+  siginfo_t ending{};
+  while (::waitid(P_PID, static_cast<id_t>(child), &ending, WEXITED | WNOWAIT) != 0 &&
+         errno == EINTR) {
+  }
+  // A leader's exit sends SIGHUP to the foreground group, which is now this process alone.
+  ::tcsetpgrp(terminal, ::getpid());
+  ::_exit(0);
+}
+
+pid_t start_child_under_leader(const ChildStart& start, const ReaperPlan& plan, int channel) {
+  auto report = make_pipe();
+  if (!report) return -1;
+  const auto leader = static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+  if (leader == 0) lead_terminal(start, plan, channel, report->write.get());
+  if (leader < 0) return -1;
+  report->write.reset();
+  int answer = 0;
+  if (::read(report->read.get(), &answer, sizeof answer) != sizeof answer) answer = -ECHILD;
+  if (answer < 0) errno = -answer;
+  return std::max(answer, -1);
 }
 
 Fd open_socket(int domain, int type) {
@@ -188,10 +228,14 @@ class ReaperServer {
     start.environment.push_back(nullptr);
     for (size_t i = 0; i < 3; ++i) start.streams[i] = packet.descriptors[i].get();
     if (plan_.hold_children) start.hold = packet.descriptors[3].get();
+    if (packet.descriptors.size() > (plan_.hold_children ? 4U : 3U))
+      start.extra = packet.descriptors.back().get();
     start.terminal = packet.message.second != 0;
     // The reaper leads the terminal's session, as a shell would. Were the target the leader, its
     // exit would send SIGHUP to children that race to call setsid or to ignore the signal.
-    if (start.terminal && ::ioctl(start.streams[1], TIOCSCTTY, 0) != 0) return -1;
+    if (start.terminal && ::ioctl(start.streams[1], TIOCSCTTY, 0) != 0) {
+      return errno == EPERM ? start_child_under_leader(start, plan_, channel_) : -1;
+    }
     return start_child(start, plan_, channel_);
   }
 

@@ -29,7 +29,7 @@ void keep_shortest(std::optional<Nanos>& shortest, std::optional<Nanos> other) {
 struct ThreadWait {
   std::optional<Nanos> timeout;
   bool input = false;
-  bool socket = false;
+  std::vector<ino_t> sockets;
   bool pipe = false;
   bool hidden = false;
   bool own_terminal = false;  ///< Its controlling terminal, where that is not retake's.
@@ -77,7 +77,7 @@ ThreadWait follow_call(const ProcessScan& process, const ThreadScan& thread,
     } else if (S_ISCHR(file.st_mode)) {
       classify_device(file, fd, process.stat.terminal, input, wait);
     } else if (S_ISSOCK(file.st_mode)) {
-      wait.socket = true;
+      wait.sockets.push_back(file.st_ino);
     } else if (S_ISFIFO(file.st_mode)) {
       wait.pipe = true;
     } else {
@@ -118,7 +118,7 @@ std::string_view describe_object(const ThreadScan& thread, const ThreadWait& wai
   if (wait.input) return "waiting for input";
   if (wait.own_terminal) return "waiting for input on a terminal of its own";
   if (wait.hidden) return "blocked, on what its /proc entries do not show";
-  if (wait.socket) return "waiting on a socket";
+  if (!wait.sockets.empty()) return "waiting on a socket";
   if (wait.pipe) return "waiting on a pipe";
   switch (thread.call.kind) {
     case BlockedCall::Kind::kFork:
@@ -174,7 +174,8 @@ WaitSummary summarize_waiting(const TreeScan& tree, const InputFile& input) {
         keep_shortest(waiting.reader_timeout, wait.timeout);
       }
       waiting.nested_reader |= wait.own_terminal && in_foreground(process.stat);
-      waiting.on_socket |= wait.socket;
+      waiting.on_socket |= !wait.sockets.empty();
+      for (const ino_t inode : wait.sockets) waiting.sockets.push_back({process.pid, inode});
       waiting.hidden |= wait.hidden;
       flush_nested(process.pid, wait.nested_terminals, waiting);
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "process/listening.h"
 #include "process/tree_scanner.h"
 
 namespace retake::process {
@@ -28,6 +29,7 @@ struct WaitSummary {
   std::optional<Nanos> timeout;
   std::optional<Nanos> helper_timeout;
   bool on_socket = false;
+  std::vector<Socket> sockets;  ///< Those that are waited on.
   /// A thread's call could not be read, so it may be a reader or have a timer.
   bool hidden = false;
   /// A process handles SIGALRM, and /proc does not show whether an alarm is set.

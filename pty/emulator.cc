@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/os/memory.h"
 #include "pty/sequences/terminal.h"
 #include "schemas/scenario.h"
@@ -75,6 +76,21 @@ void Emulator::write(std::string_view bytes, bool echo) { terminal_->write(bytes
 void Emulator::finish() { terminal_->finish(); }
 std::string Emulator::take_replies() { return terminal_->take_replies(); }
 void Emulator::resize(TerminalSize size) { terminal_->resize(size); }
+void Emulator::blank(const Rectangle& cells) {
+  if (cells.corner.column >= size().columns) return;
+  std::string sequences =
+      "\x18\x1b"
+      "7\x1b[?6l\x1b[m";
+  for (int row = cells.corner.row; row < std::min(size().rows, cells.corner.row + cells.size.rows);
+       ++row) {
+    sequences +=
+        format("\x1b[{};{}H\x1b[{}X", row + 1, cells.corner.column + 1, cells.size.columns);
+  }
+  write(sequences +
+        "\x1b"
+        "8");
+}
+
 TerminalSize Emulator::size() const { return terminal_->screens().size(); }
 Position Emulator::cursor() const { return terminal_->screens().cursor(); }
 bool Emulator::cursor_visible() const { return terminal_->cursor_visible(); }

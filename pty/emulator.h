@@ -41,6 +41,9 @@ class Emulator {
   std::string take_replies();
   void resize(TerminalSize size);
 
+  /// Erases those cells of the screen. It is for the end: the saved cursor is lost.
+  void blank(const Rectangle& cells);
+
   TerminalSize size() const;
   Position cursor() const;
   bool cursor_visible() const;

@@ -135,6 +135,9 @@ Result<std::string> encode_button(int button, bool release, Position at, const M
   return text;
 }
 
+/// Added to a button's code while the pointer moves.
+constexpr int kMoving = 32;
+
 Failure fail_without_mouse() {
   return fail(Status::kFailed, "the target has not turned on mouse reporting");
 }
@@ -167,12 +170,45 @@ Result<std::string> encode_paste(std::string_view text, const Modes& modes) {
   return pasted.append(kEnd);
 }
 
-Result<std::string> encode_click(Position at, const Modes& modes) {
+Result<std::string> encode_click(Position at, const Modes& modes, MouseButton button) {
   if (modes.mouse == Modes::Mouse::kOff) return fail_without_mouse();
-  RETAKE_ASSIGN(const std::string press, encode_button(0, false, at, modes));
+  RETAKE_ASSIGN(const std::string press, encode_button(static_cast<int>(button), false, at, modes));
   if (modes.mouse == Modes::Mouse::kPress) return press;
-  RETAKE_ASSIGN(const std::string release, encode_button(0, true, at, modes));
+  RETAKE_ASSIGN(const std::string release,
+                encode_button(static_cast<int>(button), true, at, modes));
   return press + release;
+}
+
+Result<std::vector<std::string>> encode_drag(Position from, Position to, MouseButton button,
+                                             const Modes& modes) {
+  if (modes.mouse == Modes::Mouse::kOff) return fail_without_mouse();
+  const int code = static_cast<int>(button);
+  std::vector<std::string> reports;
+  RETAKE_ASSIGN(reports.emplace_back(), encode_button(code, false, from, modes));
+  const int across = to.column - from.column;
+  const int down = to.row - from.row;
+  const int moves =
+      modes.mouse >= Modes::Mouse::kDrag ? std::max(std::abs(across), std::abs(down)) : 0;
+  for (int move = 1; move <= moves; ++move) {
+    const Position at{from.column + across * move / moves, from.row + down * move / moves};
+    RETAKE_ASSIGN(reports.emplace_back(), encode_button(code + kMoving, false, at, modes));
+  }
+  if (modes.mouse == Modes::Mouse::kPress) return reports;
+  RETAKE_ASSIGN(reports.emplace_back(), encode_button(code, true, to, modes));
+  return reports;
+}
+
+Result<std::string> encode_hover(Position at, const Modes& modes) {
+  constexpr int kNoButton = 3;
+  if (modes.mouse == Modes::Mouse::kMotion)
+    return encode_button(kNoButton + kMoving, false, at, modes);
+  return fail(Status::kFailed,
+              "the target has not turned on reports of mouse movement (mode 1003)");
+}
+
+Result<std::string> encode_focus(bool focused, const Modes& modes) {
+  if (modes.focus_reporting) return focused ? "\x1b[I" : "\x1b[O";
+  return fail(Status::kFailed, "the target has not turned on focus reports (mode 1004)");
 }
 
 Result<std::string> encode_scroll(int amount, Position at, const Modes& modes) {

@@ -29,6 +29,14 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
+/// Cells of a screen.
+struct Rectangle {
+  Position corner;  ///< The top left.
+  TerminalSize size;
+};
+
+enum class MouseButton { kLeft, kMiddle, kRight };
+
 struct Key {
   /// One character, or one of: Enter, Escape, Tab, Backspace, Space, Up, Down, Left, Right, Home,
   /// End, PageUp, PageDown, Insert, Delete, F1 to F12. A letter with Ctrl is lower case.

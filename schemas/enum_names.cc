@@ -1,7 +1,9 @@
 #include "schemas/enum_names.h"
 
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "schemas/capture/internal.h"
+#include "schemas/names.h"
 
 namespace retake {
 
@@ -18,6 +20,12 @@ std::optional<Finding::Severity> severity_named(std::string_view name) {
 std::string_view name_of(Enforcement::Level level) { return word_of(kLevelWords, level); }
 
 std::string_view name_of(FileType type) { return word_of(kFileTypeWords, type); }
+
+std::string exit_words(const Exit& exit) {
+  if (exit.code) return format("exited with code {}", *exit.code);
+  return "ended by " +
+         (exit.signal ? signal_name(*exit.signal) : format("retake ({})", name_of(exit.reason)));
+}
 
 std::string_view status_word(const FileEffect& effect) {
   if (!effect.before) return "created";

@@ -12,6 +12,8 @@
 
 namespace retake {
 
+struct Step;
+
 struct Shape;
 
 /// Accepts the findings of one rule of an audit that match each of the globs that are not empty.
@@ -127,6 +129,8 @@ Result<> check_tool(const std::vector<const Policy*>& policies, std::string_view
 /// Judges by `allow_input` and `allowed_signals`, for steps that come while a run goes on.
 Result<> check_input(const std::vector<const Policy*>& policies);
 Result<> check_signal(const std::vector<const Policy*>& policies, int signal);
+/// Both of those, by the step's Permit. A command is judged once its program has been found.
+Result<> check_step(const std::vector<const Policy*>& policies, const Step& step);
 /// Judges a time of day, in minutes since local midnight, by `allowed_hours`.
 Result<> check_hours(const std::vector<const Policy*>& policies, int minute_of_day);
 

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "schemas/common.h"
 #include "schemas/replay_script.h"
+#include "schemas/steps.h"
 
 // A scenario as it was read: defaults and its case are merged, and relative paths are absolute,
 // except for those that start with `{{` or `~` and for `filesystem_roots`. `{{...}}` values are
@@ -16,78 +17,12 @@
 
 namespace retake {
 
-/// Text given in the scenario, or the content of a file.
-struct InputSource {
-  std::string text;
-  std::string from;
-};
-
-struct ShellLine {
-  std::string run;
-  std::optional<InputSource> input;
-  SourceLocation place;
-};
-
 struct FileEntry {
   enum class Kind { kText, kBytes, kFrom, kSymlink };
   std::string path;  ///< Relative to the workspace, or "~/..." for HOME.
   Kind kind = Kind::kText;
   std::string value;  ///< The text, the decoded bytes, the source path or the link's target.
   std::optional<unsigned> mode;
-  SourceLocation place;
-};
-
-enum class Stdio { kTerminal, kPipes };
-
-struct TerminalSettings {
-  TerminalSize size;
-  std::string term = "xterm-256color";
-  std::uint32_t foreground = 0xFFFFFF;  ///< 0xRRGGBB
-  std::uint32_t background = 0x000000;
-};
-
-struct Event {
-  enum class Kind { kInput, kResize, kSignal };
-  Kind kind = Kind::kInput;
-  std::int64_t at_ms = 0;
-  std::string data;
-  bool sensitive = false;
-  TerminalSize size;
-  int signal = 0;
-  SourceLocation place;
-};
-
-struct Step {
-  enum class Kind {
-    kType,         ///< text
-    kPaste,        ///< text
-    kPress,        ///< keys
-    kClick,        ///< text, or position where that is empty
-    kScroll,       ///< amount; positive is down
-    kWaitText,     ///< text
-    kWaitRegex,    ///< text
-    kWaitGone,     ///< text
-    kWaitFile,     ///< text
-    kWaitRequest,  ///< text
-    kWaitExit,
-    kWaitMs,      ///< amount
-    kSnapshot,    ///< text
-    kCheckpoint,  ///< text
-    kResize,      ///< size
-    kSignal,      ///< amount
-    kCloseStdin,
-    kAdvance,  ///< amount
-    kRelease,  ///< text
-  };
-  Kind kind = Kind::kType;
-  std::string text;
-  std::vector<Key> keys;
-  Position position;
-  TerminalSize size;
-  std::int64_t amount = 0;
-  bool wait_until_ready = true;
-  bool sensitive = false;
-  std::optional<std::int64_t> timeout_ms;
   SourceLocation place;
 };
 
@@ -136,16 +71,11 @@ struct SandboxSettings {
   std::string image;
 };
 
-struct Expectations {
-  std::optional<int> exit_code;
-  std::optional<int> signal;
+/// The top-level `expect`.
+struct Expectations : Checks {
   std::optional<ExitReason> reason;
   bool unscripted = false;
-  std::vector<std::string> contains;
-  std::vector<std::string> absent;
-  std::map<std::string, std::string> files;  ///< Path to regex.
   bool baseline = true;
-  SourceLocation place;
 };
 
 struct Scenario {
@@ -164,10 +94,12 @@ struct Scenario {
   std::string description;
   std::vector<std::string> tags;
   std::optional<std::string> skip;
+  std::vector<std::string> required_programs;  ///< `requires`
   bool approved = false;
   bool unknown_registry_approved = false;
 
   /// The target is one of `command` (also from `executable` and `arguments`), `script` and `shell`.
+  /// There is none where the steps start all that runs.
   std::vector<std::string> command;
   std::optional<std::string> script;
   std::vector<std::string> script_arguments;
@@ -186,7 +118,7 @@ struct Scenario {
   Stdio stdio = Stdio::kTerminal;
   std::optional<InputSource> input;  ///< The key `stdin`.
   TerminalSettings terminal;
-  std::vector<Event> events;
+  std::vector<Step> events;                ///< Each has `at_ms`.
   std::optional<std::vector<Step>> steps;  ///< Present, even if empty: stop when they run out.
 
   std::int64_t timeout_ms = 30'000;
@@ -215,6 +147,8 @@ struct Scenario {
 
   /// The merged document that all of the above was read from.
   Json document;
+
+  bool has_target() const { return !command.empty() || script || !shell.empty(); }
 };
 
 }  // namespace retake

@@ -28,11 +28,16 @@ constexpr Nanos kContainerGrace = 120 * kSecond;
 /// has only the programs that the host lends.
 Plan plan_outside(const Scenario& scenario, const RunOptions& options) {
   std::vector<Problem> found_again_inside;
-  Plan plan = make_plan(scenario, options, found_again_inside);
+  Scenario outside = scenario;
+  outside.required_programs.clear();
+  Plan plan = make_plan(outside, options, found_again_inside);
   plan.commands.clear();
   plan.programs.clear();
   std::vector<std::string> named{options.executable, scenario.interpreter.at(0)};
   if (!scenario.command.empty()) named.push_back(scenario.command[0]);
+  for (const Plan::PlannedStep& planned : plan.steps) {
+    if (const auto* start = planned.step.as<verb::Start>()) named.push_back(start->command[0]);
+  }
   for (const auto* programs : {&scenario.programs, &options.programs}) {
     for (const auto& [name, path] : *programs) named.push_back(path);
   }

@@ -107,7 +107,11 @@ void carry_scenario(FieldCodec& carrier, Scenario& scenario) {
     for (auto& item : items) carrier.carry(item.place);
   };
   carry_places(scenario.events);
-  if (scenario.steps) carry_places(*scenario.steps);
+  for (size_t i = 0; scenario.steps && i < scenario.steps->size(); ++i) {
+    Step& step = (*scenario.steps)[i];
+    carrier.all(step.place, step.input);
+    if (auto* start = std::get_if<verb::Start>(&step.action)) carrier.carry(start->command);
+  }
   carry_places(scenario.replay.websocket_connections);
   carry_places(scenario.replay.tools);
   for (CommandShim& shim : scenario.command_shims) carry_places(shim.routes);
@@ -122,8 +126,8 @@ void carry_order(FieldCodec& carrier, ContainerJob& order) {
 }
 
 void carry_result(FieldCodec& carrier, RunResult& result, std::string& capture) {
-  carrier.all(capture, result.problems, result.unscripted, result.notes, result.host_notices,
-              result.cancelled_by);
+  carrier.all(capture, result.problems, result.unscripted, result.unexpected_exits, result.notes,
+              result.host_notices, result.cancelled_by, result.skip_reason);
 }
 
 Result<FieldCodec> open_line(std::string_view line) {
@@ -161,8 +165,10 @@ Result<ContainerJob> decode_order(std::string_view line) {
 }
 
 std::string encode_run_result(const RunResult& result) {
-  RunResult rest{{}, result.problems, result.unscripted, result.notes, result.host_notices};
+  RunResult rest{{},           result.problems,    result.unscripted, result.unexpected_exits,
+                 result.notes, result.host_notices};
   rest.cancelled_by = result.cancelled_by;
+  rest.skip_reason = result.skip_reason;
   std::string capture = result.capture ? write_capture(*result.capture, true) : "";
   FieldCodec carrier;
   carry_result(carrier, rest, capture);

@@ -73,6 +73,17 @@ Result<> RunSandbox::approve(const std::string& executable,
   return {};
 }
 
+Result<> RunSandbox::approve(const Plan::Command& command) {
+  for (const Policy* policy : state_->options.policies) {
+    Result<> allowed = sandbox::check_command(*policy, command_to_judge(state_->scenario, command));
+    for (const auto& [name, value] : command.environment) {
+      if (allowed) allowed = sandbox::check_variable(*policy, name);
+    }
+    if (!allowed) return fail(state_->log_refusal(std::move(allowed.error())));
+  }
+  return {};
+}
+
 Result<std::unique_ptr<process::Reaper>> RunSandbox::start_reaper(Loop& loop,
                                                                   const fsdiff::RunPaths& host,
                                                                   const Needs& needs) {
@@ -139,7 +150,7 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, Sa
     if (const char* failed = limiter->apply_in_child(is_full())) return failed;
     return jail->enter_in_child();
   };
-  start.needs_terminal = scenario.stdio == Stdio::kTerminal;
+  start.needs_terminal = scenario.stdio == Stdio::kTerminal && scenario.has_target();
   start.hold_children = needs.traced;
   if (strength != SandboxLevel::kFull) start.folder_to_remove = view.host_root;
   return process::Reaper::start(loop, start);

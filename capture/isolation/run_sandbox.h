@@ -46,6 +46,8 @@ class RunSandbox {
   /// Judges a command again just before it is spawned, when its file exists and its `{{...}}`
   /// values are filled in. `executable` is as retake reaches it; `arguments` lack argument 0.
   Result<> approve(const std::string& executable, const std::vector<std::string>& arguments);
+  /// For a step that came, or was filled in, after the run began.
+  Result<> approve(const Plan::Command& command);
 
   /// Starts the reaper in the tightest sandbox that the mode and the host allow.
   Result<std::unique_ptr<process::Reaper>> start_reaper(Loop& loop, const fsdiff::RunPaths& host,

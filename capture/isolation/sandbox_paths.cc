@@ -50,18 +50,6 @@ std::vector<std::string> readable_paths(const RunDescription& run) {
   return sandbox_paths(run, run.scenario.sandbox.read.value_or(std::vector<std::string>{}));
 }
 
-sandbox::Command command_to_judge(const RunDescription& run, const Plan::Command& command) {
-  sandbox::Command judged{is_in_run_root(command.executable) ? "" : command.executable,
-                          command.arguments};
-  if (command.role == CommandRole::kScript) {
-    judged.inline_key = "script";
-    judged.source = run.scenario.script.value_or("");
-  } else if (command.role == CommandRole::kShellLine || command.role == CommandRole::kSetup) {
-    judged.inline_key = command.role == CommandRole::kSetup ? "setup" : "shell";
-  }
-  return judged;
-}
-
 void add_files_read(const RunDescription& run, sandbox::PolicyRequest& request) {
   const auto add = [&](const std::string& written, bool copied) {
     const std::string path = path_on_host(run, written);
@@ -74,9 +62,8 @@ void add_files_read(const RunDescription& run, sandbox::PolicyRequest& request) 
   for (const FileEntry& entry : scenario.files) {
     if (entry.kind == FileEntry::Kind::kFrom) add(entry.value, true);
   }
-  if (scenario.input) add(scenario.input->from, false);
-  for (const auto* lines : {&scenario.shell, &scenario.setup}) {
-    for (const ShellLine& line : *lines) add(line.input ? line.input->from : "", false);
+  for (const Plan::PlannedStep& planned : run.plan.steps) {
+    if (planned.step.input) add(planned.step.input->from, false);
   }
   for (const HttpRoute& route : scenario.replay.http) add(route.body_file, false);
   add(scenario.replay.cassette, false);
@@ -242,6 +229,19 @@ void show_listed(const RunDescription& run, sandbox::FileRules& view) {
 
 }  // namespace
 
+sandbox::Command command_to_judge(const Scenario& scenario, const Plan::Command& command) {
+  sandbox::Command judged{is_in_run_root(command.executable) ? "" : command.executable,
+                          command.arguments};
+  if (command.role == CommandRole::kScript) {
+    judged.inline_key = "script";
+    judged.source = scenario.script.value_or("");
+  }
+  if (command.role == CommandRole::kSetup) judged.inline_key = "setup";
+  if (command.role == CommandRole::kShellLine) judged.inline_key = "shell";
+  if (command.role == CommandRole::kRunLine) judged.inline_key = "run";
+  return judged;
+}
+
 Result<sandbox::PolicyRequest> make_request(const RunDescription& run) {
   const Scenario& scenario = run.scenario;
   for (const std::string& path : scenario.sandbox.hide) {
@@ -266,13 +266,16 @@ Result<sandbox::PolicyRequest> make_request(const RunDescription& run) {
   }
 
   for (const Plan::Command& command : run.plan.commands) {
-    request.commands.push_back(command_to_judge(run, command));
+    request.commands.push_back(command_to_judge(scenario, command));
   }
   for (const auto& [name, path] : run.plan.programs) {
     if (!is_in_run_root(path)) request.commands.push_back({path});
   }
   std::vector variables{&scenario.environment, &run.plan.inherited};
   for (const Service& service : scenario.services) variables.push_back(&service.environment);
+  for (const Plan::PlannedStep& planned : run.plan.steps) {
+    if (planned.command) variables.push_back(&planned.command->environment);
+  }
   for (const auto* some : variables) {
     for (const auto& [name, value] : *some) request.variables.insert(name);
   }

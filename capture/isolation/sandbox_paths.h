@@ -25,4 +25,6 @@ sandbox::FileRules make_view(const RunDescription& run, const sandbox::PolicyReq
 /// Shows `path` and the links that lead to it, unless it is hidden.
 void show_in_view(const std::string& path, sandbox::FileRules& view);
 
+sandbox::Command command_to_judge(const Scenario& scenario, const Plan::Command& command);
+
 }  // namespace retake::capture

@@ -15,25 +15,45 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Scenario& scenario, const RunOptions& options, std::vector<Problem>& problems)
-      : scenario_(scenario), options_(options), problems_(problems) {}
+  Planner(const Scenario& scenario, const RunOptions& options, Plan plan,
+          std::vector<Problem>& problems)
+      : scenario_(scenario), options_(options), problems_(problems), plan_(std::move(plan)) {}
 
   Plan resolve() {
+    find_missing_programs();
+    if (!plan_.missing_programs.empty()) return std::move(plan_);
     resolve_variables();
     resolve_folders();
     resolve_programs();
-    add_target();
-    for (const ShellLine& line : scenario_.setup) add_line(Role::kSetup, line);
-    for (const Service& service : scenario_.services) {
-      add_command(Role::kService, service.command, service.place);
-      add_command(Role::kService, service.ready.command, service.place);
-      if (service.health) add_command(Role::kService, service.health->command, service.place);
+    if (!options_.executable.empty() && scenario_.command.empty()) replace_only_program();
+    for (size_t i = 0; i < scenario_.services.size(); ++i) add_service(i);
+    for (const ShellLine& line : scenario_.setup) {
+      add({.action = verb::RunSetupLine{line.run}, .input = line.input, .place = line.place});
     }
+    add({verb::BeginCapture{}});
+    if (!scenario_.command.empty() || scenario_.script) {
+      add({.action = verb::StartTarget{},
+           .input = scenario_.input,
+           .place = scenario_.target_place});
+    }
+    for (const ShellLine& line : scenario_.shell) {
+      add({.action = verb::RunShellLine{line.run}, .input = line.input, .place = line.place});
+    }
+    for (const Step& event : scenario_.events) add(event);
+    for (size_t i = 0; scenario_.steps && i < scenario_.steps->size(); ++i)
+      add((*scenario_.steps)[i]);
     for (const FileEntry& file : scenario_.files) {
       if (file.kind == FileEntry::Kind::kFrom) check_source("files", file.value, file.place);
     }
-    if (scenario_.input) check_source("stdin", scenario_.input->from, place_of("stdin"));
     return std::move(plan_);
+  }
+
+  Plan::PlannedStep plan(Step step) {
+    if (step.input)
+      check_source("stdin", step.input->from,
+                   step.is<verb::StartTarget>() ? place_of("stdin") : step.place);
+    std::optional<Plan::Command> command = command_of(step);
+    return {std::move(step), std::move(command)};
   }
 
  private:
@@ -121,22 +141,72 @@ class Planner {
     return ::access(path.c_str(), X_OK) == 0 && !is_folder(path);
   }
 
-  void add_target() {
-    if (!scenario_.command.empty()) {
-      std::vector<std::string> command = scenario_.command;
-      if (!options_.executable.empty()) command[0] = options_.executable;
-      add_command(Role::kTarget, command, scenario_.target_place);
-      return;
+  void find_missing_programs() {
+    for (const std::string& name : scenario_.required_programs) {
+      std::string path = name;
+      for (const auto* programs : {&scenario_.programs, &options_.programs}) {
+        if (const auto named = programs->find(name); named != programs->end())
+          path = fill_host_folders(scenario_, named->second);
+      }
+      const std::string found = contains(path, "/") ? path : find_on_own_path(path);
+      if (!is_in_run_root(found) && !is_runnable(found)) {
+        plan_.missing_programs.push_back(name);
+      } else if (find_executable(name, kDefaultPath).empty()) {
+        plan_.programs[name] = found;  // Shell lines do not have retake's own PATH.
+      }
     }
-    if (!options_.executable.empty()) replace_only_program();
-    for (const ShellLine& line : scenario_.shell) add_line(Role::kShellLine, line);
+  }
+
+  void add(Step step) {
+    const Plan::PlannedStep& planned = plan_.steps.emplace_back(plan(std::move(step)));
+    if (planned.command) plan_.commands.push_back(*planned.command);
+  }
+
+  void add_service(size_t index) {
+    const Service& service = scenario_.services[index];
+    add({.action = verb::StartService{index}, .place = service.place});
+    const auto add_command = [&](const std::vector<std::string>& words) {
+      if (!words.empty()) plan_.commands.push_back(command(Role::kService, words, service.place));
+    };
+    add_command(service.command);
+    add_command(service.ready.command);
+    if (service.health) add_command(service.health->command);
+  }
+
+  std::optional<Plan::Command> command_of(const Step& step) {
+    const auto line = [&](Role role, bool is_own_shell, const std::string& text) {
+      std::vector<std::string> words =
+          is_own_shell ? scenario_.interpreter : std::vector<std::string>{"/bin/sh"};
+      words.insert(words.end(), {"-c", text});
+      return command(role, words, step.place);
+    };
+    if (const auto* setup = step.as<verb::RunSetupLine>())
+      return line(Role::kSetup, false, setup->line);
+    if (const auto* shell = step.as<verb::RunShellLine>())
+      return line(Role::kShellLine, true, shell->line);
+    // A script's interpreter need not be a shell.
+    if (const auto* run = step.as<verb::Run>())
+      return line(Role::kRunLine, !scenario_.script, run->line);
+    if (step.is<verb::StartTarget>()) return target();
+    const auto* start = step.as<verb::Start>();
+    if (start == nullptr) return std::nullopt;
+    Plan::Command started = command(Role::kStarted, start->command, step.place);
+    started.environment = start->environment;
+    return started;
+  }
+
+  Plan::Command target() {
+    std::vector<std::string> words = scenario_.script ? scenario_.interpreter : scenario_.command;
     if (scenario_.script) {
-      std::vector<std::string> command = scenario_.interpreter;
-      command.emplace_back(kScriptValue);
-      command.insert(command.end(), scenario_.script_arguments.begin(),
-                     scenario_.script_arguments.end());
-      add_command(Role::kScript, command, scenario_.target_place);
+      words.emplace_back(kScriptValue);
+      words.insert(words.end(), scenario_.script_arguments.begin(),
+                   scenario_.script_arguments.end());
+      return command(Role::kScript, words, scenario_.target_place);
     }
+    if (!options_.executable.empty()) words[0] = options_.executable;
+    Plan::Command replaced = command(Role::kTarget, words, scenario_.target_place);
+    if (!contains(scenario_.command[0], "/")) replaced.called = scenario_.command[0];
+    return replaced;
   }
 
   /// A script or a list of lines has no one target, unless it names exactly one program.
@@ -145,24 +215,20 @@ class Planner {
       plan_.programs[scenario_.programs.begin()->first] = options_.executable;
     } else {
       refuse(scenario_.target_place,
-             "--executable cannot tell which program of `script` or `shell` to replace; "
+             "--executable cannot tell which program of `script`, `shell` or `steps` to replace; "
              "use --program NAME=PATH");
     }
   }
 
-  void add_line(Role role, const ShellLine& line) {
-    const bool own = role == Role::kShellLine;
-    std::vector<std::string> command = own ? scenario_.interpreter : Scenario().interpreter;
-    command.insert(command.end(), {"-c", line.run});
-    add_command(role, command, line.place);
-    if (line.input) check_source("stdin", line.input->from, line.place);
-  }
-
-  void add_command(Role role, const std::vector<std::string>& words, const SourceLocation& place) {
-    if (words.empty()) return;
+  /// A program that was named without a path is called by that name, as from a shell.
+  Plan::Command command(Role role, const std::vector<std::string>& words,
+                        const SourceLocation& place) {
     const std::string name = fill_host_folders(scenario_, words[0]);
-    plan_.commands.push_back(
-        {role, executable_for(name, place), {words.begin() + 1, words.end()}, place});
+    return {role,
+            executable_for(name, place),
+            {words.begin() + 1, words.end()},
+            place,
+            contains(name, "/") || is_in_run_root(name) ? "" : name};
   }
 
   std::string executable_for(const std::string& name, const SourceLocation& place) {
@@ -200,7 +266,14 @@ class Planner {
 
 Plan make_plan(const Scenario& scenario, const RunOptions& options,
                std::vector<Problem>& problems) {
-  return Planner(scenario, options, problems).resolve();
+  return Planner(scenario, options, {}, problems).resolve();
+}
+
+Plan::PlannedStep plan_step(const Scenario& scenario, const RunOptions& options, const Plan& plan,
+                            const Step& step, std::vector<Problem>& problems) {
+  return Planner(scenario, options,
+                 {.programs = plan.programs, .working_directory = plan.working_directory}, problems)
+      .plan(step);
 }
 
 std::string find_on_own_path(std::string_view name) {

@@ -321,12 +321,9 @@ Services::Services(const Scenario& scenario, Loop& loop, Clock& real_clock, proc
 
 Services::~Services() = default;
 
-Result<> Services::start(const ServeUntil& serve_until) {
-  for (const Service& service : scenario_.services) {
-    supervisors_.push_back(std::make_unique<Supervisor>(*this, service));
-    RETAKE_TRY(supervisors_.back()->start(serve_until));
-  }
-  return {};
+Result<> Services::start(size_t index, const ServeUntil& serve_until) {
+  supervisors_.push_back(std::make_unique<Supervisor>(*this, scenario_.services[index]));
+  return supervisors_.back()->start(serve_until);
 }
 
 std::uint64_t Services::activity() const {

@@ -42,9 +42,9 @@ class Services {
   /// session of its own, and none is part of the target's tree.
   std::function<void(const process::Reaper::Child&)> on_spawn;
 
-  /// Starts them in order, each once the one before is ready. The error is one line; `finish` then
-  /// still gives the logs, and a Problem that shows the end of the one that matters.
-  Result<> start(const ServeUntil& serve_until);
+  /// Starts that one, and returns once it is ready. The error is one line; `finish` then still
+  /// gives the logs, and a Problem that shows the end of the one that matters.
+  Result<> start(size_t index, const ServeUntil& serve_until);
   /// Grows with every spawn, ending and piece of a service's output.
   std::uint64_t activity() const;
   /// A service is down and will be back without the tree's doing anything, so the tree is busy.

@@ -1,5 +1,7 @@
 #include "capture/steps/live_session.h"
 
+#include <algorithm>
+
 #include "capture/failure_state.h"
 
 namespace retake::capture {
@@ -7,44 +9,66 @@ namespace retake::capture {
 bool LiveSession::serve_until(const std::function<bool()>& done) {
   while (!done()) {
     if (over()) return false;
-    run_loop_.serve(std::nullopt);
+    run_.run_loop.serve(std::nullopt);
   }
   return true;
 }
 
+bool LiveSession::over() const {
+  const Program* target = run_.run_loop.program_named(kMainProgram);
+  const auto& programs = run_.run_loop.programs();
+  const auto runs = [](const Program& program) { return !program.name.empty() && !program.ending; };
+  return run_.run_loop.interrupted() ||
+         (target != nullptr && std::none_of(programs.begin(), programs.end(), runs));
+}
+
 std::optional<Problem> LiveSession::perform(const Step& step) {
-  if (step.sensitive) add_sensitive(layout_.variables.expand(step.text));
-  const auto failure_state = step_runner_.perform(step);
-  if (!failure_state) return std::nullopt;
-  return explain(*failure_state, normalizer_());
+  const RunHost& host = run_.host;
+  std::vector<Problem> problems;
+  const Plan::PlannedStep planned =
+      plan_step(host.scenario, host.options, host.plan, step, problems);
+  if (!problems.empty())
+    return explain({problems[0].status, problems[0].summary}, host.normalizer());
+  const auto failure = step_runner_.take(planned);
+  if (!failure) return std::nullopt;
+  return explain(*failure, host.normalizer());
 }
 
 std::optional<Problem> LiveSession::settle(std::int64_t timeout_ms) {
-  const auto outcome = readiness_.await(step_runner_.need_for_picture(), timeout_ms).outcome;
-  if (outcome == WaitResult::Outcome::kTargetEnded) readiness_.settle();
-  run_loop_.io().flush();
-  if (outcome == WaitResult::Outcome::kReady || outcome == WaitResult::Outcome::kTargetEnded) {
+  Program* program = run_.shown;
+  if (program == nullptr || program->awaits_line) return std::nullopt;
+  const auto outcome =
+      await_ready(run_.run_loop, *program, run_.need_for_screen(), timeout_ms).outcome;
+  if (outcome == WaitResult::Outcome::kEnded) capture::settle(run_.run_loop, *program);
+  program->io->flush();
+  if (outcome == WaitResult::Outcome::kReady || outcome == WaitResult::Outcome::kEnded)
     return std::nullopt;
-  }
-  return explain(observe_failure_state(run_loop_, "the target is still at work", {}),
-                 normalizer_());
+  FailureState failure{.summary = program->label() + " is still at work"};
+  add_screen_and_processes(run_.run_loop, *program, failure);
+  return explain(failure, run_.host.normalizer());
 }
 
 bool LiveSession::reads_password() const {
-  const pty::Pty* terminal = run_loop_.io().terminal();
+  const pty::Pty* terminal = run_.shown != nullptr ? run_.shown->io->terminal() : nullptr;
   return terminal != nullptr && terminal->line_state().canonical && !terminal->line_state().echo;
 }
 
 const pty::Emulator* LiveSession::emulator() const {
-  return run_loop_.io().terminal() != nullptr ? &run_loop_.io().views().front() : nullptr;
+  const bool has_terminal = run_.shown != nullptr && run_.shown->io->terminal() != nullptr;
+  return has_terminal ? &run_.shown->io->views().front() : nullptr;
+}
+
+Screen LiveSession::screen() {
+  if (run_.shown == nullptr) return pty::Emulator(run_.host.scenario.terminal).visible_screen();
+  return run_.host.normalizer().screen(run_.shown->io->screen());
 }
 
 std::map<std::string, std::int64_t> LiveSession::statistics() {
-  const process::TreeScan tree = run_loop_.tree().scan(process::TreeScanner::Detail::kWhole);
+  const process::TreeScan tree = run_.run_loop.scan(process::TreeScanner::Detail::kWhole);
   std::map<std::string, std::int64_t> figures{
       {"wall_ms", (monotonic_now() - started_) / kMillisecond},
       {"cpu_ms", tree.cpu / kMillisecond},
-      {"output_bytes", log_.total_bytes()},
+      {"output_bytes", run_.log.total_bytes()},
       {"memory_kb", 0},
       {"processes", 0},
       {"threads", 0}};

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/regex.h"
-#include "capture/steps/program_io.h"
+#include "capture/programs/program_io.h"
 
 namespace retake::capture {
 

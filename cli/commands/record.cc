@@ -62,8 +62,8 @@ Result<> note_secrets(const RecordOptions& record_options, RecordedSteps& script
   texts.push_back(shell_join(record_options.words));  // A flag names the word after it.
   texts.emplace_back();
   for (const Step& step : script.steps) {
-    const bool types = step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste;
-    if (types) texts.back() += step.text;
+    const bool types = types_text(step);
+    if (types) texts.back() += step.value.text();
     if (!types && !texts.back().empty()) texts.emplace_back();
   }
   for (const std::string& text : texts) {

@@ -35,19 +35,6 @@ Json screen_to_json(const Screen& screen) {
                        {"styles", std::move(styles)}});
 }
 
-Result<> check_live_step(const std::vector<const Policy*>& policies, const Step& step) {
-  using enum Step::Kind;
-  switch (step.kind) {
-    case kType:
-    case kPaste:
-    case kPress:
-    case kClick:
-    case kScroll: return check_input(policies);
-    case kSignal: return check_signal(policies, static_cast<int>(step.amount));
-    default: return {};
-  }
-}
-
 class AgentDriver : public capture::LiveDriver {
  public:
   AgentDriver(Job& job, const Json& arguments, Json document)
@@ -134,14 +121,14 @@ class AgentDriver : public capture::LiveDriver {
     if (!whole) return result_of(whole.error());
     const std::span<Step> added = std::span(*whole->steps).subspan(first);
     for (const Step& step : added) {
-      if (const auto allowed = check_live_step(job_.options.policies, step); !allowed) {
+      if (const auto allowed = check_step(job_.options.policies, step); !allowed) {
         return result_of(allowed.error());
       }
     }
     std::vector<Problem> problems;
     for (Step& step : added) {
-      const bool is_pause = step.kind == Step::Kind::kWaitMs;
-      if (!step.timeout_ms) step.timeout_ms = kLiveStepTimeoutMs + (is_pause ? step.amount : 0);
+      const auto* wait = step.as<verb::Wait>();
+      if (!step.timeout_ms) step.timeout_ms = kLiveStepTimeoutMs + (wait != nullptr ? wait->ms : 0);
       if (std::optional<Problem> problem = run.perform(step)) {
         problems.push_back(std::move(*problem));
         break;
@@ -175,7 +162,8 @@ void serve_live_run(Job& job, const Json& arguments) {
   if (!scenario) return job.answer(result_of(scenario.error()));
   if (!scenario->shell.empty() || !scenario->events.empty()) {
     return job.answer(result_of(Error{
-        "a live run takes a \"command\" or a \"script\", and no \"events\"", Status::kBadInput}));
+        "a live run takes a \"command\", a \"script\" or \"steps\", and no \"shell\" or \"events\"",
+        Status::kBadInput}));
   }
   if (const auto admitted = job.admit(1); !admitted) return job.answer(result_of(admitted.error()));
   Json document = scenario->document;

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "pty/key_table.h"
+#include "schemas/scenario/step_text.h"
+#include "schemas/scenario/verbs.h"
 
 namespace retake::cli {
 namespace {
@@ -43,12 +45,14 @@ std::optional<Key> function_key_of(int number, char final) {
   return std::nullopt;
 }
 
-/// Keeps presses of the left button and turns of the wheel. `x` and `y` count from 1.
+/// Keeps presses of a button and turns of the wheel. `x` and `y` count from 1.
 void add_mouse_step(int button, int x, int y, std::deque<Step>& steps) {
-  if (button == 0 && x > 0 && y > 0) {
-    steps.push_back({.kind = Step::Kind::kClick, .position = {x - 1, y - 1}});
+  if (button >= 0 && button <= 2 && x > 0 && y > 0) {
+    Json click = Json::object({{"column", x - 1}, {"row", y - 1}});
+    if (button > 0) click.set("button", button == 1 ? "middle" : "right");
+    steps.push_back(make_step("click", std::move(click)));
   } else if (button == 64 || button == 65) {
-    steps.push_back({.kind = Step::Kind::kScroll, .amount = button == 64 ? -1 : 1});
+    steps.push_back(make_step("scroll", button == 64 ? -1 : 1));
   }
 }
 
@@ -92,14 +96,16 @@ std::string only_utf8(std::string_view bytes) {
 
 }  // namespace
 
-Step press_step(Key key) { return {.kind = Step::Kind::kPress, .keys = {std::move(key)}}; }
+Step press_step(const Key& key) { return make_step("press", Json::array({to_string(key)})); }
 
 void InputDecoder::feed(std::string_view bytes, bool keystroke, std::deque<Step>& steps) {
   if (keystroke && pending_.empty() && !pasting_ && bytes.size() == 2 && bytes[0] == '\x1b') {
     const char byte = bytes[1];
     if ((byte >= 'a' && byte <= 'z') || contains("0123456789.<>\r\x7f", {&byte, 1})) {
       steps.push_back(press_step(key_of_code(byte)));
-      steps.back().keys[0].alt = true;
+      Key key = pressed_key(steps.back());
+      key.alt = true;
+      steps.back() = press_step(key);
       return;
     }
   }
@@ -136,8 +142,9 @@ size_t InputDecoder::decode_character(std::string_view rest, bool more_may_come,
     steps.push_back(press_step(key_of_code(next.code)));
     return 1;
   }
-  if (steps.empty() || steps.back().kind != Step::Kind::kType) steps.emplace_back();
-  steps.back().text += rest.substr(0, next.size);
+  if (steps.empty() || !steps.back().is<verb::Type>()) steps.push_back(make_step("type", ""));
+  steps.back() =
+      make_step("type", steps.back().value.text() + std::string(rest.substr(0, next.size)));
   return next.size;
 }
 
@@ -146,7 +153,7 @@ size_t InputDecoder::decode_escape(std::string_view rest, std::deque<Step>& step
   if (rest[1] == '[') return decode_csi(rest, steps);
   if (rest[1] == 'O') {
     if (auto key = function_key_of(1, rest[2]); key && rest[2] != '~') {
-      steps.push_back(press_step(std::move(*key)));
+      steps.push_back(press_step(*key));
       return 3;
     }
   }
@@ -181,7 +188,7 @@ size_t InputDecoder::decode_paste(std::string_view rest, std::deque<Step>& steps
   if (end == std::string_view::npos) return 0;
   const std::string text =
       replace_all(replace_all(only_utf8(rest.substr(0, end)), "\r\n", "\n"), "\r", "\n");
-  if (!text.empty()) steps.push_back({.kind = Step::Kind::kPaste, .text = text});
+  if (!text.empty()) steps.push_back(make_step("paste", text));
   pasting_ = false;
   return end + kPasteEnd.size();
 }

@@ -32,6 +32,11 @@ class InputDecoder {
   bool after_return_ = false;
 };
 
-Step press_step(Key key);
+Step press_step(const Key& key);
+/// The key of a step that presses one, else a key with no name.
+inline Key pressed_key(const Step& step) {
+  return step.is<verb::Press>() ? step.as<verb::Press>()->keys[0] : Key{};
+}
+inline bool types_text(const Step& step) { return step.is<verb::Type>() || step.is<verb::Paste>(); }
 
 }  // namespace retake::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/record/input_decoder.h"
 #include "normalize/normalizer.h"
 #include "pty/emulator.h"
 
@@ -47,9 +48,9 @@ PasswordDetector::PasswordDetector(const capture::LiveRun& run, size_t first_ste
       typed_ahead_(typed_ahead) {}
 
 bool PasswordDetector::take(const Step& step) {
-  const Key key = step.kind == Step::Kind::kPress ? step.keys[0] : Key{};
-  if (step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste) {
-    text_ += step.text;
+  const Key key = pressed_key(step);
+  if (types_text(step)) {
+    text_ += step.value.text();
   } else if (key == Key{"Backspace"} || key == Key{.name = "h", .ctrl = true}) {
     while (!text_.empty() && (text_.back() & 0xC0) == 0x80) text_.pop_back();
     if (!text_.empty()) text_.pop_back();

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/record/input_decoder.h"
 #include "schemas/scenario/step_text.h"
+#include "schemas/scenario/verbs.h"
 
 namespace retake::cli {
 namespace {
@@ -14,56 +15,36 @@ namespace {
 constexpr size_t kShortestSecretInText = 4;
 constexpr size_t kMostKeysInStep = 10;
 
-bool joins_step(const Step& last, const Step& next) {
-  if (last.kind != next.kind || last.sensitive || next.sensitive ||
+/// The value of one step that does what both do, or null where there is none.
+Json joined_value(const Step& last, const Step& next) {
+  if (last.key == next.key && next.is<verb::Resize>()) return next.value;
+  if (last.key != next.key || last.sensitive || next.sensitive ||
       last.wait_until_ready != next.wait_until_ready) {
-    return false;
+    return {};
   }
-  if (next.kind == Step::Kind::kPress) return last.keys.size() < kMostKeysInStep;
-  if (next.kind == Step::Kind::kScroll) return (last.amount > 0) == (next.amount > 0);
-  return next.kind == Step::Kind::kType;
+  if (next.is<verb::Type>()) return last.value.text() + next.value.text();
+  if (const auto* scroll = next.as<verb::Scroll>()) {
+    const std::int64_t before = last.as<verb::Scroll>()->notches;
+    return (before > 0) == (scroll->notches > 0) ? Json(before + scroll->notches) : Json();
+  }
+  if (!next.is<verb::Press>() || last.value.items().size() >= kMostKeysInStep) return {};
+  Json keys = last.value;
+  for (const Json& key : next.value.items()) keys.push(key);
+  return keys;
 }
 
 std::vector<Step> joined_steps(const std::vector<Step>& steps) {
   std::vector<Step> joined;
   for (const Step& step : steps) {
-    if (!joined.empty() && step.kind == Step::Kind::kResize && joined.back().kind == step.kind) {
-      joined.back() = step;
-    } else if (!joined.empty() && joins_step(joined.back(), step)) {
-      Step& last = joined.back();
-      last.text += step.text;
-      last.amount += step.amount;
-      last.keys.insert(last.keys.end(), step.keys.begin(), step.keys.end());
-    } else {
+    Json value = joined.empty() ? Json() : joined_value(joined.back(), step);
+    if (value.is_null()) {
       joined.push_back(step);
+      continue;
     }
+    joined.back() = make_step(step.key, std::move(value));
+    joined.back().wait_until_ready = step.wait_until_ready;
   }
   return joined;
-}
-
-Json written_keys(const std::vector<Key>& keys) {
-  if (keys.size() == 1) return to_string(keys[0]);
-  Json names = Json::array();
-  for (const Key& key : keys) names.push(to_string(key));
-  return names;
-}
-
-JsonMember written_verb(const Step& step, const std::string& text) {
-  switch (step.kind) {
-    case Step::Kind::kType: return {"type", text};
-    case Step::Kind::kPaste: return {"paste", text};
-    case Step::Kind::kPress: return {"press", written_keys(step.keys)};
-    case Step::Kind::kClick:
-      return {"click",
-              Json::object({{"column", step.position.column}, {"row", step.position.row}})};
-    case Step::Kind::kScroll: return {"scroll", step.amount};
-    case Step::Kind::kResize:
-      return {"resize", Json::object({{"columns", step.size.columns}, {"rows", step.size.rows}})};
-    case Step::Kind::kSignal: return {"signal", signal_name(static_cast<int>(step.amount))};
-    case Step::Kind::kWaitText: return {"wait", text};
-    case Step::Kind::kSnapshot: return {"snapshot", step.text};
-    default: return {"close_stdin", true};
-  }
 }
 
 }  // namespace
@@ -92,15 +73,15 @@ std::string RecordedSteps::written(std::string_view text) const {
 RecordedSteps RecordedSteps::key_by_key() const {
   RecordedSteps spelled{.secrets = secrets};
   for (const Step& step : joined_steps(steps)) {
-    if (step.kind != Step::Kind::kType || written(step.text) != literal_in_scenario(step.text)) {
+    if (!step.is<verb::Type>() ||
+        written(step.value.text()) != literal_in_scenario(step.value.text())) {
       spelled.steps.push_back(step);
       continue;
     }
-    for (std::string_view rest = step.text; !rest.empty();) {
+    for (std::string_view rest = step.value.text(); !rest.empty();) {
       const std::string character(rest.substr(0, decode_utf8(rest).size));
-      spelled.steps.push_back({.kind = Step::Kind::kPress,
-                               .keys = {{character == " " ? "Space" : character}},
-                               .wait_until_ready = step.wait_until_ready});
+      spelled.steps.push_back(press_step({character == " " ? "Space" : character}));
+      spelled.steps.back().wait_until_ready = step.wait_until_ready;
       rest.remove_prefix(character.size());
     }
   }
@@ -110,7 +91,9 @@ RecordedSteps RecordedSteps::key_by_key() const {
 Json RecordedSteps::written_steps() const {
   Json list = Json::array();
   for (const Step& step : joined_steps(steps)) {
-    Json& item = list.push(Json::object({written_verb(step, written(step.text))}));
+    Json value = step.value.items().size() == 1 ? step.value.items()[0] : step.value;
+    if (types_text(step) || step.is<verb::Wait>()) value = written(value.text());
+    Json& item = list.push(Json::object({{step.key, std::move(value)}}));
     if (step.sensitive) item.set("sensitive", true);
     if (!step.wait_until_ready) item.set("ready", false);
   }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "pty/emulator.h"
 #include "schemas/scenario/step_text.h"
+#include "schemas/scenario/verbs.h"
 
 namespace retake::cli {
 namespace {
@@ -23,8 +24,8 @@ constexpr int kSequenceGapMs = 25;
 constexpr size_t kMostQueuedSteps = 10'000;
 
 bool presses_ctrl(const Step& step, std::string_view characters) {
-  return step.kind == Step::Kind::kPress && step.keys[0].ctrl && !step.keys[0].alt &&
-         contains(characters, step.keys[0].name);
+  const Key key = pressed_key(step);
+  return key.ctrl && !key.alt && contains(characters, key.name);
 }
 bool interrupts_target(const Step& step) { return presses_ctrl(step, "cz\\"); }
 bool ends_recording(const Step& step) { return presses_ctrl(step, "]"); }
@@ -58,8 +59,10 @@ void InputRecorder::drive(capture::LiveRun& run) {
   input_watch_ =
       FdWatch(run.loop(), STDIN_FILENO, FdWatch::kReadable, [this](unsigned) { read_input(); });
   const auto resizes = SignalWatch::create(run.loop(), {SIGWINCH}, [this](int) {
-    if (console_.is_terminal())
-      queue_.push_back({.kind = Step::Kind::kResize, .size = console_size()});
+    if (!console_.is_terminal()) return;
+    const TerminalSize size = console_size();
+    queue_.push_back(
+        make_step("resize", Json::object({{"columns", size.columns}, {"rows", size.rows}})));
   });
   bool stopped = false;
   while (!stopped) {
@@ -126,40 +129,38 @@ void InputRecorder::take(Step step) {
   if (run_->over()) return;
   if (!settled && interrupts_target(step)) note_interrupt();
 
-  const bool types = step.kind == Step::Kind::kType || step.kind == Step::Kind::kPaste;
+  const bool types = types_text(step);
   if (entry_ && entry_->outlived(*run_)) end_entry();
   if (types && !entry_) entry_.emplace(*run_, script_.steps.size(), !settled);
-  if (entry_ && step.kind != Step::Kind::kResize && !entry_->take(step)) end_entry();
+  if (entry_ && !step.is<verb::Resize>() && !entry_->take(step)) end_entry();
 
   if (settled || interrupts_target(step)) unread_from_.reset();
   if (!settled && !interrupts_target(step) && !unread_from_) unread_from_ = script_.steps.size();
   if (!send(step, settled)) return;
   script_.steps.push_back(step);
-  if (step.kind == Step::Kind::kPress && step.keys[0] == Key{"Enter"}) {
-    script_.steps.push_back(
-        {.kind = Step::Kind::kSnapshot, .text = format("enter-{}", ++snapshots_)});
+  if (pressed_key(step) == Key{"Enter"}) {
+    script_.steps.push_back(make_step("snapshot", format("enter-{}", ++snapshots_)));
   }
 }
 
 /// A snapshot would wait for the work that the person cut short, so its output is waited for.
 void InputRecorder::note_interrupt() {
   end_entry();
-  if (!script_.steps.empty() && script_.steps.back().kind == Step::Kind::kSnapshot) {
+  if (!script_.steps.empty() && script_.steps.back().is<verb::Snapshot>()) {
     script_.steps.pop_back();
     --snapshots_;
   }
   const std::string words = without_start_of_secret(
       last_steady_words(run_->emulator()->recent_text(false)), run_->screen());
-  if (words.size() >= 3) script_.steps.push_back({.kind = Step::Kind::kWaitText, .text = words});
+  if (words.size() >= 3) script_.steps.push_back(make_step("wait", words));
 }
 
 /// Where the target rests without reading, the step is marked to go regardless.
 bool InputRecorder::send(Step& step, bool settled) {
-  Step live = step;
-  live.text = literal_in_scenario(step.text);
+  Step live = types_text(step) ? make_step(step.key, literal_in_scenario(step.value.text())) : step;
   live.timeout_ms = kPersonsPatienceMs;
   // Several lines are several writes, and after a failed wait some would be sent twice.
-  const bool checked = settled && !contains(step.text, "\n");
+  const bool checked = settled && !contains(step.value.text(), "\n");
   if (checked && !run_->perform(live)) return true;
   if (run_->over()) return false;
   live.wait_until_ready = false;
@@ -179,15 +180,16 @@ void InputRecorder::end_entry() {
     if (line.empty()) continue;
     run_->add_sensitive(line);
     script_.add_secret(line);
-    script_.steps.push_back({.kind = Step::Kind::kType, .text = line, .sensitive = true});
+    script_.steps.emplace_back(make_step("type", line)).sensitive = true;
   }
 }
 
 /// A target that waits for input is stopped when the steps run out. Any other needs a signal.
 void InputRecorder::stop_target() {
-  Step signal{.kind = Step::Kind::kSignal, .amount = SIGTERM};
+  Step signal = make_step("signal", signal_name(SIGTERM));
   // An empty paste goes through only where the target reads its input.
-  const Step probe{.kind = Step::Kind::kPaste, .timeout_ms = kPersonsPatienceMs};
+  Step probe = make_step("paste", "");
+  probe.timeout_ms = kPersonsPatienceMs;
   if (!run_->perform(probe) || run_->over()) return;
   note_interrupt();
   unread_from_.reset();
@@ -196,7 +198,8 @@ void InputRecorder::stop_target() {
 
 /// The end of piped input is passed on to a target that asks for more.
 void InputRecorder::end_input() {
-  Step close{.kind = Step::Kind::kCloseStdin, .timeout_ms = kPersonsPatienceMs};
+  Step close = make_step("close_stdin", true);
+  close.timeout_ms = kPersonsPatienceMs;
   if (console_.is_terminal() || !await_target(close) || run_->over()) return;
   end_entry();
   if (!run_->perform(close)) script_.steps.push_back(close);

@@ -4,7 +4,6 @@
 
 #include "base/os/clock.h"
 #include "base/os/files.h"
-#include "base/os/signals.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "capture/run.h"
@@ -29,28 +28,6 @@ using report::Outcome;
 /// Whether equal bytes are enough for two captures to count as equal.
 bool is_complete(const Capture& capture) {
   return capture.truncations.empty() && capture.residual_unknowns.empty();
-}
-
-/// Without a baseline nothing else would notice a crash. A program that retake stopped when the
-/// steps ran out has no exit status to judge.
-std::vector<Problem> unexpected_exits(const Scenario& scenario, const Capture& capture) {
-  const Expectations& expect = scenario.expect;
-  if (expect.baseline || expect.exit_code || expect.signal) return {};
-  std::vector<Problem> problems;
-  const auto check = [&](const Exit& exit, std::string_view who, const SourceLocation& place) {
-    if (exit.reason != ExitReason::kExited || exit.code == 0) return;
-    const std::string how = exit.code ? format("exited with code {}", *exit.code)
-                                      : "was ended by " + signal_name(exit.signal.value_or(0));
-    problems.push_back({Status::kFailed, format("{} {}", who, how),
-                        "Without a baseline, exit code 0 is expected unless `expect` names an "
-                        "exit_code or a signal.",
-                        place});
-  };
-  if (scenario.shell.empty()) check(capture.exit, "the target", scenario.target_place);
-  for (size_t i = 0; i < std::min(scenario.shell.size(), capture.commands.size()); ++i) {
-    check(capture.commands[i].exit, format("shell line {}", i + 1), scenario.shell[i].place);
-  }
-  return problems;
 }
 
 /// One scenario's way from its file to its result.
@@ -167,8 +144,12 @@ class ScenarioTest {
       result_.outcome = Outcome::kNotRun;
       return std::nullopt;
     }
-    auto exits = run.capture ? unexpected_exits(scenario, *run.capture) : std::vector<Problem>();
-    for (auto* problems : {&run.problems, &run.unscripted, &exits}) {
+    if (!run.skip_reason.empty()) {
+      result_.summary = std::move(run.skip_reason);
+      result_.outcome = Outcome::kSkipped;
+      return std::nullopt;
+    }
+    for (auto* problems : {&run.problems, &run.unscripted, &run.unexpected_exits}) {
       for (Problem& problem : *problems) {
         problem.summary += label;
         add_problem(std::move(problem));

@@ -109,29 +109,15 @@ Result<> check_network(const PolicyList& policies, const Scenario& scenario,
               what);
 }
 
-bool is_input_step(const Step& step) {
-  using Kind = Step::Kind;
-  return step.kind == Kind::kType || step.kind == Kind::kPaste || step.kind == Kind::kPress ||
-         step.kind == Kind::kClick || step.kind == Kind::kScroll;
-}
-
 Result<> check_interaction(const PolicyList& policies, const Scenario& scenario) {
   const auto has_input = [](const ShellLine& line) { return line.input.has_value(); };
   if (scenario.input || std::any_of(scenario.shell.begin(), scenario.shell.end(), has_input) ||
       std::any_of(scenario.setup.begin(), scenario.setup.end(), has_input)) {
     RETAKE_TRY(check_input(policies));
   }
-  for (const Event& event : scenario.events) {
-    if (event.kind == Event::Kind::kInput) RETAKE_TRY(check_input(policies));
-    if (event.kind == Event::Kind::kSignal) RETAKE_TRY(check_signal(policies, event.signal));
-  }
+  for (const Step& event : scenario.events) RETAKE_TRY(check_step(policies, event));
   if (!scenario.steps) return {};
-  for (const Step& step : *scenario.steps) {
-    if (is_input_step(step)) RETAKE_TRY(check_input(policies));
-    if (step.kind == Step::Kind::kSignal) {
-      RETAKE_TRY(check_signal(policies, static_cast<int>(step.amount)));
-    }
-  }
+  for (const Step& step : *scenario.steps) RETAKE_TRY(check_step(policies, step));
   return {};
 }
 

@@ -41,6 +41,7 @@ struct Shape {
   std::int64_t min = 0;  ///< Of an integer, of a text's characters, or of the number of entries.
   std::int64_t max = kMost;
   const char* words = "";        ///< The choices, with spaces between them.
+  const char* substitutes = "";  ///< Keys with which an object needs none of `words`.
   Rule rule = nullptr;           ///< For a text, or for the keys of a map.
   const Shape* first = nullptr;  ///< The entries of a list or map; the first alternative.
   const Shape* second = nullptr;
@@ -59,6 +60,12 @@ struct Shape {
     Shape copy = *this;
     copy.words = keys;
     copy.min = at_least;
+    return copy;
+  }
+  /// Any of these keys will do in place of those, and may also stand beside one.
+  constexpr Shape or_any_of(const char* keys) const {
+    Shape copy = *this;
+    copy.substitutes = keys;
     return copy;
   }
 };

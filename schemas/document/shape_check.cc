@@ -270,6 +270,9 @@ class ShapeCheck {
       }
     }
     if (chosen != nullptr || shape.min == 0) return;
+    for (const std::string_view key : split(shape.substitutes, ' ')) {
+      if (blank == nullptr && !key.empty() && !value[key].is_null()) return;
+    }
     if (blank != nullptr) {
       checker_.report(*blank, trail.member(blank->key).text(),
                       "there is no value; quote text that starts with #");

@@ -114,7 +114,8 @@ class SchemaWriter {
     if (!required.is_null()) schema.set("required", std::move(required));
     if (shape.min > 0) {
       Json& alternatives = schema.set("anyOf", Json::array());
-      for (const std::string_view key : split(shape.words, ' ')) {
+      const std::string keys = format("{} {}", shape.words, shape.substitutes);
+      for (const std::string_view key : split(trim(keys), ' ')) {
         alternatives.push(Json::object({{"required", Json::array({key})}}));
       }
     }

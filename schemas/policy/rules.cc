@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "schemas/names.h"
 #include "schemas/policy.h"
+#include "schemas/steps.h"
 
 namespace retake {
 namespace {
@@ -138,6 +139,13 @@ Result<> check_signal(const std::vector<const Policy*>& policies, int signal) {
     return fail(policy_refusal(*policy, "allowed_signals",
                                format("{} is not listed", signal_name(signal))));
   }
+  return {};
+}
+
+Result<> check_step(const std::vector<const Policy*>& policies, const Step& step) {
+  if (step.permit == Permit::kInput || step.input) return check_input(policies);
+  if (step.permit == Permit::kSignal)
+    return check_signal(policies, step.as<verb::Signal>()->number);
   return {};
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/encoding.h"
 #include "base/os/files.h"
-#include "base/os/signals.h"
 #include "base/path.h"
 #include "base/regex.h"
 #include "schemas/names.h"
@@ -22,8 +21,15 @@ Json with_place_of(const Json& source, Json value) {
   return value;
 }
 
+/// Whether a shell line runs before the program that is being read.
+bool can_make_files(const Scenario& scenario) {
+  return !scenario.setup.empty() ||
+         (scenario.steps && std::any_of(scenario.steps->begin(), scenario.steps->end(),
+                                        [](const Step& step) { return step.is<verb::Run>(); }));
+}
+
 /// A relative path names the workspace where the scenario puts the program there: with `files`, or
-/// with `setup` where there is no such file beside the scenario.
+/// with a shell line where there is no such file beside the scenario.
 std::string program_path(const Checker& checker, const Json& word, const Scenario& scenario) {
   const std::string& text = word.text();
   if (!contains(text, "/")) return text;
@@ -38,7 +44,7 @@ std::string program_path(const Checker& checker, const Json& word, const Scenari
                join_path(file.value, path == "." ? inside : inside.substr(path.size() + 1)));
   };
   const bool in_workspace = std::any_of(scenario.files.begin(), scenario.files.end(), provides) ||
-                            (!scenario.setup.empty() && !path_exists(beside));
+                            (can_make_files(scenario) && !path_exists(beside));
   return in_workspace ? "{{workspace}}/" + inside : beside;
 }
 
@@ -58,9 +64,15 @@ void check_written_keys(Checker& checker, const Json& document) {
       target = &member;
     }
   }
-  if (target == nullptr && !misspelled) {
+  const auto starts_something = [](const Json& step) {
+    return step.find("run") != nullptr || step.find("start") != nullptr;
+  };
+  const std::vector<Json>& steps = document["steps"].items();
+  if (target == nullptr && !misspelled &&
+      std::none_of(steps.begin(), steps.end(), starts_something)) {
     checker.report(document, "",
-                   "there is no target; give \"command\", \"shell\", \"script\" or \"executable\"");
+                   "there is no target; give \"command\", \"shell\", \"script\" or \"executable\", "
+                   "or steps with \"run\" or \"start\"");
   }
   for (const JsonMember& member : document["terminal"].members()) {
     if (member.key.ends_with("ground") && member.value.is_null() && member.value.text().empty() &&
@@ -99,6 +111,7 @@ class ScenarioBuilder {
     if (skip.is_true() || skip.is_string()) {
       scenario_.skip = skip.is_bool() || skip.text().empty() ? "no reason given" : skip.text();
     }
+    scenario_.required_programs = texts_of(keys_["requires"]);
     scenario_.approved = approval("approved");
     scenario_.unknown_registry_approved = approval("unknown_registry_approved");
   }
@@ -156,16 +169,11 @@ class ScenarioBuilder {
     scenario_.setup = shell_lines(keys_["setup"]);
   }
 
-  std::optional<InputSource> input_source(const Json& value) const {
-    if (value.is_null()) return std::nullopt;
-    return InputSource{value.text(), checker_.path_from(value["from"])};
-  }
-
   std::vector<ShellLine> shell_lines(const Json& list) const {
     std::vector<ShellLine> lines;
     for (const Json& line : list.items()) {
       lines.push_back({line.is_string() ? line.text() : line["run"].text(),
-                       input_source(line["stdin"]), checker_.place_of(line)});
+                       read_input_source(checker_, line["stdin"]), checker_.place_of(line)});
     }
     return lines;
   }
@@ -190,6 +198,12 @@ class ScenarioBuilder {
     }
     for (const char* key : {"command", "executable", "script", "shell"}) {
       if (const Json* target = keys_.find(key)) scenario_.target_place = checker_.place_of(*target);
+    }
+    if (!scenario_.has_target()) {
+      scenario_.target_place = checker_.place_of(keys_["steps"]);
+      if (keys_["steps"].is_array() && keys_.find("arguments") != nullptr) {
+        checker_.report(keys_["arguments"], "arguments", "there is no target to take them");
+      }
     }
     std::vector<std::string>& words =
         scenario_.script ? scenario_.script_arguments : scenario_.command;
@@ -233,17 +247,16 @@ class ScenarioBuilder {
   void read_input_and_terminal() {
     if (!scenario_.shell.empty()) scenario_.stdio = Stdio::kPipes;
     take_choice(keys_["stdio"], "terminal pipes", scenario_.stdio);
-    scenario_.input = input_source(keys_["stdin"]);
+    scenario_.input = read_input_source(checker_, keys_["stdin"]);
     if (scenario_.input && !scenario_.shell.empty()) {
       checker_.report(keys_["stdin"], "stdin",
                       "with \"shell\", give it to one line: {run: LINE, stdin: TEXT}");
     }
-    const Json& keys = keys_["terminal"];
-    TerminalSettings& terminal = scenario_.terminal;
-    terminal.size = terminal_size_from(keys);
-    take(keys["term"], terminal.term);
-    terminal.foreground = parse_color(keys["foreground"].text()).value_or(terminal.foreground);
-    terminal.background = parse_color(keys["background"].text()).value_or(terminal.background);
+    if (scenario_.input && !scenario_.has_target()) {
+      checker_.report(keys_["stdin"], "stdin",
+                      "there is no target to read it; put it beside a \"run\" step");
+    }
+    scenario_.terminal = read_terminal(keys_["terminal"], {});
   }
 
   void read_budgets() {
@@ -308,19 +321,9 @@ class ScenarioBuilder {
   void read_expectations() {
     const Json& keys = keys_["expect"];
     Expectations& expect = scenario_.expect;
-    expect.place = checker_.place_of(keys);
-    take(keys["exit_code"], expect.exit_code);
-    if (const Json* signal = keys.find("signal")) expect.signal = signal_number(signal->text());
-    if (expect.exit_code && expect.signal) {
-      checker_.report(keys["signal"], "expect.signal",
-                      "cannot stand beside \"exit_code\": a process ends with one or the other");
-    }
+    static_cast<Checks&>(expect) = read_checks(checker_, keys, "expect");
     expect.reason = exit_reason_named(keys["reason"].text());
     take(keys["unscripted"], expect.unscripted);
-    expect.contains = texts_of(keys["contains"]);
-    expect.absent = texts_of(keys["absent"]);
-    for (const JsonMember& file : keys["files"].members())
-      expect.files[file.key] = file.value.text();
     take(keys_["baseline"], expect.baseline);
     take(keys["baseline"], expect.baseline);
     scenario_.ignore = ignored_named(texts_of(keys_["compare"]["ignore"]));

@@ -93,6 +93,12 @@ std::string key_rule(std::string_view text) {
   return key ? "" : key.error().message;
 }
 
+std::string label_rule(std::string_view text) {
+  constexpr size_t kLongestLabel = 60;
+  if (has_only(text, "_-") && text.size() <= kLongestLabel) return "";
+  return "expected a name of up to 60 letters, digits, dashes and underscores";
+}
+
 std::string mode_rule(std::string_view text) {
   return parse_mode(text) ? "" : "expected permission bits in octal, such as 755 or \"0644\"";
 }

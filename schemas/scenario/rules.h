@@ -20,6 +20,8 @@ std::string host_rule(std::string_view text);
 /// A method or the name of a header.
 std::string http_token_rule(std::string_view text);
 std::string key_rule(std::string_view text);
+/// The name of a started program or of a stored value.
+std::string label_rule(std::string_view text);
 std::string mode_rule(std::string_view text);
 /// A variable that a scenario may set or inherit.
 std::string own_variable_rule(std::string_view text);

@@ -45,7 +45,7 @@ void hide_values(Checker& checker, const Json& value, const std::set<std::string
                 member.key.starts_with("env") || member.key.ends_with("headers"));
   }
   if (!sensitive) return;
-  for (const std::string_view key : {"type", "paste", "data"}) {
+  for (const std::string_view key : {"type", "paste", "data", "stdin"}) {
     if (value.find("at_ms") == nullptr || key != "type") hide_value(checker, value[key]);
   }
   for (const JsonMember& member : value.members()) checker.hide_line_of(member.value);

@@ -35,6 +35,16 @@ TerminalSize terminal_size_from(const Json& checked) {
   return size;
 }
 
+Rectangle rectangle_from(const Json& checked) {
+  constexpr int kToTheEdge = 1000;
+  Rectangle cells{.size = {kToTheEdge, kToTheEdge}};
+  take(checked["column"], cells.corner.column);
+  take(checked["row"], cells.corner.row);
+  take(checked["columns"], cells.size.columns);
+  take(checked["rows"], cells.size.rows);
+  return cells;
+}
+
 Resources resources_from(const Json& checked) {
   return {.memory_mb = checked["memory_mb"].integer(),
           .cpu_seconds = checked["cpu_seconds"].integer(),

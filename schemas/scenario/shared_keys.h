@@ -37,6 +37,7 @@ inline constexpr Field kFields[] = {
 
 Normalization normalization_from(const Json& checked);
 TerminalSize terminal_size_from(const Json& checked);
+Rectangle rectangle_from(const Json& checked);
 Resources resources_from(const Json& checked);
 
 }  // namespace retake

@@ -1,6 +1,5 @@
 #include "schemas/scenario/step_text.h"
 
-#include "base/os/signals.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "schemas/document/checker.h"
@@ -42,21 +41,23 @@ bool is_one_character(std::string_view text) {
   return first.valid && first.size == text.size() && first.code > ' ' && first.code != 0x7F;
 }
 
-/// Whole or not at all: the start of a secret would get past those who remove it by its full text.
-std::string shown_step_text(const Step& step) {
+/// A text is shown whole or not at all: the start of a secret would get past those who remove it by
+/// its full text.
+std::string shown_value(const Json& value) {
   constexpr size_t kLongestShown = 200;
-  if (step.sensitive) return std::string(kRedacted);
-  if (step.text.size() > kLongestShown) return format("({})", count_of(step.text.size(), "byte"));
-  return printable(step.text);
-}
-
-std::string pressed_keys(const Step& step) {
   constexpr size_t kMostShown = 12;
-  if (step.sensitive) return std::string(kRedacted);
-  if (step.keys.size() > kMostShown) return format("({})", count_of(step.keys.size(), "key"));
-  std::vector<std::string> names;
-  for (const Key& key : step.keys) names.push_back(printable(to_string(key)));
-  return names.size() == 1 ? names[0] : "[" + join(names, ", ") + "]";
+  if (value.text().size() > kLongestShown)
+    return format("({})", count_of(value.text().size(), "byte"));
+  const size_t count = value.items().size() + value.members().size();
+  if (count > kMostShown) return format("({})", count_of(count, "item"));
+  std::vector<std::string> parts;
+  for (const Json& item : value.items()) parts.push_back(shown_value(item));
+  for (const JsonMember& member : value.members()) {
+    parts.push_back(format("{}: {}", printable(member.key), shown_value(member.value)));
+  }
+  if (value.is_object()) return "{" + join(parts, ", ") + "}";
+  if (!value.is_array()) return printable(value.text());
+  return count == 1 ? parts[0] : "[" + join(parts, ", ") + "]";
 }
 
 }  // namespace
@@ -88,32 +89,15 @@ std::string to_string(const Key& key) {
 }
 
 std::string describe(const Step& step) {
-  const std::string text = shown_step_text(step);
-  switch (step.kind) {
-    case Step::Kind::kType: return "type: " + text;
-    case Step::Kind::kPaste: return "paste: " + text;
-    case Step::Kind::kPress: return "press: " + pressed_keys(step);
-    case Step::Kind::kClick:
-      if (!step.text.empty()) return format("click: {{text: {}}}", text);
-      return format("click: {{column: {}, row: {}}}", step.position.column, step.position.row);
-    case Step::Kind::kScroll: return format("scroll: {}", step.amount);
-    case Step::Kind::kWaitText: return "wait: " + text;
-    case Step::Kind::kWaitRegex: return format("wait: {{regex: {}}}", text);
-    case Step::Kind::kWaitGone: return format("wait: {{gone: {}}}", text);
-    case Step::Kind::kWaitFile: return format("wait: {{file: {}}}", text);
-    case Step::Kind::kWaitRequest: return format("wait: {{request: {}}}", text);
-    case Step::Kind::kWaitExit: return "wait: {exit: true}";
-    case Step::Kind::kWaitMs: return format("wait: {{ms: {}}}", step.amount);
-    case Step::Kind::kSnapshot: return "snapshot: " + text;
-    case Step::Kind::kCheckpoint: return "checkpoint: " + text;
-    case Step::Kind::kResize:
-      return format("resize: {{columns: {}, rows: {}}}", step.size.columns, step.size.rows);
-    case Step::Kind::kSignal: return "signal: " + signal_name(static_cast<int>(step.amount));
-    case Step::Kind::kCloseStdin: return "close_stdin: true";
-    case Step::Kind::kAdvance: return format("advance: {}", step.amount);
-    case Step::Kind::kRelease: break;
-  }
-  return "release: " + text;
+  const bool is_named =
+      step.is<verb::Start>() || (step.is<verb::Snapshot>() && step.value.is_object());
+  if (step.sensitive && !step.is<verb::Run>()) return format("{}: {}", step.key, kRedacted);
+  return format("{}: {}", step.key, shown_value(is_named ? step.value["name"] : step.value));
+}
+
+std::string sensitive_text(const Step& step) {
+  if (!step.sensitive) return "";
+  return step.input ? step.input->text : step.value.text();
 }
 
 std::string literal_in_scenario(std::string_view text) { return replace_all(text, "{{", "{{{{"); }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "schemas/scenario.h"
+#include "schemas/steps.h"
 
 namespace retake {
 
@@ -15,6 +15,9 @@ std::string to_string(const Key& key);
 
 /// One short printable line, such as `press: Enter`. It never holds text marked sensitive.
 std::string describe(const Step& step);
+
+/// What `sensitive` keeps out of every artifact, as written. Empty where the step has no such text.
+std::string sensitive_text(const Step& step);
 
 /// Text as a scenario must write it, so that nothing in it is filled in.
 std::string literal_in_scenario(std::string_view text);

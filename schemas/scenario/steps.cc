@@ -1,153 +1,247 @@
+// Reads `steps`, and checks what each asks of the programs and values that those before it made.
+#include <algorithm>
 #include <map>
 #include <set>
 
-#include "base/os/signals.h"
 #include "schemas/scenario/internal.h"
-#include "schemas/scenario/shared_keys.h"
-#include "schemas/scenario/step_text.h"
+#include "schemas/scenario/variables.h"
+#include "schemas/scenario/verbs.h"
 
 namespace retake {
 namespace {
 
-using StepKind = Step::Kind;
+constexpr std::int64_t kUsualMostTimes = 100;
 
-struct StepVerb {
-  const char* key;
-  StepKind kind;
-};
-
-constexpr StepVerb kStepVerbs[] = {{"type", StepKind::kType},
-                                   {"paste", StepKind::kPaste},
-                                   {"press", StepKind::kPress},
-                                   {"click", StepKind::kClick},
-                                   {"scroll", StepKind::kScroll},
-                                   {"wait", StepKind::kWaitText},
-                                   {"snapshot", StepKind::kSnapshot},
-                                   {"checkpoint", StepKind::kCheckpoint},
-                                   {"resize", StepKind::kResize},
-                                   {"signal", StepKind::kSignal},
-                                   {"advance", StepKind::kAdvance},
-                                   {"release", StepKind::kRelease},
-                                   {"close_stdin", StepKind::kCloseStdin}};
-constexpr StepVerb kWaitVerbs[] = {
-    {"text", StepKind::kWaitText}, {"regex", StepKind::kWaitRegex},
-    {"gone", StepKind::kWaitGone}, {"file", StepKind::kWaitFile},
-    {"exit", StepKind::kWaitExit}, {"request", StepKind::kWaitRequest},
-    {"ms", StepKind::kWaitMs}};
-
-/// Sets the step's kind, and returns the verb's value, or `keys` itself where it has no verb.
-const Json& take_verb(const Json& keys, std::span<const StepVerb> verbs, Step& step) {
-  for (const StepVerb& verb : verbs) {
-    if (const Json* value = keys.find(verb.key)) {
-      step.kind = verb.kind;
-      return *value;
-    }
-  }
-  return keys;
-}
-
-void read_click(Checker& checker, const Json& click, const std::string& key, Step& step) {
-  take(click["text"], step.text);
-  take(click["column"], step.position.column);
-  take(click["row"], step.position.row);
-  if (click["column"].is_null() != click["row"].is_null()) {
-    checker.report(click, key + ".click", "a cell needs both \"column\" and \"row\"");
-  }
-}
-
-Step read_step(Checker& checker, const Json& keys, const std::string& key) {
-  Step step{.place = checker.place_of(keys)};
-  take(keys["ready"], step.wait_until_ready);
-  take(keys["sensitive"], step.sensitive);
-  take(keys["timeout_ms"], step.timeout_ms);
-  const Json& argument = take_verb(keys, kStepVerbs, step);
-  if (step.sensitive && step.kind == StepKind::kPress) {
-    checker.report(keys["sensitive"], key + ".sensitive",
-                   "keys that are pressed cannot be kept secret; give the text to \"type\"");
-  }
-  const Json& value =
-      step.kind == StepKind::kWaitText ? take_verb(argument, kWaitVerbs, step) : argument;
-  take(value, step.amount);
-  if (step.kind == StepKind::kSignal) {
-    step.amount = signal_number(value.text()).value_or(0);
-  } else {
-    take(value, step.text);
-  }
-  for (const Json& name : value.items())
-    step.keys.push_back(parse_key(name.text()).value_or(Key{}));
-  if (step.kind == StepKind::kResize) step.size = terminal_size_from(value);
-  if (step.kind == StepKind::kClick) read_click(checker, value, key, step);
-  if (value.is_bool() && !value.is_true()) {
-    checker.report(value, key, "only true makes a step; write that, or remove the step");
-  }
-  return step;
-}
-
-void check_event_keys(Checker& checker, const Json& event, const std::string& key) {
-  const std::string& type = event["type"].text();
-  const std::pair<const char*, const char*> types_of_keys[] = {{"data", "input"},
-                                                               {"sensitive", "input"},
-                                                               {"columns", "resize"},
-                                                               {"rows", "resize"},
-                                                               {"signal", "signal"}};
-  for (const auto& [name, owner] : types_of_keys) {
-    const Json* value = event.find(name);
-    if (value != nullptr && type != owner) {
-      checker.report(*value, format("{}.{}", key, name),
-                     format("only an event of type {} has this key", owner));
-    } else if (value == nullptr && type == owner && name != std::string_view("sensitive")) {
-      checker.report(event, format("{}.{}", key, name),
-                     format("an event of type {} needs a valid value for this key", owner));
-    }
-  }
-}
-
-class InteractionReader {
+class StepReader {
  public:
-  InteractionReader(Checker& checker, Scenario& scenario)
-      : checker_(checker), scenario_(scenario) {}
-
-  void read_events(const Json& events) {
-    each_item(events, "events", [&](const Json& keys, const std::string& key) {
-      if (keys["type"].is_null() || keys["at_ms"].is_null()) return;
-      check_event_keys(checker_, keys, key);
-      Event event{.size = terminal_size_from(keys), .place = checker_.place_of(keys)};
-      take_choice(keys["type"], "input resize signal", event.kind);
-      take(keys["at_ms"], event.at_ms);
-      take(keys["data"], event.data);
-      take(keys["sensitive"], event.sensitive);
-      if (event.kind == Event::Kind::kSignal) {
-        event.signal = signal_number(keys["signal"].text()).value_or(0);
-      }
-      if (event.kind == Event::Kind::kInput) check_input_is_open(keys, key);
-      check_time(keys["at_ms"], key + ".at_ms", event.at_ms);
-      scenario_.events.push_back(std::move(event));
-    });
+  StepReader(Checker& checker, Scenario& scenario) : checker_(checker), scenario_(scenario) {
+    if (scenario.has_target()) programs_[last_started_ = kMainProgram] = scenario.stdio;
+    collect_holds();
   }
 
-  void read_steps(const Json& steps) {
-    collect_holds();
-    std::vector<Step>& all = scenario_.steps.emplace();
-    each_item(steps, "steps", [&](const Json& keys, const std::string& key) {
-      check_step(all.emplace_back(read_step(checker_, keys, key)), keys, key);
-    });
+  Step read(const Json& keys, const std::string& key) {
+    keys_ = &keys;
+    key_ = key;
+    Step step;
+    const Verb* row = nullptr;
+    for (const JsonMember& member : keys.members()) {
+      if (row == nullptr && (row = verb_named(member.key)) != nullptr)
+        step = make_step(member.key, member.value);
+    }
+    read_keys_beside(step);
+    if (row == nullptr && (step.expect || !step.store.empty())) {
+      step.key = step.expect ? "expect" : "store";
+      step.value = keys[step.key];
+    }
+    check_program(step, row != nullptr ? row->needs : Verb::Needs::kNothing);
+    if (auto* start = std::get_if<verb::Start>(&step.action)) read_start(*start);
+    check_verb(step);
+    check_keys_beside(step);
+    check_streams(step);
+    // A step's own `expect` comes after its `store`.
+    for (const JsonMember& member : keys.members()) {
+      if (member.key != "expect")
+        check_stored_names(member.value, format("{}.{}", key, member.key));
+    }
+    for (const auto& [name, pattern] : step.store) stored_.insert(name);
+    check_stored_names(keys["expect"], key + ".expect");
+    return step;
+  }
+
+  /// The top-level `expect` comes after every step. The other keys come before the first.
+  void check_top_level(const Json& document) {
+    check_stored_names(document["expect"], "expect");
+    const Expectations& expect = scenario_.expect;
+    const bool has_pipes =
+        has_run_ || std::any_of(programs_.begin(), programs_.end(), [](const auto& program) {
+          return program.second == Stdio::kPipes;
+        });
+    if (!has_pipes && !(expect.out.empty() && expect.err.empty())) {
+      checker_.report(document["expect"], "expect", kOneStream);
+    }
+    stored_.clear();
+    for (const char* key : {"command", "arguments", "script", "shell", "setup", "files",
+                            "environment", "stdin", "events"}) {
+      check_stored_names(document[key], key);
+    }
   }
 
  private:
-  void check_time(const Json& value, const std::string& key, std::int64_t at_ms) {
-    if (!scenario_.events.empty() && at_ms < scenario_.events.back().at_ms) {
-      checker_.report(value, key,
-                      format("events must be in order, and the one before this is at {}",
-                             scenario_.events.back().at_ms));
+  static constexpr const char* kOneStream =
+      "a terminal does not keep \"stdout\" and \"stderr\" apart; use \"stdio: pipes\"";
+
+  /// `name` is a key of the step, or empty for the whole of it.
+  void report(std::string_view name, std::string_view message) {
+    const Json* value = keys_->find(name);
+    checker_.report(value != nullptr ? *value : *keys_,
+                    name.empty() ? key_ : format("{}.{}", key_, name), message);
+  }
+
+  void read_keys_beside(Step& step) {
+    const Json& keys = *keys_;
+    step.place = checker_.place_of(keys);
+    step.program = last_started_;
+    take(keys["in"], step.program);
+    take(keys["if"], step.only_if);
+    take(keys["until"], step.until);
+    step.times = keys["times"].integer().value_or(step.until ? kUsualMostTimes : 1);
+    take(keys["ready"], step.wait_until_ready);
+    take(keys["sensitive"], step.sensitive);
+    take(keys["timeout_ms"], step.timeout_ms);
+    step.input = read_input_source(checker_, keys["stdin"]);
+    if (const Json* checks = keys.find("expect"))
+      step.expect = read_checks(checker_, *checks, key_ + ".expect");
+    for (const JsonMember& value : keys["store"].members())
+      step.store[value.key] = value.value.text();
+  }
+
+  void read_start(verb::Start& start) {
+    const Json& keys = (*keys_)["start"];
+    start.command = read_command(checker_, keys["command"], scenario_);
+    start.terminal = read_terminal(keys["terminal"], scenario_.terminal);
+    if (!scenario_.has_target()) start.stdio = scenario_.stdio;
+    take_choice(keys["stdio"], "terminal pipes", start.stdio);
+    if (start.name.empty()) return;
+    if (!programs_.emplace(start.name, start.stdio).second) {
+      checker_.report(keys["name"], key_ + ".start.name",
+                      "another program has this name; choose a new one");
     }
-    if (!scenario_.clock && at_ms > scenario_.timeout_ms) {
-      checker_.report(value, key, format("this is after timeout_ms, {}", scenario_.timeout_ms));
+    last_started_ = start.name;
+  }
+
+  /// Whether the step looks at a screen, whatever its verb needs.
+  static bool looks_at_screen(const Step& step) {
+    const auto* wait = step.as<verb::Wait>();
+    using For = verb::Wait::For;
+    if (step.only_if || (wait != nullptr && wait->what != For::kFile &&
+                         wait->what != For::kRequest && wait->what != For::kTime)) {
+      return true;
+    }
+    if (step.is<verb::Run>() || step.is<verb::Start>()) return false;
+    const bool checks_program =
+        step.expect && (!step.expect->empty() || !step.expect->out.empty() ||
+                        !step.expect->err.empty() || step.expect->exit_code || step.expect->signal);
+    return step.until || checks_program || !step.store.empty();
+  }
+
+  void check_program(const Step& step, Verb::Needs needs) {
+    const auto program = programs_.find(step.program);
+    if (program == programs_.end()) {
+      if (!step.program.empty()) {
+        std::vector<std::string_view> names;
+        for (const auto& [name, stdio] : programs_) names.emplace_back(name);
+        report("in", "no program of this name has been started" + suggestion(step.program, names));
+      } else if (step.is<verb::Look>() && looks_at_screen(step)) {
+        report("",
+               "no program has been started, so there is no screen; to check a line, put this "
+               "beside its \"run\"");
+      } else if (needs != Verb::Needs::kNothing || looks_at_screen(step)) {
+        report("",
+               "no program has been started; give the scenario a \"command\", or put a \"start\" "
+               "step before this");
+      }
+      return;
+    }
+    if (program->second != Stdio::kPipes) return;
+    if (needs == Verb::Needs::kTerminal) {
+      report("", format("{} needs \"stdio: terminal\"",
+                        step.is<verb::Focus>() ? "the focus" : "the mouse"));
+    } else if (step.permit == Permit::kInput && step.program == kMainProgram && scenario_.input) {
+      report("", kInputIsClosed);
     }
   }
 
-  void check_input_is_open(const Json& keys, const std::string& key) {
-    if (scenario_.stdio == Stdio::kPipes && scenario_.input) {
-      checker_.report(keys, key, "with pipes, \"stdin\" is all the input and its pipe is closed");
+  void check_name_is_new(const Step& step, const std::string& name) {
+    const auto [first, is_new] = names_.emplace(std::pair(step.key, name), key_);
+    if (!is_new) report(step.key, format("duplicate name: {} has it too", first->second));
+  }
+
+  void check_spot(const Json& spot, const std::string& key) {
+    if (spot["column"].is_null() != spot["row"].is_null()) {
+      checker_.report(spot, key, "a cell needs both \"column\" and \"row\"");
+    }
+  }
+
+  void check_verb(const Step& step) {
+    const Json& value = (*keys_)[step.key];
+    const std::string key = format("{}.{}", key_, step.key);
+    if (step.is<verb::Click>() || step.is<verb::Hover>()) check_spot(value, key);
+    for (const char* end : {"from", "to"}) {
+      if (step.is<verb::Drag>()) check_spot(value[end], format("{}.{}", key, end));
+    }
+    const Json& flag = step.is<verb::Wait>() ? value["exit"] : value;
+    if (flag.is_bool() && !flag.is_true() && !step.is<verb::Focus>()) {
+      checker_.report(flag, key_, "only true makes a step; write that, or remove the step");
+    }
+    if (const auto* snapshot = step.as<verb::Snapshot>()) {
+      if (snapshot->name == "final")
+        report(step.key, "\"final\" is the name of the last screen; choose another");
+      check_name_is_new(step, snapshot->name);
+    }
+    if (const auto* checkpoint = step.as<verb::Checkpoint>())
+      check_name_is_new(step, checkpoint->name);
+    if (step.is<verb::Advance>() && !scenario_.clock) {
+      checker_.report(*keys_, key,
+                      "needs a virtual clock, such as \"clock: 2020-01-01T00:00:00Z\"");
+    }
+    const auto* release = step.as<verb::Release>();
+    if (release != nullptr && !holds_.contains(release->hold) && !checker_.full()) {
+      report(step.key, "nothing under \"replay\" has a \"hold\" of this name" +
+                           suggestion(release->hold, {holds_.begin(), holds_.end()}));
+    }
+    has_run_ = has_run_ || step.is<verb::Run>();
+  }
+
+  void check_keys_beside(const Step& step) {
+    const bool is_run = step.is<verb::Run>();
+    if (step.sensitive && step.is<verb::Press>()) {
+      report("sensitive", "keys that are pressed cannot be kept secret; give the text to \"type\"");
+    } else if (step.sensitive && (step.is<verb::Start>() || (is_run && !step.input))) {
+      report("sensitive",
+             "a command cannot be kept secret; name the secret under \"secret_aliases\"");
+    }
+    if (step.input && !is_run) report("stdin", "only \"run\" takes this key");
+    if (keys_->find("in") != nullptr && !step.only_if &&
+        (step.is<verb::Start>() || (is_run && !step.until))) {
+      report("in", format("\"{}\" is not for another program; remove this key", step.key));
+    }
+    const bool is_named =
+        step.is<verb::Snapshot>() || step.is<verb::Checkpoint>() || step.is<verb::Start>();
+    if ((is_named || step.is<verb::Look>()) && (step.times > 1 || step.until)) {
+      report(step.until ? "until" : "times", format("\"{}\" cannot be repeated", step.key));
+    }
+    for (const char* name : {"expect", "store"}) {
+      if (const Json& value = (*keys_)[name];
+          value.is_object() && value.members().empty() && !checker_.failed()) {
+        report(name, "this is empty, so it checks nothing");
+      }
+    }
+  }
+
+  void check_streams(const Step& step) {
+    if (!step.expect || step.is<verb::Run>() ||
+        (step.expect->out.empty() && step.expect->err.empty()))
+      return;
+    const auto program = programs_.find(step.is<verb::Start>() ? last_started_ : step.program);
+    if (program != programs_.end() && program->second != Stdio::kPipes)
+      report("expect", kOneStream);
+  }
+
+  void check_stored_text(const Json& value, std::string_view text, const std::string& key) {
+    for (const std::string& name : names_in(text, "stored.")) {
+      if (stored_.contains(name)) continue;
+      checker_.report(value, key,
+                      format("no step before this stores \"{}\"{}", printable(name),
+                             suggestion(name, {stored_.begin(), stored_.end()})));
+    }
+  }
+
+  void check_stored_names(const Json& value, const std::string& key) {
+    check_stored_text(value, value.text(), key);
+    for (const Json& item : value.items()) check_stored_names(item, key);
+    for (const JsonMember& member : value.members()) {
+      check_stored_text(member.value, member.key, key);
+      check_stored_names(member.value, key);
     }
   }
 
@@ -162,42 +256,17 @@ class InteractionReader {
     }
   }
 
-  void check_step(const Step& step, const Json& keys, const std::string& key) {
-    if (step.kind == StepKind::kPress || step.kind == StepKind::kPaste ||
-        keys.find("type") != nullptr) {
-      check_input_is_open(keys, key);
-    }
-    if ((step.kind == StepKind::kClick || step.kind == StepKind::kScroll) &&
-        scenario_.stdio == Stdio::kPipes) {
-      checker_.report(keys, key, "the mouse needs \"stdio: terminal\"");
-    }
-    if (step.kind == StepKind::kSnapshot && step.text == "final") {
-      checker_.report(keys["snapshot"], key + ".snapshot",
-                      "\"final\" is the name of the last screen; choose another");
-    }
-    if (step.kind == StepKind::kSnapshot || step.kind == StepKind::kCheckpoint) {
-      const char* verb = step.kind == StepKind::kSnapshot ? "snapshot" : "checkpoint";
-      const auto [first, is_new] = names_.emplace(std::pair(step.kind, step.text), key);
-      if (!is_new) {
-        checker_.report(keys[verb], format("{}.{}", key, verb),
-                        format("duplicate name: {} has it too", first->second));
-      }
-    }
-    if (step.kind == StepKind::kAdvance && !scenario_.clock) {
-      checker_.report(keys, key + ".advance",
-                      "needs a virtual clock, such as \"clock: 2020-01-01T00:00:00Z\"");
-    }
-    if (step.kind == StepKind::kRelease && !holds_.contains(step.text) && !checker_.full()) {
-      checker_.report(keys["release"], key + ".release",
-                      "nothing under \"replay\" has a \"hold\" of this name" +
-                          suggestion(step.text, {holds_.begin(), holds_.end()}));
-    }
-  }
-
   Checker& checker_;
   Scenario& scenario_;
+  const Json* keys_ = nullptr;  ///< Of the step that is being read.
+  std::string key_;
+
+  std::map<std::string, Stdio> programs_;
+  std::string last_started_;
+  bool has_run_ = false;
+  std::set<std::string> stored_;
   std::set<std::string_view> holds_;
-  std::map<std::pair<StepKind, std::string>, std::string> names_;
+  std::map<std::pair<std::string, std::string>, std::string> names_;
 };
 
 }  // namespace
@@ -211,12 +280,18 @@ void read_steps_and_events(Checker& checker, const Json& document, Scenario& sce
   for (const char* key : {"steps", "events"}) {
     if (!scenario.shell.empty() && !document[key].items().empty()) {
       checker.report(document[key], key,
-                     "\"shell\" has no one target to drive; use \"command\" or \"script\"");
+                     "\"shell\" has no one target to drive; use \"command\" or \"script\", or make "
+                     "each line a \"run\" step");
     }
   }
-  InteractionReader reader(checker, scenario);
-  reader.read_events(events);
-  if (steps.is_array()) reader.read_steps(steps);
+  read_events(checker, events, scenario);
+  StepReader reader(checker, scenario);
+  if (steps.is_array()) scenario.steps.emplace();
+  each_item(steps, "steps", [&](const Json& keys, const std::string& key) {
+    Step step = reader.read(keys, key);
+    scenario.steps->push_back(std::move(step));
+  });
+  reader.check_top_level(document);
 }
 
 }  // namespace retake

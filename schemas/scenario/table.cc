@@ -1,21 +1,12 @@
 // Every key of a scenario, with its bounds, its default and its line in the manual.
-#include "schemas/scenario/common_shapes.h"
+#include "schemas/scenario/program_shapes.h"
 #include "schemas/scenario/replay_table.h"
 #include "schemas/scenario/shared_keys.h"
+#include "schemas/scenario/verbs.h"
 #include "schemas/tables.h"
 
 namespace retake {
 namespace shape::scenario {
-
-constexpr Shape kCells = integer(1, 1000);
-constexpr Shape kPaths = one_or_list(kPath);
-constexpr Shape kTexts = one_or_list(kFilledText);
-constexpr Field kSensitive = {"sensitive", kFlag, "Keeps the typed text out of every artifact.",
-                              "false"};
-
-constexpr Field kFromFields[] = {{"from", kPath, "A file that holds it.", "", true}};
-constexpr Shape kFrom = object(kFromFields);
-constexpr Shape kInput = either(kText, kFrom);
 
 constexpr Field kLineFields[] = {
     {"run", kPath, "The shell line.", "", true},
@@ -34,14 +25,6 @@ constexpr Field kFileFields[] = {
 constexpr Shape kFileKeys = object(kFileFields).with_one_of("text base64 from symlink", 0);
 constexpr Shape kFile = either(kText, kFileKeys);
 
-constexpr Field kTerminalFields[] = {
-    {"columns", kCells, "The width at the start.", "80"},
-    {"rows", kCells, "The height at the start.", "24"},
-    {"term", kPath, "The value of TERM.", "\"xterm-256color\""},
-    {"foreground", text(color_rule), "The answer to a colour query.", "\"#ffffff\""},
-    {"background", text(color_rule), "The answer to a colour query.", "\"#000000\""},
-};
-
 constexpr Field kEventFields[] = {
     {"at_ms", kRunTime, "From the target's start. Events are listed in order.", "", true},
     {"type", choice("input resize signal"), "What happens.", "", true},
@@ -52,53 +35,6 @@ constexpr Field kEventFields[] = {
     {"signal", kSignal, "For `signal`: a name or a number. It goes to the root process."},
 };
 constexpr Shape kEvent = object(kEventFields).named("event");
-
-constexpr Field kClickFields[] = {
-    {"text", kFilledText, "The text to click on."},
-    {"column", integer(0, 999), "In place of `text`; counted from 0."},
-    {"row", integer(0, 999), "With `column`."},
-};
-constexpr Shape kClickKeys = object(kClickFields).with_one_of("text column");
-constexpr Field kWaitFields[] = {
-    {"text", kFilledText, "The same as plain text."},
-    {"regex", kRegex, "Until this matches there."},
-    {"gone", kFilledText, "Until this text has left the screen."},
-    {"file", kPath, "Until this file exists. It counts from the working directory."},
-    {"request", kFilledText, "Until a request for this path has come."},
-    {"exit", kFlag, "`true`: until the target has ended."},
-    {"ms", kRunTime, "For this long."},
-};
-constexpr Shape kWaitKeys = object(kWaitFields).with_one_of("text regex gone file request exit ms");
-constexpr Field kSizeFields[] = {
-    {"columns", kCells, "The new width.", "", true},
-    {"rows", kCells, "The new height.", "", true},
-};
-constexpr Shape kKeyName = text(key_rule);
-
-constexpr Field kStepFields[] = {
-    {"type", kText, "Types text."},
-    {"paste", kText, "Pastes text, bracketed where the target asked for that."},
-    {"press", one_or_list(kKeyName, kMostEntries, 1), "Presses keys: `Enter`, `Ctrl+C`, `q`."},
-    {"click", either(kFilledText, kClickKeys), "Clicks on text or on a cell."},
-    {"scroll", integer(-kMostEntries, kMostEntries), "Turns the wheel. Positive is down."},
-    {"wait", either(kFilledText, kWaitKeys),
-     "Waits until text is on the screen, or has scrolled past since the last input."},
-    {"snapshot", kFilledText, "Keeps the screen under this name."},
-    {"checkpoint", kFilledText, "Keeps the file changes since the last checkpoint."},
-    {"resize", object(kSizeFields), "Resizes the terminal."},
-    {"signal", kSignal, "Sends a signal, by name or number."},
-    {"close_stdin", kFlag, "`true`: ends the target's input."},
-    {"advance", kRunTime, "Moves the virtual clock on."},
-    {"release", kFilledText, "Lets the response with this `hold` go on."},
-    {"ready", kFlag, "Beside any step: `false` skips the wait for readiness.", "true"},
-    {"timeout_ms", kTimeout, "Beside any step: bounds it."},
-    kSensitive,
-};
-constexpr Shape kStep = object(kStepFields)
-                            .with_one_of(
-                                "type paste press click scroll wait snapshot checkpoint "
-                                "resize signal close_stdin advance release")
-                            .named("step");
 
 constexpr Field kLimitFields[] = {
     {"output_bytes", integer(1, std::int64_t{256} << 20), "Of all output.", "1000000"},
@@ -133,17 +69,13 @@ constexpr Field kResourceFields[] = {
     {"tmp_mb", integer(1, 1 << 30), "The size of /tmp."},
 };
 
-constexpr Field kExpectFields[] = {
-    {"exit_code", kExitCode, "The target's exit code."},
-    {"signal", kSignal, "The signal that ends it."},
+constexpr Field kRunCheckFields[] = {
     {"reason", choice(kExitReasonWords),
      "How the run ends. A deadline or a limit that is named here is a pass."},
     {"unscripted", kFlag, "Allows requests and shim calls that no script served.", "false"},
-    {"contains", kTexts, "Text that the output holds."},
-    {"absent", kTexts, "Text that it does not hold."},
-    {"files", map(kRegex, word_rule), "Files that exist afterwards, and what each matches."},
     {"baseline", kFlag, "The same as `baseline` at the top."},
 };
+constexpr auto kExpectFields = joined(kCheckFields, kRunCheckFields);
 
 constexpr Shape kIgnorable = choice(kIgnorableWords);
 constexpr Field kCompareFields[] = {
@@ -151,6 +83,7 @@ constexpr Field kCompareFields[] = {
 };
 
 constexpr Shape kInheritedName = text(own_variable_rule);
+constexpr Shape kProgramName = text(command_name_rule);
 constexpr Shape kVariableName = text(variable_name_rule);
 
 constexpr Field kFields[] = {
@@ -159,11 +92,12 @@ constexpr Field kFields[] = {
     {"description", kText, "For people."},
     {"tags", kTexts, "For `--tag` and `--skip-tag`."},
     {"skip", either(kFlag, kText), "The reason why `retake test` does not run it."},
+    {"requires", one_or_list(kProgramName, 64), "Programs without which `retake test` skips it."},
     {"command", kCommand, "The target and its arguments. No shell is implied."},
     {"executable", kPath, "The target alone."},
     {"arguments", list(kWord, kMostArguments), "For `executable` or `script`."},
     {"script", kText, "Source text, kept outside the workspace."},
-    {"interpreter", kCommand, "Runs `script`.", "\"/bin/sh\""},
+    {"interpreter", kCommand, "Runs `script`, `shell` lines and `run` steps.", "\"/bin/sh\""},
     {"shell", one_or_list(kLine, kMostEntries, 1),
      "Shell lines, run in turn. Each is captured, and a failing one does not stop the rest."},
     {"programs", map(kPath, command_name_rule),
@@ -178,8 +112,9 @@ constexpr Field kFields[] = {
     {"stdio", choice("terminal pipes"),
      "`pipes` keeps stdout and stderr apart, and is the default for `shell`.", "\"terminal\""},
     {"stdin", kInput, "Sent through a pipe that is then closed."},
-    {"terminal", object(kTerminalFields), "The terminal."},
-    {"steps", list(kStep, kMostEntries), "Interaction that waits for the target."},
+    {"terminal", kTerminalKeys, "The terminal."},
+    {"steps", list(kStepShape, kMostEntries),
+     "What to do, in order. With `run` or `start`, a scenario needs no target."},
     {"events", list(kEvent, kMostEntries), "Timed interaction, in place of `steps`."},
     {"timeout_ms", kTimeout, "For the whole run, in real time.", "30000"},
     {"idle_timeout_ms", kTimeout, "For a stretch without output.", "30000"},

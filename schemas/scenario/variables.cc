@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/regex.h"
 #include "schemas/scenario.h"
 
 namespace retake {
@@ -66,6 +67,11 @@ void Variables::set_environment(Table written, bool is_final) {
     environment[next->first] = std::move(value);
     written.erase(next);
   }
+}
+
+std::string expand_in_regex(Variables variables, std::string_view pattern) {
+  for (auto& [name, value] : variables.stored) value = Regex::quote(value);
+  return variables.expand(pattern);
 }
 
 std::vector<std::string> names_in(std::string_view text, std::string_view prefix) {

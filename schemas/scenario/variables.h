@@ -25,6 +25,9 @@ struct Variables {
   void set_environment(Table written, bool is_final);
 };
 
+/// As `expand`, with each stored value quoted so that it matches itself.
+std::string expand_in_regex(Variables variables, std::string_view pattern);
+
 /// The names in the text that start with `prefix`, such as "stored.", without it.
 std::vector<std::string> names_in(std::string_view text, std::string_view prefix);
 

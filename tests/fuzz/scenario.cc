@@ -13,8 +13,7 @@ void try_input(std::string_view input) {
     return;
   }
   const Scenario& scenario = scenarios->front();
-  require(!scenario.command.empty() || scenario.script || !scenario.shell.empty(),
-          "a scenario has a target");
+  require(scenario.has_target() || scenario.steps, "a scenario has a target");
   for (const Step& step : scenario.steps.value_or(std::vector<Step>{})) (void)describe(step);
   (void)to_yaml(scenario.document);
 }

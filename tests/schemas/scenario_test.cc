@@ -340,10 +340,13 @@ TEST(Scenario, AnchorsAndMergeKeysWork) {
 }
 
 TEST(FrozenSamples, TheScenarioWithEveryKeyIsRead) {
-  const auto scenarios = load_scenarios("tests/formats/every-key.retake.yaml");
+  auto scenarios = load_scenarios("tests/formats/every-key.retake.yaml");
   ASSERT_TRUE(scenarios) << to_error(scenarios.error()).message;
   ASSERT_EQ(scenarios->size(), 4U);
   EXPECT_EQ(scenarios->at(0).steps->size(), 20U);
+  const auto later = load_scenarios("tests/formats/version-2-keys.retake.yaml");
+  ASSERT_TRUE(later) << to_error(later.error()).message;
+  scenarios->push_back(later->at(0));
   for (const Field& field : fields_of(kScenarioShape)) {
     const auto has_key = [&](const Scenario& one) { return one.document.find(field.key); };
     EXPECT_TRUE(field.key == std::string_view("cases") ||

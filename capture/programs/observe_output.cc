@@ -1,0 +1,30 @@
+#include "capture/programs/observe_output.h"
+
+#include "capture/screen_shots.h"
+
+namespace retake::capture {
+
+void observe_output(Program& program, bool stopped, const RunHost& host, const OutputLog& log,
+                    ObservedOutput& output) {
+  ProgramIo& io = *program.io;
+  io.close();
+  output.cut = log.truncated();
+  output.screens = std::move(program.snapshots);
+  if (io.terminal() == nullptr) return io.move_output_to(output.out, output.err);
+  pty::Emulator& view = io.views().front();
+  output.on_terminal = true;
+  output.cut = output.cut || view.truncated();
+  output.state = io.terminal()->line_state().changes();
+  for (std::string& change : view.state()) output.state.push_back(std::move(change));
+  if (auto last = stopped ? view.screen() : view.last_alternate_screen()) {
+    last->screen.name = "final";
+    output.screens.push_back({std::move(*last), io.mask()});
+  }
+  // The transcript ends with the screen.
+  if (!io.mask().empty() && !shows_secret(view.screen(), host.normalizer())) {
+    for (const Rectangle& cells : io.mask()) view.blank(cells);
+  }
+  output.transcript = view.transcript();
+}
+
+}  // namespace retake::capture

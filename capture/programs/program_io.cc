@@ -1,0 +1,300 @@
+#include "capture/programs/program_io.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace retake::capture {
+namespace {
+
+constexpr size_t kReadSize = 65536;
+/// More than a terminal or a pipe can hold, yet an end for a writer that never stops.
+constexpr int kReadsToTheEnd = 64;
+/// A target that floods queries and never reads gets no more answers than this.
+constexpr size_t kMostQueuedReplies = 1 << 20;
+
+/// Where the first piece ends: before a return or an erase that may overwrite what was just drawn.
+size_t end_of_piece(std::string_view bytes) {
+  for (size_t at = 1; (at = bytes.find_first_of("\r\x1b", at)) != std::string_view::npos; ++at) {
+    const std::string_view rest = bytes.substr(at);
+    if (rest[0] == '\r' && !rest.starts_with("\r\n")) return at;
+    for (const std::string_view erase : {"\x1b[H", "\x1b[2J", "\x1b[2K", "\x1b[?1049l"}) {
+      if (rest.starts_with(erase)) return at;
+    }
+  }
+  return bytes.size();
+}
+
+std::string with_returns(std::string_view bytes) { return replace_all(bytes, "\n", "\r\n"); }
+
+}  // namespace
+
+ProgramIo::ProgramIo(OutputLog& log, Setup& setup)
+    : log_(log),
+      terminal_(setup.terminal),
+      size_(setup.settings.size),
+      name_(setup.name),
+      mask_(setup.settings.mask) {
+  const int views = terminal_ != nullptr ? 1 : (setup.interactive ? 2 : 0);
+  for (int i = 0; i < views; ++i) views_.emplace_back(setup.settings);
+  close_when_sent_ = setup.input || !setup.interactive;
+  if (setup.input) for_pipe_ = std::move(*setup.input);
+}
+
+Result<std::unique_ptr<ProgramIo>> ProgramIo::open(Loop& loop, OutputLog& log, Setup setup,
+                                                   process::SpawnPlan& spawn) {
+  std::unique_ptr<ProgramIo> io(new ProgramIo(log, setup));
+  if (setup.terminal == nullptr || setup.input) RETAKE_TRY(io->open_input_pipe(loop));
+  if (setup.terminal == nullptr) {
+    RETAKE_TRY(io->open_output_pipes(loop, spawn));
+    io->input_file_ = process::InputFile::of(io->input_reader_.get());
+  } else {
+    spawn.input = spawn.output = spawn.error = setup.terminal->slave();
+    spawn.output_is_controlling_terminal = true;
+    io->input_file_ = process::InputFile::of(setup.terminal->slave());
+    io->terminal_watch_ = FdWatch(loop, setup.terminal->master(), FdWatch::kReadable,
+                                  [self = io.get()](unsigned events) {
+                                    if ((events & FdWatch::kWritable) != 0) self->write_terminal();
+                                    if ((events & FdWatch::kReadable) != 0)
+                                      self->read_terminal(false);
+                                  });
+  }
+  if (io->input_reader_) spawn.input = io->input_reader_.get();
+  if (setup.control >= 0) spawn.extra = std::exchange(spawn.input, setup.control);
+  return io;
+}
+
+Result<> ProgramIo::open_input_pipe(Loop& loop) {
+  RETAKE_ASSIGN(Pipe pipe, make_pipe());
+  input_reader_ = std::move(pipe.read);
+  input_ = std::move(pipe.write);
+  if (!close_when_sent_ || !for_pipe_.empty()) {
+    input_watch_ = FdWatch(loop, input_.get(), FdWatch::kNone, [this](unsigned) { write_pipe(); });
+  }
+  write_pipe();
+  return {};
+}
+
+Result<> ProgramIo::open_output_pipes(Loop& loop, process::SpawnPlan& spawn) {
+  for (size_t i = 0; i < 2; ++i) {
+    RETAKE_ASSIGN(Pipe pipe, make_pipe());
+    (i == 0 ? spawn.output : spawn.error) = pipe.write.get();
+    childs_ends_.push_back(std::move(pipe.write));
+    outputs_[i].fd = std::move(pipe.read);
+    outputs_[i].watch = FdWatch(loop, outputs_[i].fd.get(), FdWatch::kReadable,
+                                [this, i](unsigned) { read_pipe(i, false); });
+  }
+  return {};
+}
+
+void ProgramIo::spawned() { childs_ends_.clear(); }
+
+void ProgramIo::close() {
+  flush();
+  terminal_watch_.reset();
+  for (Output& output : outputs_) output.watch.reset();
+  for (pty::Emulator& view : views_) view.finish();
+}
+
+void ProgramIo::send(std::string_view bytes) {
+  for (pty::Emulator& view : views_) view.mark_input();
+  if (terminal_ == nullptr) {
+    for_pipe_ += bytes;
+    write_pipe();
+    return;
+  }
+  const pty::LineState line = terminal_->line_state();
+  if (line.echo) expected_echo_ += with_returns(replace_all(bytes, "\r", "\n"));
+  const size_t last_end = bytes.find_last_of("\r\n\x03\x04\x15");
+  if (!line.canonical || last_end != std::string_view::npos) unfinished_line_ = 0;
+  if (line.canonical) unfinished_line_ += bytes.size() - (last_end + 1);
+  for_terminal_ += bytes;
+  write_terminal();
+}
+
+bool ProgramIo::would_overflow_line(std::string_view bytes) const {
+  const size_t length = std::min(bytes.size(), bytes.find_first_of("\r\n\x03\x04\x15"));
+  return terminal_ != nullptr && unfinished_line_ + length > pty::kCanonicalLineLimit &&
+         terminal_->line_state().canonical;
+}
+
+void ProgramIo::close_input() {
+  if (terminal_ != nullptr) {
+    // The first end-of-file character only hands over an unfinished line.
+    send(std::string(unfinished_line_ > 0 ? 2 : 1, terminal_->line_state().end_of_file));
+    return;
+  }
+  for (pty::Emulator& view : views_) view.mark_input();
+  close_when_sent_ = true;
+  write_pipe();
+}
+
+Result<> ProgramIo::replace_input(Loop& loop, std::string bytes) {
+  input_watch_.reset();
+  input_.reset();
+  const int reader = input_reader_.get();
+  set_nonblocking(reader);
+  for (char unread[kReadSize]; ::read(reader, unread, sizeof unread) > 0;) {
+  }
+  ::fcntl(reader, F_SETFL, 0);
+  // A pipe that has had its end-of-file takes data again once it has a new writer.
+  input_.reset(::open(format("/proc/self/fd/{}", reader).c_str(), O_WRONLY | O_CLOEXEC));
+  if (!input_) return fail_errno("open", "the input's pipe");
+  for_pipe_ = std::move(bytes);
+  sent_to_pipe_ = 0;
+  input_watch_ = FdWatch(loop, input_.get(), FdWatch::kNone, [this](unsigned) { write_pipe(); });
+  write_pipe();
+  return {};
+}
+
+void ProgramIo::move_output_to(std::string& out, std::string& err) {
+  const auto append = [](std::string& to, std::string from) {
+    to = to.empty() ? std::move(from) : to + from;
+  };
+  append(out, std::exchange(outputs_[0].bytes, {}));
+  append(err, std::exchange(outputs_[1].bytes, {}));
+}
+
+Result<> ProgramIo::resize(TerminalSize size) {
+  size_ = size;
+  log_.note_resize(name_, size);
+  for (pty::Emulator& view : views_) view.resize(size);
+  return terminal_ != nullptr ? terminal_->resize(size) : Result<>();
+}
+
+void ProgramIo::flush() {
+  if (terminal_watch_) {
+    // Unlike FIONREAD, poll hands the queued input to the line discipline.
+    pollfd slave{terminal_->slave(), POLLIN, 0};
+    ::poll(&slave, 1, 0);
+    read_terminal(true);
+  }
+  for (size_t i = 0; i < 2; ++i) read_pipe(i, true);
+}
+
+void ProgramIo::read_terminal(bool to_the_end) {
+  char buffer[kReadSize];
+  for (int left = to_the_end ? kReadsToTheEnd : 1; left > 0; --left) {
+    const ssize_t got = ::read(terminal_->master(), buffer, sizeof buffer);
+    if (got <= 0) return;
+    ++activity_;
+    std::string_view bytes =
+        log_.admit(name_, Frame::Stream::kTerminal, {buffer, static_cast<size_t>(got)});
+    const auto echo_end =
+        std::mismatch(bytes.begin(), bytes.end(), expected_echo_.begin(), expected_echo_.end());
+    const auto echoed = static_cast<size_t>(echo_end.first - bytes.begin());
+    if (echoed > 0) views_[0].write(bytes.substr(0, echoed), true);
+    expected_echo_.erase(0, echoed < bytes.size() ? std::string::npos : echoed);
+    draw(views_[0], bytes.substr(echoed));
+    const std::string replies = views_[0].take_replies();
+    if (replies.empty() || for_terminal_.size() > kMostQueuedReplies) continue;
+    for_terminal_ += replies;
+    write_terminal();
+  }
+}
+
+void ProgramIo::read_pipe(size_t index, bool to_the_end) {
+  Output& output = outputs_[index];
+  char buffer[kReadSize];
+  for (int left = to_the_end ? kReadsToTheEnd : 1; left > 0 && output.watch; --left) {
+    const ssize_t got = ::read(output.fd.get(), buffer, sizeof buffer);
+    if (got == 0) output.watch.reset();
+    if (got <= 0) return;
+    ++activity_;
+    const std::string_view bytes =
+        log_.admit(name_, index == 0 ? Frame::Stream::kStdout : Frame::Stream::kStderr,
+                   {buffer, static_cast<size_t>(got)});
+    output.bytes += bytes;
+    if (!views_.empty()) draw(views_[index], with_returns(bytes));
+  }
+}
+
+void ProgramIo::draw(pty::Emulator& view, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const size_t size = on_drawn ? end_of_piece(bytes) : bytes.size();
+    view.write(bytes.substr(0, size));
+    bytes.remove_prefix(size);
+    if (on_drawn) on_drawn();
+  }
+}
+
+void ProgramIo::write_terminal() {
+  const ssize_t written = ::write(terminal_->master(), for_terminal_.data(), for_terminal_.size());
+  if (written > 0) {
+    ++activity_;
+    for_terminal_.erase(0, static_cast<size_t>(written));
+  }
+  terminal_watch_.set_events(FdWatch::kReadable |
+                             (for_terminal_.empty() ? FdWatch::kNone : FdWatch::kWritable));
+}
+
+void ProgramIo::write_pipe() {
+  if (!input_) return;
+  const std::string_view left = std::string_view(for_pipe_).substr(sent_to_pipe_);
+  const ssize_t written = left.empty() ? 0 : ::write(input_.get(), left.data(), left.size());
+  if (written > 0) {
+    ++activity_;
+    sent_to_pipe_ += static_cast<size_t>(written);
+  }
+  const bool all_sent = sent_to_pipe_ == for_pipe_.size();
+  input_watch_.set_events(all_sent ? FdWatch::kNone : FdWatch::kWritable);
+  if (all_sent && close_when_sent_) {
+    input_watch_.reset();
+    input_.reset();
+  }
+}
+
+bool ProgramIo::has_unread_input() const {
+  int unread = 0;
+  ::ioctl(terminal_ != nullptr ? terminal_->slave() : input_reader_.get(), FIONREAD, &unread);
+  return unread > 0 || !for_terminal_.empty();
+}
+
+bool ProgramIo::has_blocked_reader() const {
+  if (terminal_ == nullptr) return false;
+  // A blocked reader holds the terminal's read lock, which an empty read that may not wait fails
+  // on.
+  const Fd slave(
+      ::ioctl(terminal_->master(), TIOCGPTPEER, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  char none = 0;
+  return slave && ::read(slave.get(), &none, 0) < 0 && errno == EAGAIN;
+}
+
+bool ProgramIo::takes_keys() const {
+  if (terminal_ != nullptr && !terminal_->line_state().canonical) return true;
+  const int shared = terminal_ != nullptr ? terminal_->slave() : input_reader_.get();
+  return (::fcntl(shared, F_GETFL) & O_NONBLOCK) != 0;
+}
+
+std::optional<Nanos> ProgramIo::read_timeout() const {
+  termios settings{};
+  if (terminal_ == nullptr || ::tcgetattr(terminal_->slave(), &settings) != 0 ||
+      (settings.c_lflag & ICANON) != 0 || settings.c_cc[VMIN] != 0 || settings.c_cc[VTIME] == 0) {
+    return std::nullopt;
+  }
+  return settings.c_cc[VTIME] * 100 * kMillisecond;
+}
+
+pty::Modes ProgramIo::modes() const { return views_.empty() ? pty::Modes() : views_[0].modes(); }
+
+bool ProgramIo::in_synchronized_update() const {
+  return !views_.empty() && views_[0].in_synchronized_update();
+}
+
+RawScreen ProgramIo::screen() const {
+  if (terminal_ != nullptr) return views_[0].screen();
+  // Which stream a program wrote to first cannot be known, so the order is fixed.
+  pty::Emulator both(size_);
+  both.write(with_returns(standard_output()));
+  if (both.cursor().column > 0 && !standard_error().empty()) both.write("\r\n");
+  both.write(with_returns(standard_error()));
+  return both.screen();
+}
+
+}  // namespace retake::capture

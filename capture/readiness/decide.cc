@@ -1,0 +1,264 @@
+#include "capture/readiness/decide.h"
+
+#include <algorithm>
+
+namespace retake::capture {
+namespace {
+
+/// A timer shorter than this is taken for part of the answer to the last input.
+constexpr Nanos kShortTimer = 60 * kMillisecond;
+/// Under a virtual clock, the timers that fire before a target that reads is called ready.
+constexpr Nanos kVirtualAnswer = 200 * kMillisecond;
+/// How long a tree that never stops ticking is watched: once it is known to, where it draws
+/// nothing, and where it draws, which may be an animation with an end.
+constexpr Nanos kKnownRestless = 70 * kMillisecond;
+constexpr Nanos kSilentRestless = kShortestSpin;
+constexpr Nanos kDrawingRestless = 1500 * kMillisecond;
+/// How long a person would wait for a prompt before pressing a key regardless.
+constexpr Nanos kPatience = 2 * kSecond;
+/// How long a process that handles SIGALRM is given to show that it set an alarm.
+constexpr Nanos kAlarmGrace = 3 * kSecond;
+/// Longer than TCP delays an acknowledgement or a first retransmission.
+constexpr Nanos kSocketGrace = 300 * kMillisecond;
+/// The timers that a program which neither reads nor listens may run out before others go on.
+constexpr Nanos kNearTimers = 500 * kMillisecond;
+
+constexpr const char* kPollsForInput = "the target polls for input and never waits for it";
+
+bool is_short(std::optional<Nanos> timeout) { return timeout && *timeout < kShortTimer; }
+
+bool can_fire(std::optional<Nanos> timeout, const Scan& scan) {
+  return timeout && *timeout < scan.run_timeout;
+}
+
+class Decider {
+ public:
+  Decider(const Scan& scan, const WaitTimes& times, const Habits& habits, ReadyCondition need)
+      : scan_(scan), times_(times), habits_(habits), need_(need) {}
+
+  Decision decide() {
+    Decision decision = !scan_.idle           ? when_busy()
+                        : scan_.virtual_clock ? on_virtual_clock()
+                                              : when_quiet();
+    if (decision.kind == Kind::kReady || decision.kind == Kind::kNeverReady) {
+      habits_.virtual_since.reset();
+      habits_.answer_horizon = 0;
+      if (scan_.idle) habits_.habitual_timeout = reader_timeout();
+    }
+    decision.habits = habits_;
+    return decision;
+  }
+
+ private:
+  using Kind = Decision::Kind;
+  using enum ReadyCondition;
+
+  static Decision wait() { return {}; }
+  static Decision ready(const char* guessed = "") { return {Kind::kReady, guessed}; }
+
+  const process::WaitSummary& waiting() const { return scan_.idle->waiting; }
+  bool needs_idle() const { return need_ == kIdle || need_ == kIdleBeforeStop; }
+  bool needs_no_reader() const { return need_ == kQuiet || need_ == kInstant || needs_idle(); }
+
+  bool reads_all_the_way() const {
+    return waiting().reader && (!waiting().nested_terminal || waiting().nested_reader);
+  }
+
+  /// A server that waits for clients is as far as a reader that waits for keys.
+  bool serves() const {
+    const bool may_be_leaving = habits_.signalled && waiting().timeout &&
+                                *waiting().timeout <= kPatience && times_.asleep < kPatience;
+    return scan_.listens && need_ != kReader && !may_be_leaving;
+  }
+
+  std::optional<Nanos> reader_timeout() const {
+    if (!waiting().reader) return waiting().timeout;
+    return waiting().reader_timeout ? waiting().reader_timeout : scan_.read_timeout;
+  }
+
+  bool runs_out_within(std::optional<Nanos> timeout, Nanos horizon) const {
+    return timeout && *timeout + times_.asleep - times_.unmoved <= horizon &&
+           times_.asleep <= horizon + kShortTimer;
+  }
+
+  bool awaits_answering_timer() const {
+    if (habits_.answer_horizon == 0) return false;
+    // A program that always waits with this time-out is back in its usual loop after one round.
+    if (reader_timeout() == habits_.habitual_timeout && times_.naps > 1) return false;
+    return runs_out_within(reader_timeout(), habits_.answer_horizon);
+  }
+
+  bool awaits_near_timer() {
+    if (waiting().reader || serves() || (habits_.ticks && !habits_.signalled)) return false;
+    const Nanos horizon = need_ == kIdle ? kNearTimers : kPatience;
+    if (runs_out_within(waiting().timeout, horizon)) return true;
+    habits_.ticks = waiting().timeout && *waiting().timeout <= horizon;
+    habits_.signalled = false;
+    return false;
+  }
+
+  Decision when_quiet() {
+    if (scan_.reply_delayed) {
+      // A step that needs no reader may be there to interrupt a slow reply.
+      const bool may_interrupt = needs_no_reader() || need_ == kInterrupt;
+      return may_interrupt && times_.asleep >= kPatience
+                 ? ready("a delayed reply was still pending")
+                 : wait();
+    }
+    if (scan_.in_synchronized_update) {
+      if (!stands_still(scan_, times_, 0) &&
+          (!waiting().reader || times_.asleep_in_silence < kPatience))
+        return wait();
+      if (waiting().reader || needs_no_reader() || need_ == kScreen) {
+        return ready("the target left a synchronized update open");
+      }
+    }
+    if (awaits_answering_timer() || (needs_idle() && awaits_near_timer())) return wait();
+    if (!needs_no_reader() && !reads_all_the_way() && !serves()) return without_reader();
+
+    habits_.polls = habits_.polls && needs_no_reader();
+    const bool unread = scan_.idle->unread_input && !needs_no_reader() && !serves();
+    if (!unread && !is_short(waiting().timeout) && !is_short(waiting().helper_timeout)) {
+      if (waiting().hidden && times_.asleep_in_silence < kShortTimer) return wait();
+      habits_.restless = false;
+      if (waiting().hidden) return ready("part of the tree hides what it waits for");
+      const bool ticks_on =
+          needs_idle() && habits_.ticks && waiting().timeout && !waiting().reader && !serves();
+      return ready(ticks_on ? "the program's timers never stop" : "");
+    }
+    if (habits_.restless
+            ? times_.asleep < kKnownRestless
+            : times_.asleep_in_silence < kSilentRestless && times_.asleep < kDrawingRestless) {
+      return wait();
+    }
+    habits_.restless = true;
+    return ready(unread ? "the target leaves input unread"
+                        : "the target's short timers never stop");
+  }
+
+  bool has_polled_long_enough() const {
+    if (times_.naps < 3 || scan_.idle->unread_input) return false;
+    if (habits_.polls) return times_.asleep >= kKnownRestless;
+    if (scan_.takes_keys) {
+      return times_.asleep_in_silence >= (need_ == kBeforeStop ? kPatience : kSilentRestless) ||
+             (need_ != kBeforeStop && times_.asleep >= kDrawingRestless);
+    }
+    // With whole lines a polling loop looks like any slow job. Input that comes too early only
+    // waits.
+    return need_ == kReader &&
+           (times_.asleep_in_silence >= kPatience || times_.asleep >= 3 * kPatience);
+  }
+
+  Decision without_reader() {
+    if (waiting().reader) {
+      return times_.asleep < kPatience
+                 ? wait()
+                 : ready("nothing reads the terminal that the target runs inside its own");
+    }
+    if (waiting().hidden && !scan_.idle->unread_input) {
+      const Nanos enough = scan_.takes_keys ? kShortTimer : kPatience;
+      if (!scan_.blocked_reader && times_.asleep_in_silence < enough &&
+          times_.asleep < 2 * kPatience)
+        return wait();
+      return ready("the target's /proc entries cannot be read");
+    }
+    if (need_ == kInterrupt) {
+      if (!waiting().timeout || *waiting().timeout > kPatience) return ready();
+      if (times_.asleep >= kPatience) return ready("the target never waited for input");
+    }
+    if (waiting().timeout && has_polled_long_enough()) {
+      habits_.polls = true;
+      return ready(kPollsForInput);
+    }
+    const bool may_stand = need_ == kScreen || (need_ == kBeforeStop && scan_.has_company);
+    if (may_stand && stands_still(scan_, times_, waiting().may_have_alarm ? kAlarmGrace : 0))
+      return ready();
+    if (need_ == kReader && nothing_can_wake(scan_, times_, kAlarmGrace))
+      return {Kind::kNeverReady};
+    return wait();
+  }
+
+  bool deadline_by(Nanos limit) const {
+    return scan_.virtual_clock->next_deadline && *scan_.virtual_clock->next_deadline <= limit;
+  }
+
+  Decision jump_or_ready(Nanos limit) const {
+    return deadline_by(limit) ? Decision{Kind::kJump} : ready();
+  }
+
+  Decision on_virtual_clock() {
+    const bool satisfied = needs_no_reader() || reads_all_the_way() || scan_.blocked_reader ||
+                           (scan_.listens && need_ != kReader);
+    const Nanos now = scan_.virtual_clock->now;
+    if (!habits_.virtual_since || satisfied != habits_.virtual_satisfied)
+      habits_.virtual_since = now;
+    habits_.virtual_satisfied = satisfied;
+    const Nanos since = *habits_.virtual_since;
+
+    if (satisfied) {
+      const bool unfinished =
+          scan_.in_synchronized_update || (!needs_no_reader() && scan_.reply_delayed);
+      Nanos usual = needs_no_reader() ? kShortTimer : kVirtualAnswer;
+      if (needs_idle() && !waiting().reader && !serves())
+        usual = need_ == kIdle ? kNearTimers : kPatience;
+      const Nanos window = need_ == kInstant ? 0 : std::max(usual, habits_.answer_horizon);
+      return jump_or_ready(unfinished ? INT64_MAX : since + window);
+    }
+    if (need_ == kInterrupt) return jump_or_ready(since + kPatience);
+    const bool polls = scan_.takes_keys && times_.naps > 3 && !scan_.idle->unread_input;
+    if (polls && now - since >= (habits_.polls ? kVirtualAnswer : kPatience)) {
+      habits_.polls = true;
+      return ready(kPollsForInput);
+    }
+    return deadline_by(INT64_MAX) ? Decision{Kind::kJump} : without_reader();
+  }
+
+  Decision when_busy() {
+    const Nanos enough = habits_.restless || habits_.polls ? kSilentRestless : kPatience;
+    if (times_.spun < enough || scan_.in_synchronized_update) return wait();
+    if (needs_no_reader() || need_ == kInterrupt) {
+      habits_.restless = habits_.restless || needs_idle();
+      return ready("the target never rests");
+    }
+    if (scan_.busy.unread_input) return wait();
+    if (scan_.busy.reader) {
+      habits_.restless = true;
+      return ready("the target waits for input while part of it never rests");
+    }
+    if (!scan_.takes_keys || !scan_.busy.spins_on_system_calls) return wait();
+    habits_.polls = true;
+    return ready(kPollsForInput);
+  }
+
+  const Scan& scan_;
+  const WaitTimes& times_;
+  Habits habits_;
+  ReadyCondition need_;
+};
+
+}  // namespace
+
+Decision decide(const Scan& scan, const WaitTimes& times, const Habits& habits,
+                ReadyCondition need) {
+  return Decider(scan, times, habits, need).decide();
+}
+
+bool stands_still(const Scan& scan, const WaitTimes& times, Nanos alarm_grace) {
+  if (!scan.idle || scan.reply_delayed) return false;
+  const process::WaitSummary& waiting = scan.idle->waiting;
+  if (waiting.on_socket && scan.host_network) return false;
+  if (waiting.reader && scan.read_timeout) return false;
+  const Nanos socket_grace = waiting.on_socket ? std::min(alarm_grace, kSocketGrace) : 0;
+  if (scan.virtual_clock)
+    return !scan.virtual_clock->next_deadline && times.unmoved >= socket_grace;
+  if (waiting.hidden || can_fire(waiting.timeout, scan)) return false;
+  if (waiting.on_socket && can_fire(waiting.helper_timeout, scan)) return false;
+  return times.unmoved >= (waiting.may_have_alarm ? alarm_grace : socket_grace);
+}
+
+bool nothing_can_wake(const Scan& scan, const WaitTimes& times, Nanos alarm_grace) {
+  return stands_still(scan, times, alarm_grace) &&
+         (scan.virtual_clock || !can_fire(scan.idle->others_timeout, scan));
+}
+
+}  // namespace retake::capture

@@ -1,0 +1,12 @@
+#include "capture/verbs/verbs.h"
+
+namespace retake::capture {
+
+Result<> perform(StepContext& context, const verb::Release& release) {
+  RETAKE_TRY(context.await_run(context.run.need_for_quiet()));
+  context.run.host.network->release(release.hold);
+  context.run.after = RunState::After::kInput;
+  return {};
+}
+
+}  // namespace retake::capture
