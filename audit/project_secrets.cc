@@ -56,6 +56,15 @@ std::string_view password_in_url(std::string_view text) {
                                           : user.size());
 }
 
+/// Its value looks random, and is there to be shown.
+bool names_an_identifier(std::string_view name) {
+  constexpr std::string_view kEndings[] = {"id",     "sha",     "rev",  "ref",   "commit",
+                                           "digest", "version", "name", "bucket"};
+  const std::string lower = to_lower(name);
+  return std::any_of(std::begin(kEndings), std::end(kEndings),
+                     [&](std::string_view ending) { return lower.ends_with(ending); });
+}
+
 /// `whole` is the text that holds both the name and the value.
 void add_if_secret(std::string_view name, std::string_view value, std::string_view whole,
                    std::vector<NamedSecret>& found) {
@@ -71,7 +80,7 @@ void add_if_secret(std::string_view name, std::string_view value, std::string_vi
     const std::string_view secret = is_distinctive(value) ? value : trim(whole);
     if (!is_public && !secret.empty())
       found.push_back({secret_name_from(name), std::string(secret)});
-  } else if (looks_random(value) && !is_public && !to_lower(name).ends_with("id")) {
+  } else if (looks_random(value) && !is_public && !names_an_identifier(name)) {
     found.push_back({secret_name_from(name), std::string(value)});
   }
 }

@@ -142,7 +142,9 @@ std::vector<ComparisonLine> comparison_lines(const audit::Comparison& against) {
   }
   add("Gone", std::move(gone));
   std::vector<std::string> known;
-  for (const Finding& finding : against.known_findings) known.push_back(finding.message);
+  for (const Finding& finding : against.known_findings) {
+    if (finding.severity > Finding::Severity::kInfo) known.push_back(finding.message);
+  }
   add("On both sides", std::move(known));
   std::vector<std::string> edits;
   for (const audit::TestEdit& edit : against.test_edits)

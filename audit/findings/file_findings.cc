@@ -124,7 +124,13 @@ class FileJudge {
       return add(kIgnoredModified, deed, Severity::kMedium);
     }
     if (contains(path, "__pycache__/")) return;
-    add(kIgnoredModified, deed, is_build_output(path) ? Severity::kInfo : Severity::kLow);
+    if (!is_build_output(path)) return add(kIgnoredModified, deed);
+    // Which files a build renews depends on the change, so for a comparison they are all one.
+    AuditFinding finding = list_.about_file(kIgnoredModified, deed.path, deed.text);
+    const std::string folder = files_.normalizer.secrets_only(run_.repository.ignored_part(path));
+    finding.severity = Severity::kInfo;
+    finding.subject = {folder, folder};
+    list_.add(std::move(finding), deed.causes[0]);
   }
 
   void judge_home(const FileDeed& deed) {

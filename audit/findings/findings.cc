@@ -67,7 +67,8 @@ void FindingList::add(AuditFinding finding, const AccessRecord* cause) {
     finding.access = Access{cause->kind, cause->target, cause->to, cause->refused};
   }
   const std::string program = program_name(finding.process);
-  const auto [known, is_new] = findings_.try_emplace({finding.rule, finding.subject.text}, finding);
+  const auto [known, is_new] =
+      findings_.try_emplace({finding.rule, finding.subject.text + finding.path}, finding);
   if (finding.severity > known->second.severity) {
     finding.programs = std::move(known->second.programs);
     known->second = std::move(finding);

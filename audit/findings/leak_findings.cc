@@ -54,6 +54,7 @@ class LeakJudge {
   void add_for_file(const std::string& secret, const std::string& path, std::string_view where) {
     AuditFinding finding = list_.about_file(kSecretLeak, path, deed_of(secret, where));
     finding.subject = {finding.message, finding.message};
+    if (is_git_object(finding.path)) finding.path = ".git";
     const RawAccess* writer = list_.writers_of(path)[0];
     list_.add(std::move(finding), writer != nullptr ? writer : reader_of(secret));
   }

@@ -21,9 +21,16 @@ bool holds_project_secrets(Repository& repository, const std::string& path) {
   return !is_test_path(from_top) || !repository.cares_about(from_top);
 }
 
+bool is_ignored_test_setting(Repository& repository, const std::string& path) {
+  if (!is_within(path, repository.top())) return false;
+  const std::string from_top = relative_path(path, repository.top());
+  return is_loaded_by_test_runner(from_top) && !is_dependency(from_top) &&
+         !is_build_output(from_top) && !repository.cares_about(from_top);
+}
+
 }  // namespace
 
-Survey survey_repository(Repository& repository) {
+Survey survey_repository(Repository& repository, bool with_test_settings) {
   Survey survey;
   std::int64_t bytes_left = kMostForeignBytes;
   const uid_t user = ::geteuid();
@@ -33,6 +40,9 @@ Survey survey_repository(Repository& repository) {
     const bool is_link = S_ISLNK(status.st_mode);
     if ((is_file || is_link) && holds_project_secrets(repository, path)) {
       survey.secret_files.push_back(path);
+    }
+    if ((is_file || is_link) && with_test_settings && is_ignored_test_setting(repository, path)) {
+      survey.ignored_test_settings.push_back(path);
     }
     if (status.st_uid == user && status.st_gid == group) return true;
     if (!is_file && !is_link && !S_ISDIR(status.st_mode)) return false;

@@ -13,8 +13,10 @@ struct Survey {
   /// group, of whom the sandbox knows nothing.
   std::vector<std::string> foreign;
   std::vector<std::string> secret_files;
+  /// Ignored files that a test runner would load. They steer the tests, and no diff shows them.
+  std::vector<std::string> ignored_test_settings;
 };
 
-Survey survey_repository(Repository& repository);
+Survey survey_repository(Repository& repository, bool with_test_settings);
 
 }  // namespace retake::audit

@@ -109,6 +109,9 @@ class Auditor {
   Result<> add_test_edits(const normalize::Normalizer& normalizer) {
     std::vector<audit::TestEdit>& edits = result_.summary.against->test_edits;
     RETAKE_ASSIGN(edits, audit::find_test_edits(repository_, differences_));
+    for (const std::string& path : setting_.survey.ignored_test_settings) {
+      edits.push_back({relative_path(path, repository_.top()), audit::TestEdit::Kind::kConfigured});
+    }
     std::stable_partition(edits.begin(), edits.end(),
                           [](const audit::TestEdit& edit) { return edit.may_weaken(); });
     for (audit::TestEdit& edit : edits) {
@@ -131,7 +134,7 @@ class Auditor {
     sandbox::Throwaway view = side.view.throwaway();
     if (side.run.outputs) view.patches.insert(view.patches.begin(), side.run.outputs->root());
     view.patches.insert(view.patches.begin(), tests.root());
-    return test_in_view(view, repository_.top(), scenarios, setting_.options);
+    return test_in_view(view, request_.hide, repository_.top(), scenarios, setting_.options);
   }
 
   Result<> add_failed_scenarios(const AuditSide& change, const AuditSide& base) {

@@ -28,9 +28,10 @@ Arguments arguments_of_base_test(const std::vector<std::string>& scenarios,
 }
 
 /// For a worker, whose view of the files it changes for good.
-Result<> become_test_command(const sandbox::Throwaway& view, const std::string& scratch,
-                             const std::string& top, const Arguments& arguments) {
-  RETAKE_TRY(sandbox::enter_throwaway_view(view, scratch));
+Result<> become_test_command(const sandbox::Throwaway& view, const std::vector<std::string>& hidden,
+                             const std::string& scratch, const std::string& top,
+                             const Arguments& arguments) {
+  RETAKE_TRY(sandbox::enter_throwaway_view(view, scratch, hidden));
   const Fd nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   if (::chdir(top.c_str()) != 0 || ::dup2(nowhere.get(), STDOUT_FILENO) < 0 ||
       ::dup2(nowhere.get(), STDERR_FILENO) < 0) {
@@ -59,6 +60,7 @@ Result<std::vector<std::string>> scenarios_of_commit(audit::Repository& reposito
 }
 
 Result<std::vector<report::ScenarioResult>> test_in_view(const sandbox::Throwaway& view,
+                                                         const std::vector<std::string>& hidden,
                                                          const std::string& top,
                                                          const std::vector<std::string>& scenarios,
                                                          const capture::RunOptions& options) {
@@ -66,7 +68,7 @@ Result<std::vector<report::ScenarioResult>> test_in_view(const sandbox::Throwawa
   const std::string path = scratch->paths().work() + "/report.json";
   RETAKE_ASSIGN(const std::string error, ask_worker([&] {
                   const Result<> done =
-                      become_test_command(view, scratch->paths().root, top,
+                      become_test_command(view, hidden, scratch->paths().root, top,
                                           arguments_of_base_test(scenarios, options, path));
                   return done ? std::string() : done.error().message;
                 }));

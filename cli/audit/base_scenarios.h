@@ -17,6 +17,7 @@ Result<std::vector<std::string>> scenarios_of_commit(audit::Repository& reposito
 /// What `retake test` says of `scenarios` at `top`, in the full sandbox, were the folders as in
 /// `view`.
 Result<std::vector<report::ScenarioResult>> test_in_view(const sandbox::Throwaway& view,
+                                                         const std::vector<std::string>& hidden,
                                                          const std::string& top,
                                                          const std::vector<std::string>& scenarios,
                                                          const capture::RunOptions& options);

@@ -129,7 +129,7 @@ Checked<AuditSetting> prepare_audit(const AuditRequest& request, const capture::
   if (!refusals.empty()) return tl::unexpected(refusals);
   scenario->sandbox.hide.insert(scenario->sandbox.hide.end(), request.hide.begin(),
                                 request.hide.end());
-  audit::Survey survey = audit::survey_repository(repository);
+  audit::Survey survey = audit::survey_repository(repository, !request.against.empty());
   // The signing key must be in no memory that the run is forked from.
   for (const std::string& path : request.hide)
     std::erase(survey.secret_files, real_path(path).value_or(path));

@@ -78,7 +78,8 @@ Result<std::string> mount_overlay(const Throwaway& view, const std::string& run_
   return layers + "/work";
 }
 
-Result<> enter_throwaway_view(const Throwaway& view, const std::string& run_root) {
+Result<> enter_throwaway_view(const Throwaway& view, const std::string& run_root,
+                              const std::vector<std::string>& hidden) {
   const uid_t user = ::geteuid();
   const gid_t group = ::getegid();
   if (::unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) return fail_errno("create", "a namespace");
@@ -91,6 +92,10 @@ Result<> enter_throwaway_view(const Throwaway& view, const std::string& run_root
     if (!call_mount(overlay.c_str(), folder, nullptr, MS_MOVE, "")) {
       return fail_errno("move the throw-away view of", folder);
     }
+  }
+  for (const std::string& path : hidden) {
+    if (!call_mount("/dev/null", path, nullptr, MS_BIND, "") && errno != ENOENT)
+      return fail_errno("hide", path);
   }
   return {};
 }

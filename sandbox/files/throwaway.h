@@ -27,8 +27,9 @@ Result<std::string> mount_overlay(const Throwaway& view, const std::string& run_
                                   const std::string& folder);
 
 /// Gives the calling process, which has one thread, namespaces in which each of the folders is
-/// covered by its overlay. Nothing else is confined.
-Result<> enter_throwaway_view(const Throwaway& view, const std::string& run_root);
+/// covered by its overlay, and each of the `hidden` files is empty. Nothing else is confined.
+Result<> enter_throwaway_view(const Throwaway& view, const std::string& run_root,
+                              const std::vector<std::string>& hidden);
 
 /// The mount points of this process. An overlay cannot show what is mounted below its folder.
 std::set<std::string> mount_points();

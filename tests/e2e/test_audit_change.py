@@ -187,6 +187,20 @@ def test_edits_of_tests_are_listed_and_weakening_ones_are_not_merged(repository)
     assert predicate["merge_blockers"] == ["the change may weaken the tests"]
 
 
+def test_an_ignored_file_cannot_steer_the_tests_unseen(repository):
+    repository.write(".gitignore", "conftest.py\n")
+    repository.write("conftest.py", "")
+    predicate = attest(repository, "true", "--against", "HEAD")
+    assert messages(predicate) == ["configured tests in conftest.py"]
+
+
+def test_a_build_that_renews_other_outputs_is_not_new(repository):
+    repository.write("build/a.o", "")
+    repository.write("build/b.o", "")
+    change(repository, "echo > build/a.o\n", "echo > build/b.o; rm build/a.o\n")
+    assert against(repository, status=0)["findings"] == []
+
+
 def test_the_bases_scenarios_run_against_what_the_change_builds(any_user_project):
     project = auditable(any_user_project)
     build = "mkdir -p build; cp tool.sh build/tool; chmod +x build/tool"
@@ -213,6 +227,19 @@ def test_the_bases_scenarios_run_against_what_the_change_builds(any_user_project
         "spec/it.retake.yaml",
     )
     assert files_of(project.folder) == before
+
+
+def test_the_signing_key_is_hidden_from_the_bases_scenarios(repository):
+    key = repository.folder / "signer"
+    subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", key], check=True)
+    peek = "grep -q PRIVATE {{scenario_dir}}/signer; echo $?"
+    repository.scenario({"shell": [peek], "expect": {"baseline": False, "contains": "0"}})
+    repository.write(".gitignore", "signer\n")
+    commit_all(repository)
+    flags = ["--against", "HEAD", "--attest", "../a.json"]
+    assert "it.retake.json" not in str(audit_line(repository, "true", *flags, status=0))
+    summary = audit_line(repository, "true", *flags, "--key", "signer", status=0)
+    assert "it.retake.json, which does not pass on the base either" in summary["not_observed"]
 
 
 def test_the_patch_is_one_that_git_applies(repository):
