@@ -173,3 +173,18 @@ def test_with_no_engine_nothing_falls_back_to_the_host(project):
     scenario = in_image(command="/bin/touch ran", working_directory=".")
     refused = project.run(scenario, "--sandbox", "off", status=3, env={"PATH": str(project.home)})
     assert "podman or docker" in refused.stderr and not (project.folder / "ran").exists()
+
+
+def test_several_programs_and_requires_work_inside(contained):
+    contained.write("sub/input", "milk\n")
+    steps = [
+        {"run": "read item; echo id=$item", "stdin": {"from": "input"}, "store": {"id": "=(.+)"}},
+        {"start": {"name": "a", "command": "cat"}},
+        {"start": {"name": "b", "command": "cat"}},
+        {"type": "{{stored.id}}\n", "expect": {"regex": "milk\nmilk"}},
+    ]
+    contained.scenario(in_image(steps=steps), "sub/it")
+    contained.scenario(in_image(command="git", requires="git"), "lacking")
+    assert "1 skipped" in contained.retake("test", "-u").output
+    baseline = json.loads(contained.read("sub/it.baseline.json"))
+    assert screen(baseline["programs"][1], "final") == ["<id>", "<id>"]

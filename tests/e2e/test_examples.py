@@ -27,7 +27,7 @@ def test_the_examples_pass_elsewhere_as_any_user_in_another_time_zone(any_user_p
 
 @pytest.mark.parametrize("mode", ["fallback", "off"])
 def test_the_examples_pass_without_the_full_sandbox(project, mode):
-    flags = ["--skip-tag", "namespaces", copy_examples(project)]
+    flags = [copy_examples(project)]
     if mode == "off":
         project.retake("test", "--sandbox", "off", *flags, timeout=600)
     else:
