@@ -1,5 +1,6 @@
 #include "base/encoding.h"
 
+#include <openssl/evp.h>
 #include <sys/random.h>
 
 #include <cctype>
@@ -27,15 +28,10 @@ std::string to_hex(std::string_view bytes) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string out;
-  unsigned held = 0;
-  int bits = 0;
-  for (const unsigned char byte : bytes) {
-    held = held << 8 | byte;
-    for (bits += 8; bits >= 6; bits -= 6) out += kBase64Digits[(held >> (bits - 6)) & 63];
-  }
-  if (bits > 0) out += kBase64Digits[(held << (6 - bits)) & 63];
-  out.append((4 - out.size() % 4) % 4, '=');
+  std::string out((bytes.size() + 2) / 3 * 4, '\0');
+  ::EVP_EncodeBlock(reinterpret_cast<unsigned char*>(out.data()),
+                    reinterpret_cast<const unsigned char*>(bytes.data()),
+                    static_cast<int>(bytes.size()));
   return out;
 }
 

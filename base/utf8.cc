@@ -39,17 +39,6 @@ Result<std::string> convert_to_utf8(std::string& bytes, const char* encoding) {
   return out;
 }
 
-/// By the BOM or, as in YAML and JSON, by the zero bytes around an ASCII first character.
-const char* wide_encoding_of(std::string_view bytes) {
-  using namespace std::string_view_literals;
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\xFF\xFE\0\0"sv)) return "UTF-32LE";
-  if (bytes.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32BE";
-  if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return nullptr;
-}
-
 }  // namespace
 
 Utf8Char decode_utf8(std::string_view text) {
@@ -127,8 +116,15 @@ std::string from_lossless(std::string_view text) {
 }
 
 Result<std::string> decode_saved_text(std::string bytes) {
-  if (const char* encoding = wide_encoding_of(bytes)) {
-    RETAKE_ASSIGN(bytes, convert_to_utf8(bytes, encoding));
+  using namespace std::string_view_literals;
+  // iconv takes the byte order from the BOM.
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv))
+    return convert_to_utf8(bytes, "UTF-32");
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    return convert_to_utf8(bytes, "UTF-16");
+  if (contains(std::string_view(bytes).substr(0, 2), "\0"sv)) {
+    return fail(Status::kBadInput,
+                "it starts with a NUL byte, as UTF-16 without a BOM does; save the file as UTF-8");
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;

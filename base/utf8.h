@@ -25,7 +25,7 @@ size_t character_start(std::string_view text, size_t at);
 std::string to_lossless(std::string_view bytes);
 std::string from_lossless(std::string_view text);
 
-/// A text file's bytes as UTF-8: drops a BOM and converts UTF-16 and UTF-32.
+/// A text file's bytes as UTF-8: drops a BOM, and converts the UTF-16 or UTF-32 that it marks.
 Result<std::string> decode_saved_text(std::string bytes);
 
 }  // namespace retake

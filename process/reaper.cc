@@ -142,6 +142,7 @@ Result<Reaper::Child> Reaper::spawn(const SpawnPlan& plan,
     descriptors.push_back(hold.read.get());
   }
   if (plan.extra >= 0) descriptors.push_back(plan.extra);
+  terminal_leader_ = pid_;
   ++spawns_;
   childless_ = false;
   const ReaperMessage request{ReaperMessage::kSpawn, static_cast<int>(plan.arguments.size()),
@@ -151,7 +152,8 @@ Result<Reaper::Child> Reaper::spawn(const SpawnPlan& plan,
   if (on_fork) RETAKE_TRY(on_fork(reply.sender));
   if (hold.write) RETAKE_TRY(write_all(hold.write.get(), "!", "to a new process"));
   running_[reply.message.first] = {plan.executable, std::move(on_end), {}};
-  return Child{reply.sender, reply.message.first};
+  return Child{reply.sender, reply.message.first,
+               plan.output_is_controlling_terminal ? terminal_leader_ : reply.sender};
 }
 
 void Reaper::kill_all() {
@@ -206,6 +208,7 @@ bool Reaper::poll() {
 
 void Reaper::take_news(const ReaperPacket& packet) {
   const ReaperMessage& news = packet.message;
+  if (news.kind == ReaperMessage::kLeads) terminal_leader_ = packet.sender;
   if (const auto& tally = news.childless) {
     childless_ = tally->spawns == spawns_;  // Otherwise it crossed a request to spawn.
     last_inner_pid_ = tally->last_pid;

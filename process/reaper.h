@@ -69,6 +69,7 @@ class Reaper {
   struct Child {
     pid_t pid = 0;        ///< As retake sees it.
     pid_t inner_pid = 0;  ///< As it sees itself.
+    pid_t session = 0;    ///< As retake sees it.
   };
   /// What the kernel counted for the processes that were reaped.
   struct Usage {
@@ -137,6 +138,7 @@ class Reaper {
   std::map<pid_t, Spawned> running_;  ///< By inner pid.
   std::vector<Spawned> ended_;
   int spawns_ = 0;
+  pid_t terminal_leader_ = 0;  ///< Of the child that is being spawned.
   bool hold_children_ = false;
   bool childless_ = true;
   bool lost_ = false;

@@ -30,7 +30,8 @@ struct ReaperMessage {
     kForked,  ///< first: inner pid. The child sends it, so the credentials give its outer pid.
     // News.
     kNotStarted,  ///< first: inner pid; text: what could not be done
-    kEnded,       ///< first: inner pid, or 0 where only `childless` is new; second: wait status
+    kLeads,  ///< From the leader of the next child's session, whose outer pid the credentials give.
+    kEnded,  ///< first: inner pid, or 0 where only `childless` is new; second: wait status
   };
   /// What the reaper can say once it has no child.
   struct Tally {

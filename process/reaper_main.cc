@@ -125,7 +125,8 @@ const char* prepare_in_child(const ChildStart& start, const ReaperPlan& plan) {
 [[noreturn]] void lead_terminal(const ChildStart& start, const ReaperPlan& plan, int channel,
                                 int report) {
   const int terminal = start.streams[1];
-  const bool leads = ::setsid() >= 0 && ::ioctl(terminal, TIOCSCTTY, 0) == 0;
+  const bool leads = ::setsid() >= 0 && ::ioctl(terminal, TIOCSCTTY, 0) == 0 &&
+                     send_packet(channel, {ReaperMessage::kLeads});
   const pid_t child = leads ? start_child(start, plan, channel) : -1;
   const int answer = child > 0 ? child : -errno;
   if (::write(report, &answer, sizeof answer) != sizeof answer || child < 0) ::_exit(0);

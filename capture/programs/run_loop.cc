@@ -44,8 +44,7 @@ Result<Program*> RunLoop::spawn(Program program, process::SpawnPlan plan, Progra
   RETAKE_ASSIGN(const process::Reaper::Child child, parts_.reaper.spawn(plan, on_end));
   program.io->spawned();
   program.pid = child.pid;
-  // A child on pipes is about to start a session, and one on a terminal was born in its leader's.
-  program.session = plan.output_is_controlling_terminal ? ::getsid(child.pid) : child.pid;
+  program.session = child.session;
   program.handle.reset(static_cast<int>(::syscall(SYS_pidfd_open, child.pid, 0)));
   note_pid(child.inner_pid);
   if (program.is_separate()) sessions_.insert(program.session);

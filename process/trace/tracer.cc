@@ -350,11 +350,6 @@ bool Tracer::is_job_stopped(pid_t thread) const {
 
 void Tracer::interrupt(pid_t thread) { ::ptrace(PTRACE_INTERRUPT, thread, 0, 0); }
 
-TracedThread* Tracer::find_thread(pid_t id) const {
-  const auto found = tracees_.find(id);
-  return found != tracees_.end() ? &found->second->thread : nullptr;
-}
-
 std::vector<TracedThread*> Tracer::threads() const {
   std::vector<TracedThread*> all;
   all.reserve(tracees_.size());

@@ -87,7 +87,6 @@ class Tracer {
   bool is_job_stopped(pid_t thread) const;
   /// Ends the thread's wait in a call that has a continuation.
   static void interrupt(pid_t thread);
-  TracedThread* find_thread(pid_t id) const;
   std::vector<TracedThread*> threads() const;
 
   void note_gap(Gap gap) { gaps_.insert(std::move(gap)); }

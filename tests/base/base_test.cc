@@ -34,7 +34,9 @@ TEST(SavedText, Utf16AndBomsBecomePlainUtf8) {
   using namespace std::string_literals;
   EXPECT_EQ(decode_saved_text("\xEF\xBB\xBFx"), "x");
   EXPECT_EQ(decode_saved_text("\xFF\xFEx\0\xE9\0"s), "xé");
-  EXPECT_EQ(decode_saved_text("\0x\0y"s), "xy");
+  EXPECT_EQ(decode_saved_text("\xFE\xFF\0x\0y"s), "xy");
+  EXPECT_EQ(decode_saved_text("\xFF\xFE\0\0x\0\0\0"s), "x");
+  EXPECT_FALSE(decode_saved_text("\0x\0y"s));
   EXPECT_FALSE(decode_saved_text("\xFF\xFEx\0y"s));
 }
 

@@ -89,7 +89,7 @@ def saved_again(text):
     yield b"\xef\xbb\xbf" + text.encode()
     yield text.replace("\n", "\r\n").encode()
     yield text.replace("\n", "\r\n").encode("utf-16")
-    yield text.encode("utf-16-be")
+    yield ("\ufeff" + text).encode("utf-16-be")
 
 
 def test_scenarios_and_baselines_mean_the_same_however_they_were_saved(project):
@@ -105,6 +105,8 @@ def test_scenarios_and_baselines_mean_the_same_however_they_were_saved(project):
         project.retake("test")
     project.write("café au lait.retake.yaml", text.encode("latin-1"))
     assert "UTF-8" in project.retake("test", status=2).output
+    project.write("café au lait.retake.yaml", text.encode("utf-16-le"))
+    assert "UTF-16 without a BOM" in project.retake("test", status=2).output
 
 
 def test_a_newer_baseline_is_refused_by_name_and_kept(project):

@@ -201,7 +201,7 @@ def test_if_times_and_until(project):
         {"press": "Enter", "until": "<5>"},
         {"press": "Enter", "if": "<9>"},
         {"press": "Enter", "if": "<5>"},
-        {"run": "echo x >> f; wc -l < f", "until": "3"},
+        {"run": "echo x >> f; echo n=$(wc -l < f)", "until": "n=3"},
     ]
     capture = project.capture({"script": count, "steps": steps})
     assert transcript(capture)[-1] == "<6>"
@@ -209,7 +209,7 @@ def test_if_times_and_until(project):
         {"step": "press: Enter, if: <9>", "taken": False},
         {"step": "press: Enter, if: <5>", "taken": True},
     ]
-    assert outputs(capture) == ["3\n"]
+    assert outputs(capture) == ["n=3\n"]
     assert capture["commands"][0]["filesystem_effects"][0]["status"] == "created"
 
 
