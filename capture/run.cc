@@ -10,6 +10,7 @@
 #include "capture/failure_state.h"
 #include "capture/isolation/container.h"
 #include "capture/learn_secrets.h"
+#include "capture/network/new_cassette.h"
 #include "capture/normalize.h"
 #include "schemas/names.h"
 
@@ -59,6 +60,7 @@ void add_network(RunHost& host, const normalize::Normalizer& normalizer, Nanos s
   Capture& capture = *result.capture;
   Network::Record record = host.network->finish(normalizer);
   result.cassette = std::move(record.cassette);
+  if (result.cassette) result.cassette->exits = unchecked_exits(host.observation);
   capture.protocol_events = std::move(record.events);
   capture.shim_calls = std::move(record.shim_calls);
   const std::int64_t bucket = host.scenario.normalization.time_bucket_ms;

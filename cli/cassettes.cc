@@ -26,9 +26,9 @@ std::optional<Problem> unexpected_failure(const Exit& exit, const Expectations& 
 
 /// An outage, or a target that fails early, must not cost a good cassette.
 void guard_old_cassette(const Scenario& scenario, capture::RunResult& run) {
-  auto failure = unexpected_failure(run.capture->exit, scenario.expect);
-  for (const CommandCapture& command : run.capture->commands) {
-    if (!failure) failure = unexpected_failure(command.exit, scenario.expect);
+  std::optional<Problem> failure;
+  for (const Exit& exit : run.cassette->exits) {
+    if (!failure) failure = unexpected_failure(exit, scenario.expect);
   }
   if (!failure) return;
   run.problems.push_back(

@@ -51,7 +51,9 @@ Result<> read_program_flags(const Arguments& arguments, capture::RunOptions& opt
 
 Result<> read_recording_flags(const Arguments& arguments, capture::RunOptions& options) {
   options.record_network = arguments.has("--record-network");
-  for (const char* flag : {"--resolve", "--upstream-ca"}) {
+  options.network.only_missing = arguments.has("--only-missing");
+  options.network.prune = arguments.has("--prune-cassette");
+  for (const char* flag : {"--resolve", "--upstream-ca", "--only-missing"}) {
     if (arguments.has(flag) && !options.record_network) {
       return fail(Status::kBadInput, "{} has an effect only with --record-network", flag);
     }
@@ -115,6 +117,9 @@ void add_recording_flags(Command& command) {
   command.flags.insert(
       command.flags.end(),
       {{.name = "--record-network", .help = "Reach the real hosts, and write the cassette"},
+       {.name = "--only-missing",
+        .help = "While recording, replay what the cassette has, and add the rest"},
+       {.name = "--prune-cassette", .help = "Remove the entries that the run does not use"},
        {.name = "--resolve",
         .value = "HOST:PORT:ADDRESS[:PORT]",
         .help = "While recording, reach HOST:PORT at this address",

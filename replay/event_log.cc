@@ -82,6 +82,19 @@ void EventLog::add_lookup(const std::string& name) {
   }
 }
 
+void EventLog::add_failed_tls(const std::string& host, std::string_view cause) {
+  add_unscripted(
+      {.protocol = "tls", .direction = "request", .host = host, .outcome = "malformed"},
+      {.summary = format("TLS failed{}{}", host.empty() ? "" : " for ", host),
+       .detail = format("{}\nA client with a list of authorities of its own must be told to trust "
+                        "the file in SSL_CERT_FILE.",
+                        cause)});
+}
+
+void EventLog::add_abandoned_handshake(const std::string& host) {
+  if (std::ssize(abandoned_handshakes) < limits_.protocol_events) abandoned_handshakes.insert(host);
+}
+
 void EventLog::count_request(const std::string& path) {
   if (request_counts_.contains(path) ||
       (request_counts_.size() < kMaxCountedPaths && path.size() <= kMaxCountedPathBytes)) {
@@ -111,6 +124,7 @@ void EventLog::clear() {
   unscripted.clear();
   shim_calls.clear();
   lookups.clear();
+  abandoned_handshakes.clear();
   truncations.clear();
   silent_connections = 0;
   request_counts_.clear();
@@ -121,9 +135,9 @@ void EventLog::clear() {
 ProtocolEvent event_about(const Request& request, std::string_view direction) {
   ProtocolEvent event;
   const bool is_websocket = request.url.is_websocket();
-  event.protocol = is_websocket ? "websocket" : "http";
+  event.protocol = is_websocket ? "websocket" : request.is_grpc() ? "grpc" : "http";
   event.direction = direction;
-  if (!is_websocket) event.method = request.method;
+  if (event.protocol == "http") event.method = request.method;
   event.host = host_of(request.url.authority);
   if (!event.host.empty() && direction != "response") event.scheme = request.url.scheme;
   event.path = request.url.path;

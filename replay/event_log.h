@@ -44,6 +44,9 @@ class EventLog {
   bool wants_unscripted() const;
   void add_shim_call(ShimCall call);
   void add_lookup(const std::string& name);
+  void add_failed_tls(const std::string& host, std::string_view cause);
+  /// A client left between the server's hello and the end of the handshake.
+  void add_abandoned_handshake(const std::string& host);
   void count_request(const std::string& path);
   void truncate(std::string_view limit, Dimension dimension = Dimension::kProtocol);
   void clear();
@@ -55,6 +58,7 @@ class EventLog {
   std::vector<Problem> unscripted;
   std::vector<ShimCall> shim_calls;
   std::set<std::string> lookups;  ///< The names that the resolver was asked for.
+  std::set<std::string> abandoned_handshakes;
   std::vector<Truncation> truncations;
   std::int64_t silent_connections = 0;  ///< Those that were closed with nothing sent on them.
 

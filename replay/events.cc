@@ -9,13 +9,15 @@ namespace {
 
 void normalize_event(ProtocolEvent& event, const Scrubber& scrubber) {
   const bool is_http_request = event.protocol == "http" && event.direction == "request";
-  event.data = is_http_request ? scrubber.request_body(event.headers, event.data)
-                               : scrubber.text(event.data);
+  const bool is_from_client = event.direction == "request" || event.direction == "received";
+  event.data = is_http_request  ? scrubber.request_body(event.headers, event.data)
+               : is_from_client ? scrubber.message(event.data)
+                                : scrubber.text(event.data);
   if (!event.headers.empty()) event.headers = scrubber.request_headers(event.headers);
   if (!event.method.empty()) event.method = scrubber.secrets_only(event.method);
-  event.host = scrubber.text(event.host);
+  event.host = scrubber.text(scrubber.host(event.host));
   event.path = scrubber.url_text(event.path, false);
-  event.query = scrubber.url_text(event.query);
+  event.query = scrubber.query(event.query);
 }
 
 /// A handshake that says nothing of its own is implied by the messages after it.
@@ -51,11 +53,33 @@ void record_unused_lookups(EventLog& event_log, const std::set<std::string>& unr
     }
   }
   for (const std::string& name : unused) {
-    if (unremarkable_names.contains(name)) continue;
+    const auto covers = [&](const std::string& pattern) { return host_fits(pattern, name); };
+    if (std::any_of(unremarkable_names.begin(), unremarkable_names.end(), covers)) continue;
     event_log.add_unscripted(
         {.protocol = "dns", .direction = "request", .host = name, .outcome = "unmatched"},
         {.summary = format("the name {} was looked up, and no request followed", name),
          .detail = "For a port other than 80 and 443, give a route the host NAME:PORT."});
+  }
+}
+
+void record_unresolved_lookups(EventLog& event_log) {
+  for (const std::string& name : std::exchange(event_log.lookups, {})) {
+    event_log.add(
+        *event_log.begin(),
+        {.protocol = "dns", .direction = "request", .host = name, .outcome = "unresolved"});
+  }
+}
+
+void record_abandoned_handshakes(EventLog& event_log) {
+  std::set<std::string> hosts = std::exchange(event_log.abandoned_handshakes, {});
+  for (const auto& exchange : event_log.exchanges) {
+    if (hosts.empty()) return;
+    if (!exchange->entries.empty()) {
+      hosts.erase(split_authority(exchange->entries.front().event.host).name);
+    }
+  }
+  for (const std::string& host : hosts) {
+    event_log.add_failed_tls(host, "The client left once it had been shown the certificate.");
   }
 }
 
@@ -84,12 +108,12 @@ std::vector<Exchange::Entry> normalized_events(EventLog& event_log, const Scrubb
 }
 
 std::vector<ShimCall> normalized_shim_calls(EventLog& event_log, const Scrubber& scrubber,
-                                            bool unordered) {
+                                            const WordsMap& normalize_words, bool unordered) {
   std::vector<ShimCall> calls = std::exchange(event_log.shim_calls, {});
   for (ShimCall& call : calls) {
     call.name = scrubber.secrets_only(call.name);
     call.working_directory = scrubber.text(call.working_directory);
-    for (std::string& argument : call.arguments) argument = scrubber.text(argument);
+    call.arguments = normalize_words(std::move(call.arguments));
   }
   if (unordered) {
     std::sort(calls.begin(), calls.end(), [](const ShimCall& a, const ShimCall& b) {

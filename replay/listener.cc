@@ -55,6 +55,19 @@ Result<int> bind_loopback(const Fd& socket, int port, bool any_address) {
   return fail_errno("listen on", port == 0 ? "a loopback port" : format("port {}", port), cause);
 }
 
+Result<Fd> connect_to_loopback(int port) {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_port = htons(static_cast<std::uint16_t>(port));
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!socket ||
+      ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    return fail_errno("reach", "the run");
+  }
+  return socket;
+}
+
 Result<> Listeners::add(Fd socket, Greeter greet) {
   if (::listen(socket.get(), SOMAXCONN) != 0) return fail_errno("listen on", "a loopback port");
   Listener& listener = listeners_.emplace_back(Listener{std::move(socket), std::move(greet), {}});

@@ -20,6 +20,9 @@ class Connection {
 /// of five digits, so that URLs have the same length in every run. It returns the port.
 Result<int> bind_loopback(const Fd& socket, int port, bool any_address = false);
 
+/// A blocking connection, for the commands that stand in for others in a run.
+Result<Fd> connect_to_loopback(int port);
+
 /// The listening sockets of a run, and the connections that came to them.
 class Listeners {
  public:
@@ -31,6 +34,7 @@ class Listeners {
   Result<> add(Fd socket, Greeter greet);
   /// More bytes will reach a client without its doing anything.
   bool in_flight() const;
+  size_t open_connections() const { return connections_.size(); }
   /// Serves what has been sent so far, also by processes that have ended since.
   void read_pending();
   /// The same, and then ends every connection.

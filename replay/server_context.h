@@ -9,6 +9,7 @@
 #include "base/os/loop.h"
 #include "replay/event_log.h"
 #include "replay/playback.h"
+#include "replay/server_state.h"
 
 namespace retake::replay {
 
@@ -26,6 +27,9 @@ struct ServerContext {
   const Limits& limits;
   Holds holds;
   EventLog event_log;
+  ServerState state;
+  /// The run is held against a version 1 baseline, and must be recorded as it was then.
+  bool for_version_1 = false;
   std::uint64_t activity = 0;  ///< Grows with every accept, read, write and close.
   std::int64_t websockets = 0;
 };

@@ -71,7 +71,10 @@ void TcpStream::accept_bytes(std::string_view bytes) {
     input_ += bytes;
     return;
   }
+  const bool was_established = tls_->is_established();
   const TlsSession::State state = tls_->receive(bytes, input_);
+  if (!was_established && tls_->is_established()) reader_->on_secured();
+  if (!is_open()) return;
   if (state == TlsSession::State::kFailed) failure_ = tls_->failure();
   if (state != TlsSession::State::kOpen) peer_ended_ = true;
   flush();

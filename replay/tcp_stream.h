@@ -23,6 +23,8 @@ class TcpStream {
     virtual void on_end() = 0;
     /// The socket has taken all that was written.
     virtual void on_drained() {}
+    /// The handshake of TLS is done.
+    virtual void on_secured() {}
   };
 
   /// The socket may still be connecting.

@@ -102,7 +102,8 @@ struct ProtocolEvent {
   std::string frame;  ///< For WebSocket frames other than text: binary, ping, pong, close.
   std::string data;
   std::string outcome;  ///< matched, unmatched, script_exhausted, disconnected, malformed, ...
-  bool operator==(const ProtocolEvent&) const = default;
+  /// The layout of JSON in `data` does not count.
+  bool operator==(const ProtocolEvent& other) const;
 };
 
 struct ProcessNode {

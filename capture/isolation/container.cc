@@ -54,6 +54,7 @@ Result<> refuse_what_cannot_cross(const RunOptions& options) {
   if (options.audit) what = "an audit";
   if (options.driver != nullptr) what = "a live run";
   if (options.record_network) what = "--record-network";
+  if (options.network.prune) what = "--prune-cassette";
   if (options.keep) what = "--keep";
   if (what == nullptr) return {};
   return fail(Status::kRefused, "{} is not possible with sandbox.image", what);

@@ -89,8 +89,9 @@ void carry_scenario(FieldCodec& carrier, Scenario& scenario) {
   carrier.all(origin.path, origin.folder, origin.project_folder, origin.case_name, origin.sha256,
               scenario.name, scenario.command, scenario.interpreter, scenario.programs,
               scenario.shell, scenario.setup, scenario.working_directory, scenario.input,
-              scenario.replay.cassette, scenario.sandbox.hide, scenario.sandbox.write,
-              scenario.target_place, scenario.expect.place, scenario.timeout_ms);
+              scenario.replay.cassette, scenario.replay.descriptor_set, scenario.sandbox.hide,
+              scenario.sandbox.write, scenario.target_place, scenario.expect.place,
+              scenario.timeout_ms);
   Resources& limits = scenario.resources;
   carrier.all(limits.memory_mb, limits.cpu_seconds, limits.cpu_percent, limits.open_files,
               limits.processes, limits.tmp_mb);

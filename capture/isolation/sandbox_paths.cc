@@ -67,6 +67,7 @@ void add_files_read(const RunDescription& run, sandbox::PolicyRequest& request) 
   }
   for (const HttpRoute& route : scenario.replay.http) add(route.body_file, false);
   add(scenario.replay.cassette, false);
+  add(scenario.replay.descriptor_set, false);
 }
 
 /// The scenario of an audit may come from the audited folder.

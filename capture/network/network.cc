@@ -7,19 +7,24 @@
 #include <list>
 
 #include "base/encoding.h"
-#include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "capture/network/network_plan.h"
+#include "capture/network/new_cassette.h"
+#include "capture/network/tool_servers.h"
 #include "normalize/normalizer.h"
+#include "process/tree_scanner.h"
 #include "replay/dispatcher.h"
 #include "replay/events.h"
+#include "replay/http/connection.h"
 #include "replay/redirect/client_settings.h"
 #include "replay/redirect/dns.h"
+#include "replay/request_gate.h"
 #include "replay/shims/server.h"
+#include "replay/tls/cert_authority.h"
+#include "replay/tools/bridge.h"
 #include "schemas/policy.h"
-#include "schemas/secret_marks.h"
 
 namespace retake::capture {
 
@@ -65,6 +70,7 @@ struct Network::State {
   std::string own_executable;
   std::string tools_token;
   GetNormalizer get_normalizer;
+  std::unique_ptr<ToolServers> tool_servers;  ///< While recording.
 
   process::Reaper* reaper = nullptr;
   RunSandbox* run_sandbox = nullptr;
@@ -80,6 +86,9 @@ struct Network::State {
   std::optional<replay::ShimServer> shims;
   std::optional<replay::NameServer> names;
   std::list<replay::HttpPort> http_ports;
+  std::unique_ptr<RealClock> real_clock;
+  std::optional<process::TreeScanner> tree;
+  std::optional<replay::RequestGate> gate;
   std::optional<replay::Listeners> listeners;
 
   replay::TextMap filler() const {
@@ -87,41 +96,99 @@ struct Network::State {
   }
 
   replay::Scrubber scrubber(const GetNormalizer& get) const {
-    return {scenario.normalization, credentials, remembering([get](std::string_view bytes) {
+    return {scenario.normalization, plan.script.match, credentials,
+            remembering([get](std::string_view bytes) {
               return is_utf8(bytes) ? get().text(bytes) : get().binary(bytes);
             }),
             remembering([get](std::string_view bytes) { return get().secrets_only(bytes); })};
   }
 
-  std::string restore_secrets(std::string_view given) const {
-    std::string text(given);
-    if (!contains(text, kSecretMarkStart)) return text;
-    for (const std::string& name : scenario.secret_aliases) {
-      const auto value = layout->variables.environment.find(name);
-      if (value == layout->variables.environment.end()) continue;
-      text = replace_all(text, secret_mark(name), value->second);
+  void add_cassette(replay::Dispatcher& made) {
+    get_normalizer();  // It must not know the secrets that a recording is about to learn.
+    cassette_scrubber.emplace(scrubber(get_normalizer));
+    if (plan.recording) {
+      credentials.find_undeclared = [this](std::string_view text) {
+        return get_normalizer().undeclared_secrets(text);
+      };
+      credentials.hide_declared = [this](std::string_view text) {
+        return get_normalizer().declared_only(text);
+      };
+      made.recorder.emplace(
+          replay::Recording{*context, plan.upstream, credentials, *cassette_scrubber, plan.schema});
     }
-    return text;
+    if (!plan.replays_cassette) return;
+    made.cassette.emplace(
+        plan.cassette, credentials, *cassette_scrubber,
+        plan.schema, [this]() -> const auto& { return get_normalizer().named_secrets(); });
+    made.cassette->repeats = !plan.for_version_1;
   }
 
   /// Made at the first request, when the `{{...}}` values are all known.
   replay::Dispatcher& dispatcher() {
     if (made_dispatcher) return *made_dispatcher;
-    replay::Dispatcher& made = made_dispatcher.emplace(*context, plan.script, filler());
-    if (!plan.script.tools.empty()) {
-      made.tools.emplace(
-          *context, plan.script.tools, tools_token,
-          [this](std::string_view name) { return check_tool(policies, name); }, filler());
-    }
-    if (plan.cassette_path.empty()) return made;
-    cassette_scrubber.emplace(scrubber(get_normalizer));
-    if (plan.recording) {
-      made.recorder.emplace(*context, plan.upstream, credentials, *cassette_scrubber);
-    } else {
-      made.cassette.emplace(plan.cassette, credentials, *cassette_scrubber,
-                            [this](std::string_view text) { return restore_secrets(text); });
-    }
+    replay::Dispatcher& made =
+        made_dispatcher.emplace(*context, plan.script, plan.schema, filler());
+    if (!plan.cassette_path.empty()) add_cassette(made);
+    if (plan.script.tools.empty()) return made;
+    made.tools.emplace(
+        *context, plan.script.tools, tools_token,
+        [this](std::string_view name) { return check_tool(policies, name); }, filler());
+    made.tools->servers.emplace(made.cassette ? &*made.cassette : nullptr,
+                                made.recorder ? &*made.recorder : nullptr,
+                                [this, &made](const ScriptedTool& server) {
+                                  return tool_servers->connect(server, made.recorder->recording());
+                                });
     return made;
+  }
+
+  /// Two scans that agree, with nothing to read between them, show that every thread was blocked.
+  bool tree_is_idle() {
+    using Detail = process::TreeScanner::Detail;
+    const process::TreeScan first = tree->scan(Detail::kStatesUnlessBusy);
+    if (first.busy) return false;
+    const std::uint64_t before = context->activity;
+    if (names) names->drain();
+    listeners->read_pending();
+    if (context->activity != before || listeners->in_flight()) return false;
+    const process::TreeScan second = tree->scan(Detail::kStatesUnlessBusy);
+    return !second.busy && second.fingerprint == first.fingerprint;
+  }
+
+  std::string sort_key(const replay::Request& raw) {
+    const replay::Request request = scrubber(get_normalizer).request(raw);
+    std::string key = format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", '\0', request.url.authority,
+                             request.url.path, request.method, request.url.query, request.body);
+    for (const auto& [name, value] : request.headers)
+      key += format("{0}{1}: {2}", '\0', name, value);
+    return key;
+  }
+
+  Result<> start_real_clock() {
+    if (real_clock) return {};
+    RETAKE_ASSIGN(real_clock, RealClock::create(context->loop));
+    return {};
+  }
+
+  void admit(replay::Responder& responder) {
+    const bool is_gated = !plan.for_version_1 && !is_unordered(scenario, Dimension::kProtocol);
+    if (!is_gated || !start_real_clock()) return dispatcher().serve(responder);
+    if (!gate) {
+      tree.emplace(reaper->pid());
+      gate.emplace(
+          *real_clock,
+          replay::RequestGate::Hooks{
+              [this](replay::Responder& due) { dispatcher().serve(due); },
+              [this](const replay::Request& request) { return sort_key(request); },
+              [this] { return tree_is_idle(); }, [this] { return listeners->open_connections(); }});
+    }
+    gate->admit(responder);
+  }
+
+  /// Serves all that has been sent.
+  void catch_up() {
+    constexpr int kMostRounds = 10'000;
+    listeners->read_pending();
+    for (int round = 0; gate && gate->is_holding() && round < kMostRounds; ++round) gate->release();
   }
 
   /// Only a network of the run's own has the port that is asked for. Elsewhere a free one is taken.
@@ -140,9 +207,7 @@ struct Network::State {
     RETAKE_ASSIGN(Bound bound, bind(SOCK_STREAM, wanted, !direct));
     const replay::HttpPort& port = http_ports.emplace_back(replay::HttpPort{
         bound.port, direct, direct ? bound.port : http_ports.front().number, authority.get(),
-        [this](const replay::Request& request, replay::HttpConnection& connection) {
-          dispatcher().serve(request, connection);
-        }});
+        [this](replay::Responder& responder) { admit(responder); }});
     RETAKE_TRY(listeners->add(std::move(bound.socket), [this, &port](Fd socket) {
       return std::make_unique<replay::HttpConnection>(*context, std::move(socket), port);
     }));
@@ -157,12 +222,40 @@ struct Network::State {
     auto& environment = layout->variables.environment;
     layout->variables.values["http_url"] = http;
     layout->variables.values["websocket_url"] = websocket;
+    layout->variables.values["grpc_address"] = format("127.0.0.1:{}", port);
     environment["RETAKE_HTTP_URL"] = environment["REA_REPLAY_HTTP_URL"] = http;
     environment["RETAKE_WEBSOCKET_URL"] = environment["REA_REPLAY_WEBSOCKET_URL"] = websocket;
-    if (!tools_token.empty()) {
-      environment["RETAKE_TOOLS_URL"] = format("{}{}", http, replay::kToolsPath);
-      environment[kToolsTokenVariable] = tools_token;
+    return tools_token.empty() ? Result<>() : offer_tools(port);
+  }
+
+  Result<> offer_tools(int port) {
+    Variables& variables = layout->variables;
+    const auto command = [&](std::string_view name) {
+      return format("{}/tools/{}", layout->seen.root, name);
+    };
+    variables.environment["RETAKE_TOOLS_URL"] =
+        format("http://127.0.0.1:{}{}", port, replay::kToolsPath);
+    variables.environment[kToolsTokenVariable] = tools_token;
+    variables.values["tools_command"] = command(replay::kAllToolsCommand);
+    std::vector<std::string> servers;
+    for (const ScriptedTool& tool : plan.script.tools) {
+      if (!tool.is_server()) continue;
+      servers.push_back(tool.name);
+      variables.values["tools_command." + tool.name] = command(tool.name);
     }
+    return replay::install_tool_commands(layout->host.root + "/tools", own_executable, servers,
+                                         port, tools_token);
+  }
+
+  bool watches_lookups() const {
+    return !authority && !scenario.host_network && !plan.for_version_1;
+  }
+
+  /// Where no name is served, the resolver only notes which were wanted.
+  Result<> watch_lookups() {
+    if (!run_sandbox->has_own_network() || !run_sandbox->has_namespaces()) return {};
+    RETAKE_ASSIGN(Bound resolver, bind(SOCK_DGRAM, kDnsPort));
+    names.emplace(*context, std::move(resolver.socket), std::string(kSandboxHostName));
     return {};
   }
 
@@ -181,6 +274,10 @@ struct Network::State {
                       [](const auto& file) { return file.path == "~/.curlrc"; });
       if (!has_curlrc)
         RETAKE_TRY(replay::hide_proxy_from_curl(root, layout->variables.environment));
+      if (!plan.for_version_1) {
+        RETAKE_TRY(replay::point_java_at_proxy(root, authority->certificate(), port,
+                                               layout->variables.environment));
+      }
       return replay::use_proxy(root, port, plan.scripted_names, layout->variables.environment);
     }
     for (const int port : plan.ports) {
@@ -204,19 +301,16 @@ struct Network::State {
                           [this](Fd socket) { return shims->greet(std::move(socket)); });
   }
 
-  void finish_recording(Record& record) {
-    replay::Recorder& recorder = *dispatcher().recorder;
-    const std::vector<replay::HarEntry> entries = recorder.entries();
-    const std::vector<Problem>& problems = recorder.problems();
-    record.problems.insert(record.problems.end(), problems.begin(), problems.end());
-    const auto old = read_file(plan.cassette_path, replay::kMaxCassetteBytes);
-    auto text = replay::cassette_text(entries, old.value_or(""));
-    if (!text) {
-      record.problems.push_back({Status::kInconclusive, text.error().message});
-      return;
+  void finish_cassette(Record& record) {
+    if (auto& recorder = dispatcher().recorder) {
+      const std::vector<Problem>& problems = recorder->recording().problems;
+      record.problems.insert(record.problems.end(), problems.begin(), problems.end());
     }
-    const bool replaces = path_exists(plan.cassette_path) && (!old || *old != *text);
-    record.cassette = {plan.cassette_path, std::move(*text), replaces};
+    if (auto made = make_new_cassette(plan, dispatcher())) {
+      record.cassette = std::move(*made);
+    } else {
+      record.problems.push_back({made.error().status, made.error().message});
+    }
   }
 
   void normalize_into(Record& record, const normalize::Normalizer& normalizer) {
@@ -228,8 +322,14 @@ struct Network::State {
       record.events.push_back(std::move(entry.event));
       record.event_times.push_back(entry.time);
     }
-    record.shim_calls =
-        normalized_shim_calls(event_log, last, is_unordered(scenario, Dimension::kShim));
+    record.shim_calls = normalized_shim_calls(
+        event_log, last,
+        [&](std::vector<std::string> words) {
+          words = normalizer.words(std::move(words));
+          for (std::string& word : words) word = last.without_credentials(std::move(word));
+          return words;
+        },
+        is_unordered(scenario, Dimension::kShim));
     record.truncations = event_log.truncations;
     record.unscripted = event_log.unscripted;
     for (auto* const problems : {&record.problems, &record.unscripted}) {
@@ -252,8 +352,19 @@ Result<std::unique_ptr<Network>> Network::load(const Scenario& scenario,
   std::unique_ptr<State> state(new State{scenario, options.policies, std::move(plan)});
   if (state->plan.by_name) {
     RETAKE_ASSIGN(state->authority, replay::CertAuthority::create());
+    state->authority->prefers_http2 = scenario.replay.http2 && !state->plan.for_version_1;
   }
-  if (!scenario.command_shims.empty()) {
+  if (state->plan.recording) {
+    RETAKE_ASSIGN(state->tool_servers, ToolServers::plan(scenario, options));
+  }
+  // A file of version 1 left other values out, and requests must be read as they were then.
+  const NetworkPlan& planned = state->plan;
+  if (!planned.recording && planned.for_version_1 && planned.cassette.version <= 1) {
+    state->credentials.rule = replay::HeaderRule::kVersion1;
+  } else if (planned.replays_cassette && planned.cassette.version == 1) {
+    state->credentials.rule = replay::HeaderRule::kEveryCookie;
+  }
+  if (!scenario.command_shims.empty() || !scenario.replay.tools.empty()) {
     RETAKE_ASSIGN(state->own_executable, real_path("/proc/self/exe"));
   }
   if (!scenario.replay.tools.empty()) state->tools_token = to_hex(random_bytes(16));
@@ -263,9 +374,10 @@ Result<std::unique_ptr<Network>> Network::load(const Scenario& scenario,
 void Network::add_needs(RunSandbox::Needs& needs) const {
   if (!state_->own_executable.empty()) needs.visible_paths.push_back(state_->own_executable);
   if (state_->authority && !state_->scenario.host_network) {
-    needs.replaced_files.merge(
-        replay::system_files(kSandboxHostName, state_->authority->certificate()));
+    needs.replaced_files.merge(replay::system_files(
+        kSandboxHostName, state_->authority->certificate(), java_homes_of(state_->scenario)));
   }
+  if (state_->watches_lookups()) needs.replaced_files.merge(replay::resolver_files());
 }
 
 Result<> Network::open(Loop& loop, Clock& clock, process::Reaper& reaper, RunSandbox& run_sandbox,
@@ -275,7 +387,9 @@ Result<> Network::open(Loop& loop, Clock& clock, process::Reaper& reaper, RunSan
   state.run_sandbox = &run_sandbox;
   state.layout = &layout;
   state.listeners.emplace(state.context.emplace(loop, clock, state.scenario.limits));
+  state.context->for_version_1 = state.plan.for_version_1;
   RETAKE_TRY(state.open_direct());
+  if (state.watches_lookups()) RETAKE_TRY(state.watch_lookups());
   if (state.authority) RETAKE_TRY(state.open_by_name());
   if (!state.scenario.command_shims.empty()) RETAKE_TRY(state.open_shims());
   return {};
@@ -288,16 +402,22 @@ void Network::set_normalizer(std::function<const normalize::Normalizer&()> norma
 std::vector<int> Network::ports() const { return state_->made_up_ports; }
 
 std::map<std::string, std::string> Network::secrets() const {
-  if (state_->tools_token.empty()) return {};
-  return {{kToolsTokenVariable, state_->tools_token}};
+  std::map<std::string, std::string> secrets;
+  if (!state_->tools_token.empty()) secrets[kToolsTokenVariable] = state_->tools_token;
+  if (!state_->plan.recording || !state_->scenario.normalization.tokens) return secrets;
+  // The target has had the real ones, and what it did with them is shown if the run fails.
+  for (const std::string& value : state_->credentials.index().values()) {
+    if (!replay::could_be_ordinary(value)) secrets[format("recorded-{}", secrets.size())] = value;
+  }
+  return secrets;
 }
 
 std::uint64_t Network::activity() const { return state_->context ? state_->context->activity : 0; }
 
 bool Network::in_flight() const {
   if (state_->listeners && state_->listeners->in_flight()) return true;
-  const auto& dispatcher = state_->made_dispatcher;
-  return dispatcher && dispatcher->recorder && dispatcher->recorder->in_flight();
+  if (state_->gate && state_->gate->is_holding()) return true;
+  return state_->made_dispatcher && state_->made_dispatcher->in_flight();
 }
 
 bool Network::delaying() const { return state_->context && state_->context->holds.delaying(); }
@@ -312,7 +432,7 @@ size_t Network::requests_for(std::string_view path) const {
 
 void Network::forget_events() {
   if (!state_->listeners) return;
-  state_->listeners->read_pending();
+  state_->catch_up();
   state_->context->event_log.clear();
 }
 
@@ -320,10 +440,14 @@ Network::Record Network::finish(const normalize::Normalizer& normalizer) {
   State& state = *state_;
   if (!state.listeners) return {};
   if (state.names) state.names->drain();
+  state.catch_up();
   state.listeners->drain();
   state.listeners.reset();
   state.names.reset();
-  record_unused_lookups(state.context->event_log, state.plan.unremarkable_names);
+  replay::EventLog& event_log = state.context->event_log;
+  if (!state.plan.for_version_1) record_abandoned_handshakes(event_log);
+  if (state.watches_lookups()) record_unresolved_lookups(event_log);
+  record_unused_lookups(event_log, state.plan.unremarkable_names);
 
   Record record{.problems = state.dispatcher().problems,
                 .notes = state.dispatcher().notes(),
@@ -331,8 +455,10 @@ Network::Record Network::finish(const normalize::Normalizer& normalizer) {
   if (state.shims) {
     for (std::string& note : state.shims->notes()) record.notes.push_back(std::move(note));
   }
-  if (state.plan.recording) state.finish_recording(record);
+  if (state.plan.recording || state.plan.prunes) state.finish_cassette(record);
   state.made_dispatcher.reset();
+  if (state.tool_servers && state.start_real_clock())
+    state.tool_servers->stop(state.context->loop, *state.real_clock);
   state.normalize_into(record, normalizer);
   return record;
 }

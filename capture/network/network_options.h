@@ -2,6 +2,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "schemas/capture.h"
 
 namespace retake::capture {
 
@@ -20,6 +23,8 @@ struct NewCassette {
   std::string path;
   std::string text;
   bool replaces_another = false;  ///< The file exists, with other content.
+  /// How the run's programs and lines ended, but for those that a step has checked.
+  std::vector<Exit> exits;
 };
 
 }  // namespace retake::capture

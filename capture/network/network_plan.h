@@ -7,6 +7,7 @@
 #include "capture/run_options.h"
 #include "replay/cassette/har.h"
 #include "replay/cassette/upstream.h"
+#include "replay/grpc/schema.h"
 #include "schemas/scenario.h"
 
 namespace retake::capture {
@@ -15,8 +16,13 @@ namespace retake::capture {
 struct NetworkPlan {
   ReplayScript script;  ///< With each `body_file` read into its route.
   std::string cassette_path;
-  std::vector<replay::HarEntry> cassette;
+  replay::Har cassette;
+  bool replays_cassette = false;
   bool recording = false;
+  bool prunes = false;
+  replay::ProtoSchema schema;
+  /// The run is held against a version 1 baseline, and must be served as it was then.
+  bool for_version_1 = false;
   replay::UpstreamSettings upstream;
 
   bool by_name = false;  ///< Names must lead to the replay server.
@@ -26,5 +32,7 @@ struct NetworkPlan {
 };
 
 Result<NetworkPlan> plan_network(const Scenario& scenario, const RunOptions& options);
+/// The JDKs that the run's programs are likely to use.
+std::vector<std::string> java_homes_of(const Scenario& scenario);
 
 }  // namespace retake::capture

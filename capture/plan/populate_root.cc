@@ -103,11 +103,13 @@ RunLayout bare_layout(const Scenario& scenario, const Plan& plan, const fsdiff::
 void fill_scenario_environment(const Scenario& scenario, const Plan& plan, RunLayout& layout) {
   auto& environment = layout.variables.environment;
   auto defaults = default_environment(scenario, plan, layout);
-  for (const auto& [name, written] : scenario.environment) {
+  auto written = scenario.environment;
+  for (auto& [name, value] : written) {
+    value = environment[name];  // The network may have added to it, as to NODE_OPTIONS.
     environment.erase(name);
     environment.insert(defaults.extract(name));
   }
-  layout.variables.set_environment(scenario.environment, true);
+  layout.variables.set_environment(std::move(written), true);
   std::string& path = environment["PATH"];
   if (!layout.programs.empty()) path = format("{}:{}", layout.seen.bin(), path);
   if (!scenario.command_shims.empty()) path = format("{}:{}", layout.seen.shims(), path);

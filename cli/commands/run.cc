@@ -35,7 +35,7 @@ Result<Status> run_command(const Arguments& arguments) {
                 load_one_scenario(arguments.operands[0], arguments.value("--case")));
   const std::string& output = arguments.value("--output");
   RETAKE_TRY(check_output_path(output));
-  if (target.run.record_network) {
+  if (target.run.record_network || target.run.network.prune) {
     if (scenario.replay.cassette.empty()) return nothing_to_record();
     RETAKE_TRY(CassetteOwners().check_may_record(scenario));
   }

@@ -35,11 +35,12 @@ struct TestSettings {
 };
 
 Result<Criteria> read_criteria(const Arguments& arguments) {
-  Criteria criteria{.operands = arguments.operands,
-                    .tags = arguments.values("--tag"),
-                    .skip_tags = arguments.values("--skip-tag"),
-                    .only_failed = arguments.has("--failed"),
-                    .records_network = arguments.has("--record-network")};
+  Criteria criteria{
+      .operands = arguments.operands,
+      .tags = arguments.values("--tag"),
+      .skip_tags = arguments.values("--skip-tag"),
+      .only_failed = arguments.has("--failed"),
+      .records_network = arguments.has("--record-network") || arguments.has("--prune-cassette")};
   take_choice(arguments.value("--orphans"), "warn fail delete", criteria.orphans);
   if (arguments.has("--filter")) {
     auto filter = Regex::compile(arguments.value("--filter"));
@@ -211,7 +212,7 @@ Result<SuiteEnd> run_selection(const Selection& selection, EntryLoader& loader,
 Result<> check_flags_have_effect(const Arguments& arguments, const Selection& selection,
                                  TestSettings& settings) {
   const capture::RunOptions& run = settings.test.run;
-  if (run.record_network && !selection.has_cassette && selection.all_read)
+  if ((run.record_network || run.network.prune) && !selection.has_cassette && selection.all_read)
     return nothing_to_record();
   if (!arguments.has("--allow-unused-programs") && selection.all_read) {
     // What is written cannot wait for the end of the suite.

@@ -7,10 +7,6 @@ namespace retake::replay {
 
 namespace {
 
-/// Less than a cassette may hold, since escapes and the parts of streams take room as well.
-constexpr size_t kMaxRecordedBytes = kMaxCassetteBytes / 4;
-/// A stream or a WebSocket may stay open for ever, so its silence ends the wait for more.
-constexpr Nanos kStreamSilence = 2 * kSecond;
 constexpr Nanos kWebSocketSilence = 500 * kMillisecond;
 
 /// Other bodies are given a length, since whether a server sends them in chunks varies.
@@ -24,16 +20,16 @@ bool is_streamed(const Head& head) {
 
 }  // namespace
 
-Forwarding::Forwarding(Recording& recording, const Request& request, HttpConnection& client)
-    : recording_(recording),
+Forwarding::Forwarding(Recording& recording, Responder& client)
+    : Forwarder(client.request()),
+      recording_(recording),
       client_(&client),
-      entry_{request},
       upstream_(recording.context, recording.upstream, *this) {}
 
 void Forwarding::start() {
   if (!request().url.is_websocket()) exchange_ = record_request("matched");
   client_->watch_client([this] { on_client_left(); });
-  if (const Result<> opened = upstream_.open(request()); !opened) give_up(opened.error());
+  if (const Result<> opened = upstream_.open(request()); !opened) on_failure(opened.error());
 }
 
 std::shared_ptr<Exchange> Forwarding::record_request(std::string_view outcome) {
@@ -52,150 +48,106 @@ bool Forwarding::in_flight() const {
   return monotonic_now() - last_traffic_ < (relay_ ? kWebSocketSilence : kStreamSilence);
 }
 
-void Forwarding::on_input(std::string_view& input) {
+void Forwarding::on_head(const Head& head) {
   last_traffic_ = monotonic_now();
-  while (!over_ && !relay_) {
-    if (!parser_) {
-      parser_.emplace(request().method == "HEAD" ? HttpParser::Kind::kResponseToHead
-                                                 : HttpParser::Kind::kResponse);
-    }
-    const HttpParser::Progress progress = parser_->parse(input);
-    if (progress == HttpParser::Progress::kHead) {
-      take_head();
-      continue;
-    }
-    take_body();
-    if (progress == HttpParser::Progress::kNeedMore || over_) return;
-    if (progress == HttpParser::Progress::kDone) {
-      complete();
-    } else {
-      give_up({"its reply is not valid HTTP/1.1"});
-    }
-  }
-  if (!over_) relay_from_server(input);
-}
-
-void Forwarding::take_head() {
-  const Head& head = parser_->head;
-  const bool switches = head.status == 101 && request().url.is_websocket();
-  if (head.status < 200 && !switches) {
-    parser_.reset();
-    return;
-  }
-  has_head_ = true;
+  if (over_) return upstream_.close();
   Reply& reply = entry_.reply;
   reply = {.status = head.status,
            .reason = head.reason,
-           .headers = recording_.scrubber.steady_response_headers(head.headers)};
-  if (Inflater::knows(header_value(reply.headers, "content-encoding"))) {
-    inflater_.emplace();
-    remove_header(reply.headers, "content-encoding");
-  }
-  if (inflater_ || request().method != "HEAD") remove_header(reply.headers, "content-length");
-  if (switches) {
-    if (const Result<> started = start_relay(); !started) give_up(started.error());
-  } else if (is_streamed(head) && request().method != "HEAD" && head.status != 204 &&
-             head.status != 304) {
+           .headers = recording_.scrubber.recorded_response_headers(head.headers)};
+  decompressor_ = Decompressor::of(header_value(reply.headers, "content-encoding"));
+  if (decompressor_) remove_header(reply.headers, "content-encoding");
+  if (decompressor_ || request().method != "HEAD") remove_header(reply.headers, "content-length");
+  if (reply.status == 101) {
+    if (const Result<> started = start_relay(); !started) on_failure(started.error());
+  } else if (is_streamed(head) && request().method != "HEAD" && status_has_body(head.status)) {
     reply.stream.emplace();
-    if (client_ != nullptr) client_->begin_stream(reply, record_request("matched"));
+    client_->begin_stream(reply, record_request("matched"));
   }
 }
 
 bool Forwarding::keep_bytes(size_t count) {
-  recording_.bytes += count;
-  if (recording_.bytes <= kMaxRecordedBytes) return true;
-  give_up({format("a recording may hold at most {} MiB", kMaxRecordedBytes >> 20)});
-  return false;
+  const Result<> kept = recording_.count_bytes(count);
+  if (!kept) on_failure(kept.error());
+  return kept.has_value();
 }
 
-void Forwarding::take_body() {
-  std::string piece = std::exchange(parser_->body, {});
-  if (inflater_ && inflater_->push(std::exchange(piece, {}), piece, kMaxRecordedBytes) ==
-                       Inflater::Outcome::kCorrupt) {
-    give_up({"its reply is not in the encoding that it names"});
-  } else if (keep_bytes(piece.size())) {
-    entry_.reply.body += piece;
-    if (entry_.reply.stream && client_ != nullptr) client_->send_part(piece);
+void Forwarding::on_body(std::string_view bytes) {
+  last_traffic_ = monotonic_now();
+  if (relay_) return relay_from_server(bytes);
+  std::string plain;
+  if (decompressor_) {
+    const Decompressor::Outcome outcome = decompressor_->push(bytes, plain, kMaxRecordedBytes);
+    if (outcome == Decompressor::Outcome::kCorrupt)
+      return on_failure({"its reply is not in the encoding that it names"});
+    if (outcome == Decompressor::Outcome::kNoLibrary)
+      return on_failure({"its reply needs libbrotli or libzstd, which is not installed"});
+    if (outcome == Decompressor::Outcome::kTooLarge) recording_.bytes += kMaxRecordedBytes;
+    bytes = plain;
   }
+  if (!keep_bytes(bytes.size())) return;
+  entry_.reply.body += bytes;
+  if (entry_.reply.stream) client_->send_part(bytes);
+}
+
+void Forwarding::on_done(const NameValues& trailers) {
+  if (relay_) {
+    constexpr int kCloseGoingAway = 1001;
+    return end_relay(relay_->client_close.value_or(
+        WebSocketFrame{WebSocketFrame::Kind::kClose, "", kCloseGoingAway}));
+  }
+  Reply& reply = entry_.reply;
+  reply.trailers = recording_.scrubber.recorded_response_headers(trailers);
+  complete();
+  Responder* const client = std::exchange(client_, nullptr);
+  if (reply.stream) return client->end_reply(Reply::Fault::kNone, reply.trailers);
+  client->play(std::make_shared<Reply>(reply), record_request("matched"));
 }
 
 void Forwarding::complete() {
-  over_ = true;
-  recorded_ = true;
-  upstream_.close();
-  HttpConnection* const client = std::exchange(client_, nullptr);
-  if (client == nullptr) return;
-  if (entry_.reply.stream) {
-    client->end_reply(Reply::Fault::kNone);
-  } else {
-    client->play(std::make_shared<Reply>(entry_.reply), record_request("matched"));
-  }
+  over_ = recorded_ = true;
+  recording_.learn_from(entry_);
 }
 
-void Forwarding::give_up(const Error& error) {
+void Forwarding::on_failure(const Error& error) {
+  upstream_.close();
   if (std::exchange(over_, true)) return;
   recorded_ = false;
-  upstream_.close();
-  // Status 3 would say that nothing was started.
-  recording_.problems.push_back(
-      {.status = error.status == Status::kInconclusive ? error.status : Status::kFailed,
-       .summary = format("cannot record {}: {}", describe(request()), error.message)});
-  if (client_ == nullptr) return;
-  if (relay_) {
-    client_->channel().finish();
-    return;
-  }
+  recording_.add_problem(request(), error);
+  if (relay_) return relay_->client.finish();
   record_request("refused");
-  HttpConnection* const client = std::exchange(client_, nullptr);
-  if (entry_.reply.stream) {
-    client->end_reply(Reply::Fault::kCloseMidBody);
-  } else {
-    client->refuse(502);
-  }
-}
-
-void Forwarding::on_end() {
-  if (over_) return;
-  const std::string failure = upstream_.failure();
-  if (relay_) {
-    constexpr int kCloseGoingAway = 1001;
-    end_relay(relay_->client_close.value_or(
-        WebSocketFrame{WebSocketFrame::Kind::kClose, "", kCloseGoingAway}));
-  } else if (failure.empty() && has_head_ && parser_->finish()) {
-    complete();
-  } else {
-    give_up({failure.empty() ? "the server closed the connection before its reply was whole"
-                             : failure});
-  }
+  Responder* const client = std::exchange(client_, nullptr);
+  entry_.reply.stream ? client->end_reply(Reply::Fault::kCloseMidBody) : client->refuse(502);
 }
 
 void Forwarding::on_client_left() {
-  if (relay_) {
-    over_ = true;
-    upstream_.close();
-  } else if (entry_.reply.stream && !over_) {
-    // Where in an event the server had got to is chance.
-    std::string& body = entry_.reply.body;
-    const std::vector<Reply::Part> parts = split_stream(entry_.reply.headers, body + " ");
-    if (parts.size() > 1) body.resize(body.size() + 1 - parts.back().data.size());
-    complete();
-  }
   client_ = nullptr;
+  if (over_) return;
+  Reply& reply = entry_.reply;
+  // A request that is still on its way goes on, since its client need not have wanted a reply.
+  if (last_traffic_ != 0) upstream_.close();
+  if (reply.stream) {
+    // Where in an event the server had got to is chance.
+    const std::vector<Reply::Part> parts = split_stream(reply.headers, reply.body + " ");
+    if (parts.size() > 1) reply.body.resize(reply.body.size() + 1 - parts.back().data.size());
+  } else if (!relay_) {
+    reply = {};
+  }
+  // The client gave up waiting, so in a replay too it must wait.
+  if (!relay_) reply.fault = Reply::Fault::kStall;
+  complete();
 }
 
 Result<> Forwarding::start_relay() {
-  if (client_ == nullptr) return fail(Error{"the client left during the handshake"});
   ServerContext& context = recording_.context;
   RETAKE_ASSIGN(auto client_codec,
                 FrameCodec::create(FrameCodec::Side::kServer, context.max_body_bytes()));
   RETAKE_ASSIGN(auto server_codec,
                 FrameCodec::create(FrameCodec::Side::kClient, kMaxRecordedBytes));
-  relay_.emplace(
-      Relay{std::move(client_codec), std::move(server_codec), DialogueLog(context, request())});
-  recorded_ = true;
-  client_->switch_to_websocket(entry_.reply.headers);
-  client_->channel().set_reader(client_reader_);
-  client_->channel().offer_input();
+  relay_.emplace(Relay{*client_->switch_to_websocket(entry_.reply.headers), std::move(client_codec),
+                       std::move(server_codec), DialogueLog(context, request())});
+  relay_->client.set_reader(client_reader_);
+  relay_->client.offer_input();
   return {};
 }
 
@@ -203,11 +155,11 @@ void Forwarding::relay_from_client(std::string_view& input) {
   last_traffic_ = monotonic_now();
   for (WebSocketFrame& frame : relay_->client_codec->decode(std::exchange(input, {}))) {
     if (over_) {
-      if (frame.kind == WebSocketFrame::Kind::kClose) client_->channel().finish();
+      if (frame.kind == WebSocketFrame::Kind::kClose) relay_->client.finish();
       if (frame.is_message()) relay_->log.received(frame);
       continue;
     }
-    upstream_.channel()->write(relay_->server_codec->encode(frame));
+    upstream_.send(relay_->server_codec->encode(frame));
     if (frame.kind == WebSocketFrame::Kind::kClose) relay_->client_close = frame;
     if (!frame.is_message() || !keep_bytes(sizeof frame + frame.data.size())) continue;
     relay_->log.received(frame);
@@ -215,38 +167,38 @@ void Forwarding::relay_from_client(std::string_view& input) {
   }
   if (const int fault = relay_->client_codec->fault(); fault != 0 && !over_) {
     relay_->log.fault(fault);
-    give_up({"the client sent a frame that is too large or not valid"});
+    on_failure({"the client sent a frame that is too large or not valid"});
   }
 }
 
-void Forwarding::relay_from_server(std::string_view& input) {
-  for (WebSocketFrame& frame : relay_->server_codec->decode(std::exchange(input, {}))) {
+void Forwarding::relay_from_server(std::string_view bytes) {
+  for (WebSocketFrame& frame : relay_->server_codec->decode(bytes)) {
     if (over_) return;
     if (frame.kind == WebSocketFrame::Kind::kClose) {
       end_relay(frame);
       return;
     }
-    client_->channel().write(relay_->client_codec->encode(frame));
+    relay_->client.write(relay_->client_codec->encode(frame));
     if (!frame.is_message() || !keep_bytes(sizeof frame + frame.data.size())) continue;
     relay_->log.sent(frame);
     entry_.messages.push_back({false, std::move(frame)});
   }
-  if (relay_->server_codec->fault() != 0) give_up({"the server sent a frame that is not valid"});
+  if (relay_->server_codec->fault() != 0) on_failure({"the server sent a frame that is not valid"});
 }
 
 void Forwarding::end_relay(const WebSocketFrame& close) {
-  over_ = true;
   const std::optional<WebSocketFrame>& client_close = relay_->client_close;
-  if (!client_close) upstream_.channel()->write(relay_->server_codec->encode(close));
+  if (!client_close) upstream_.send(relay_->server_codec->encode(close));
   upstream_.close();
-  client_->channel().write(relay_->client_codec->encode(close));
-  if (client_close) client_->channel().finish();
+  relay_->client.write(relay_->client_codec->encode(close));
+  if (client_close) relay_->client.finish();
   if (client_close && (close.code == client_close->code || close.code <= kCloseNormal)) {
     relay_->log.received(*client_close);
   } else {
     relay_->log.sent(close);
     entry_.messages.push_back({false, close});
   }
+  complete();
 }
 
 }  // namespace retake::replay

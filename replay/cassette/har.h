@@ -1,10 +1,10 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "replay/credentials.h"
 #include "replay/http/message.h"
 #include "replay/http/reply.h"
 #include "replay/websocket/codec.h"
@@ -12,6 +12,11 @@
 namespace retake::replay {
 
 inline constexpr size_t kMaxCassetteBytes = size_t{256} << 20;
+/// The `creator.version` of the cassettes that retake writes.
+inline constexpr int kCassetteVersion = 2;
+
+/// In the order of GrpcTurn. As for WebSockets, they are named from the client's side.
+inline constexpr std::string_view kHarGrpcTypes[] = {"receive", "headers", "send", "end"};
 
 /// One recorded exchange.
 struct HarEntry {
@@ -19,25 +24,39 @@ struct HarEntry {
     bool from_client = false;
     WebSocketFrame frame;
   };
+  struct GrpcMessage {
+    GrpcTurn turn = GrpcTurn::kServerMessage;
+    std::string bytes;
+    Json decoded;  ///< Only written, for people to read.
+  };
   Request request;
-  Reply reply;
+  Reply reply;  ///< With the fault kStall where the client left before it was whole.
   std::vector<Message> messages;  ///< For a WebSocket. The last may be the server's close.
-  size_t number = 0;              ///< In the file, from 1.
+  std::vector<GrpcMessage> grpc_messages;
+  size_t number = 0;  ///< In the file, from 1.
   SourceLocation place;
 
   bool is_websocket() const { return reply.status == 101; }
-  /// Shows `credentials` every part of it that may hold one.
-  void show_to(Credentials& credentials) const {
-    credentials.learn(request);
-    credentials.learn(reply.headers, reply.body);
-    for (const Message& message : messages) credentials.learn({}, message.frame.data);
-  }
+};
+
+struct Har {
+  std::vector<HarEntry> entries;
+  std::vector<std::string> stand_ins;  ///< The values that took the places of secrets.
+  int version = 0;                     ///< 0 where another tool wrote it.
 };
 
 /// Reads HAR as retake, browsers and proxies write it. Entries that never got a response, or that
 /// are not HTTP, are left out. The error is bad input, and names the entry.
-Result<std::vector<HarEntry>> read_har(std::string_view text, const std::string& path);
-/// HAR 1.2 with nothing in it that depends on time.
-std::string write_har(const std::vector<HarEntry>& entries);
+Result<Har> read_har(std::string_view text, const std::string& path);
+/// The document alone, with all that retake has no use for.
+Result<Json> parse_har(std::string_view text, const std::string& path);
+/// HAR 1.2 with nothing in it that depends on when it is written.
+std::string write_har(const Har& har);
+/// The file `text`, without the entries that have the numbers in `dropped`, and with those of
+/// `added`.
+Result<std::string> edit_har(std::string_view text, const std::set<size_t>& dropped,
+                             const Har& added);
+/// A short hash of a body, which tells whether its `text` or its `_json` was edited.
+std::string har_text_check(std::string_view text);
 
 }  // namespace retake::replay

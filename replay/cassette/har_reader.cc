@@ -1,13 +1,32 @@
+#include <algorithm>
+
 #include "base/encoding.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "replay/cassette/har.h"
-#include "replay/http/inflater.h"
+#include "replay/http/decompressor.h"
 #include "replay/http/stream.h"
 
 namespace retake::replay {
 
 namespace {
+
+std::optional<std::string> bytes_of_hex(std::string_view digits) {
+  std::string bytes;
+  if (digits.size() % 2 != 0) return std::nullopt;
+  for (size_t at = 0; at < digits.size(); at += 2) {
+    const auto byte = parse_integer(digits.substr(at, 2), 16);
+    if (!byte || *byte < 0) return std::nullopt;
+    bytes += static_cast<char>(*byte);
+  }
+  return bytes;
+}
+
+/// How the text of a body holds bytes, in lower case. Polly.js has hex, with `_isBinary`.
+std::string text_encoding_of(const Json& holder) {
+  const Json& named = holder["encoding"].is_null() ? holder["_encoding"] : holder["encoding"];
+  return named.is_null() && holder["_isBinary"].is_true() ? "hex" : to_lower(named.text());
+}
 
 class HarEntryReader {
  public:
@@ -25,7 +44,9 @@ class HarEntryReader {
     RETAKE_TRY(read_request(json_["request"]));
     const std::string& scheme = entry_.request.url.scheme;
     const Json& status = json_["response"]["status"];
-    const auto code = parse_integer(status.text());
+    const bool stalled = json_["response"]["_stalled"].is_true();
+    const auto code = stalled && status.text() == "0" ? 200 : parse_integer(status.text());
+    if (stalled) entry_.reply.fault = Reply::Fault::kStall;
     if ((!scheme.starts_with("http") && !scheme.starts_with("ws")) || code == 0 || code == -1 ||
         entry_.request.method == "CONNECT") {
       return std::nullopt;
@@ -36,6 +57,7 @@ class HarEntryReader {
     entry_.reply.status = static_cast<int>(*code);
     RETAKE_TRY(read_response(json_["response"]));
     if (entry_.is_websocket()) RETAKE_TRY(read_messages());
+    RETAKE_TRY(read_grpc_messages());
     return std::move(entry_);
   }
 
@@ -59,26 +81,47 @@ class HarEntryReader {
   Result<std::string> read_text(const Json& holder, std::string_view key) const {
     if (!holder.is_object() && !holder.is_null()) return wrong(holder, key, "must be an object");
     const Json& text = holder["text"];
-    if (text.is_null()) return "";
+    const Json* const structure = holder.find("_json");
+    if (text.is_null()) return structure != nullptr ? to_json(*structure) : "";
     if (!text.is_string()) return wrong(text, key, "must have a string as its text");
-    const Json& encoding = holder["encoding"].is_null() ? holder["_encoding"] : holder["encoding"];
-    if (!equals_ignoring_case(encoding.text(), "base64")) return text.text();
-    if (auto bytes = from_base64(text.text())) return std::move(*bytes);
-    return wrong(text, key, "has a text that is not base64");
+    const std::string encoding = text_encoding_of(holder);
+    if (encoding != "base64" && encoding != "hex") {
+      // The text counts, unless it is as it was written and the structure beside it is not.
+      const bool is_stale = structure != nullptr &&
+                            holder["_check"].text() == har_text_check(text.text()) &&
+                            parse_json(text.text()).value_or(*structure) != *structure;
+      return is_stale ? to_json(*structure) : text.text();
+    }
+    // Polly.js keeps a compressed body as a list of the chunks that it came in.
+    const Json chunks = text.text().starts_with('[')
+                            ? parse_json(text.text()).value_or(Json::array({text}))
+                            : Json::array({text});
+    std::string bytes;
+    for (const Json& chunk : chunks.items()) {
+      const auto decoded =
+          encoding == "hex" ? bytes_of_hex(chunk.text()) : from_base64(chunk.text());
+      if (!decoded) return wrong(text, key, "has a text that is not " + encoding);
+      bytes += *decoded;
+    }
+    return bytes;
   }
 
   /// HAR asks for decoded bodies, but some tools store what came over the wire.
-  Result<> decode_body(NameValues& headers, std::string& body, const Json& place) {
-    if (Inflater::knows(header_value(headers, "content-encoding")) &&
-        (body.starts_with("\x1F\x8B") || !is_utf8(body))) {
-      Inflater inflater;
+  Result<> decode_body(NameValues& headers, std::string& body, const Json& holder) {
+    auto decompressor = Decompressor::of(header_value(headers, "content-encoding"));
+    if (decompressor && (!text_encoding_of(holder).empty() || !is_utf8(body))) {
       std::string plain;
-      const auto outcome = inflater.push(body, plain, kMaxCassetteBytes - inflated_);
-      if (outcome == Inflater::Outcome::kTooLarge) {
-        return wrong(place, "its body", "takes the cassette past 256 MiB once decompressed");
+      const auto outcome = decompressor->push_whole(body, plain, kMaxCassetteBytes - inflated_);
+      if (outcome == Decompressor::Outcome::kTooLarge) {
+        return wrong(holder, "its body", "takes the cassette past 256 MiB once decompressed");
+      }
+      if (outcome == Decompressor::Outcome::kNoLibrary && !is_utf8(body)) {
+        return wrong(holder, "its body", "needs libbrotli or libzstd, which is not installed");
       }
       inflated_ += plain.size();
-      if (outcome == Inflater::Outcome::kGood && inflater.ended()) body = std::move(plain);
+      // One printable byte can be a whole brotli stream.
+      if (outcome == Decompressor::Outcome::kGood && (!plain.empty() || body.size() > 1))
+        body = std::move(plain);
     }
     remove_header(headers, "content-encoding");
     return {};
@@ -110,6 +153,7 @@ class HarEntryReader {
             (request.body.empty() ? "" : "&") + url_encode(name) + "=" + url_encode(value);
       }
     }
+    request.is_http2 = json["httpVersion"].text() == "HTTP/2";
     return decode_body(request.headers, request.body, data);
   }
 
@@ -136,6 +180,7 @@ class HarEntryReader {
         contains(content["mimeType"].text(), "/")) {
       reply.headers.emplace_back("Content-Type", content["mimeType"].text());
     }
+    RETAKE_ASSIGN(reply.trailers, read_pairs(json["_trailers"], "response._trailers"));
     read_stream(content);
     return {};
   }
@@ -191,6 +236,21 @@ class HarEntryReader {
     return {};
   }
 
+  Result<> read_grpc_messages() {
+    for (const Json& message : json_["_grpcMessages"].items()) {
+      const auto* const type =
+          std::find(std::begin(kHarGrpcTypes), std::end(kHarGrpcTypes), message["type"].text());
+      auto bytes = from_base64(message["data"].text());
+      if (type == std::end(kHarGrpcTypes) || !bytes) {
+        return wrong(message, "_grpcMessages",
+                     "must have the type send, end, headers or receive, and data in base64");
+      }
+      entry_.grpc_messages.push_back(
+          {static_cast<GrpcTurn>(type - kHarGrpcTypes), std::move(*bytes)});
+    }
+    return {};
+  }
+
   const Json& json_;
   size_t& inflated_;
   HarEntry entry_;
@@ -198,22 +258,35 @@ class HarEntryReader {
 
 }  // namespace
 
-Result<std::vector<HarEntry>> read_har(std::string_view text, const std::string& path) {
+Result<Json> parse_har(std::string_view text, const std::string& path) {
   // Browsers nest a request's initiator once for each asynchronous call that led to it.
-  const Result<Json> document =
+  Result<Json> document =
       parse_json(text, {.max_depth = 256, .allow_comments = true, .keep_duplicate_keys = true});
   if (!document) return fail(Status::kBadInput, "{}:{}", path, document.error().message);
-  const Json& list = (*document)["log"]["entries"];
-  if (!list.is_array()) {
-    return fail(Status::kBadInput, "{}: not a HAR file: it has no list log.entries", path);
+  if ((*document)["log"]["entries"].is_array()) return document;
+  return fail(Status::kBadInput, "{}: not a HAR file: it has no list log.entries", path);
+}
+
+Result<Har> read_har(std::string_view text, const std::string& path) {
+  RETAKE_ASSIGN(const Json document, parse_har(text, path));
+  const Json& log = document["log"];
+  Har har;
+  if (log["creator"]["name"].text() == "retake") {
+    const std::int64_t version = parse_integer(log["creator"]["version"].text()).value_or(1);
+    if (version > kCassetteVersion) {
+      return fail(Status::kBadInput, "{}: a newer retake wrote it, as version {}; upgrade retake",
+                  path, version);
+    }
+    har.version = static_cast<int>(version);
   }
-  std::vector<HarEntry> entries;
+  for (const Json& stand_in : log["_standIns"].items()) har.stand_ins.push_back(stand_in.text());
   size_t inflated = 0;
-  for (size_t i = 0; i < list.items().size(); ++i) {
-    RETAKE_ASSIGN(auto entry, HarEntryReader(list.items()[i], i + 1, path, inflated).read());
-    if (entry) entries.push_back(std::move(*entry));
+  const std::vector<Json>& list = log["entries"].items();
+  for (size_t i = 0; i < list.size(); ++i) {
+    RETAKE_ASSIGN(auto entry, HarEntryReader(list[i], i + 1, path, inflated).read());
+    if (entry) har.entries.push_back(std::move(*entry));
   }
-  return entries;
+  return har;
 }
 
 }  // namespace retake::replay

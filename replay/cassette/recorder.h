@@ -1,37 +1,38 @@
 #pragma once
 
-#include <list>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "replay/cassette/forwarding.h"
+#include "replay/cassette/recording.h"
+#include "replay/grpc/call.h"
 
 namespace retake::replay {
 
 /// Forwards requests to their real servers, and makes a cassette of the exchanges.
 class Recorder {
  public:
-  Recorder(ServerContext& context, UpstreamSettings& upstream, Credentials& credentials,
-           const Scrubber& scrubber);
+  explicit Recorder(Recording recording) : recording_(std::move(recording)) {}
 
-  void forward(const Request& request, HttpConnection& client);
+  void forward(Responder& client);
+  void forward(GrpcCall& call);
+  /// Takes the next place in the cassette, for an exchange that the caller makes.
+  Forwarder& reserve(Request request);
   bool in_flight() const;
 
-  /// The exchanges, with their secrets removed.
-  std::vector<HarEntry> entries();
-  const std::vector<Problem>& problems() const { return recording_.problems; }
-  std::vector<std::string> notes() const;
+  /// The exchanges, with stand-ins for their secrets. `stand_ins_taken` are in the file already.
+  Har har(size_t stand_ins_taken);
+  Recording& recording() { return recording_; }
 
  private:
-  HarEntry scrubbed(const HarEntry& raw) const;
+  bool has_room();
 
   Recording recording_;
-  Credentials& credentials_;
-  std::list<Forwarding> forwardings_;
+  std::vector<std::unique_ptr<Forwarder>> forwarders_;
 };
 
-/// The cassette as a file. That is `old_text` where it differs only in the order of unlike
-/// requests, which concurrent clients send in any order.
-Result<std::string> cassette_text(const std::vector<HarEntry>& entries, std::string old_text);
+/// The cassette as a file. That is `old_text` where it differs only in the values of headers that
+/// vary, and in the order of unlike requests.
+std::string cassette_text(const Har& har, std::string old_text);
 
 }  // namespace retake::replay

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "replay/http/message.h"
+#include "replay/http/parser.h"
+#include "replay/http2/session.h"
 #include "replay/tcp_stream.h"
 
 namespace retake::replay {
@@ -31,33 +33,63 @@ struct UpstreamSettings {
   TlsContext tls;
 };
 
-/// A connection to the real server of one request.
-class Upstream {
+/// One request to a real server, on a connection of its own. A request that came over HTTP/2 goes
+/// on so where the server speaks it.
+class Upstream final : TcpStream::Reader {
  public:
-  Upstream(ServerContext& context, UpstreamSettings& settings, TcpStream::Reader& reader);
+  /// Hears nothing after `on_done`, `on_failure` or a call of `close`.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void on_head(const Head& head) = 0;
+    virtual void on_body(std::string_view bytes) = 0;
+    virtual void on_done(const NameValues& trailers) = 0;
+    virtual void on_failure(const Error& error) = 0;
+  };
 
-  /// Finds the server and starts to connect. Where that fails later, the reader just gets its end.
+  Upstream(ServerContext& context, UpstreamSettings& settings, Listener& listener);
+
+  /// Finds the server and starts to connect. After a 101, the body is the WebSocket's bytes.
   Result<> open(const Request& request);
-  /// Null until it has connected.
-  TcpStream* channel() { return channel_ ? &*channel_ : nullptr; }
-  std::string failure() const;
+  /// More of a gRPC call's body, or bytes for a WebSocket.
+  void send(std::string_view bytes);
+  void end_request();
   void close();
 
  private:
+  Result<> connect();
   bool try_next_address();
   void on_connected();
+  void start_request(bool as_http2);
+  void on_secured() override;
+  void on_input(std::string_view& input) override;
+  void on_end() override;
+  void read_http1(std::string_view& input);
+  void read_http2(std::string_view bytes);
+  void give_up_http2(const std::string& why);
+  void finish(const NameValues& trailers);
+  void give_up(std::string why);
 
   ServerContext& context_;
   UpstreamSettings& settings_;
-  TcpStream::Reader& reader_;
-  std::vector<std::string> addresses_;
+  Listener& listener_;
+  Request request_;
+  bool request_is_whole_ = true;
+  bool wants_http2_ = false;
+  std::vector<std::string> addresses_;  ///< The first is being tried.
   int port_ = 0;
-  std::string request_bytes_;
   std::unique_ptr<TlsSession> tls_;
   std::string failure_;
   Fd socket_;
   FdWatch connecting_;
-  std::optional<TcpStream> channel_;
+  std::list<TcpStream> channels_;  ///< The last is in use.
+  std::optional<HttpParser> parser_;
+  std::unique_ptr<Http2Session> session_;
+  Http2Session::StreamId stream_ = 0;
+  NameValues trailers_;
+  bool has_head_ = false;
+  bool is_websocket_ = false;
+  bool over_ = false;
 };
 
 }  // namespace retake::replay

@@ -1,5 +1,7 @@
 #include "replay/http/message.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "base/encoding.h"
@@ -49,6 +51,18 @@ std::string host_of(std::string_view authority) {
   auto [name, port] = split_authority(authority);
   if (contains(name, ":")) name = "[" + name + "]";
   return !port || *port == 80 || *port == 443 ? name : name + ":" + std::to_string(*port);
+}
+
+bool host_fits(const std::string& pattern, const std::string& host) {
+  if (!contains(pattern, "*") || host.empty()) return pattern == host;
+  return contains(pattern, ":") == contains(host, ":") &&
+         ::fnmatch(pattern.c_str(), host.c_str(), 0) == 0;
+}
+
+bool Request::is_grpc() const {
+  if (!is_http2 || method != "POST") return false;
+  const std::string type = media_type(headers);
+  return type == "application/grpc" || type.starts_with("application/grpc+");
 }
 
 NameValues parse_query(std::string_view query) {

@@ -40,6 +40,9 @@ struct Request {
   bool direct = false;  ///< It was sent to `{{http_url}}`, whatever host it names.
   NameValues headers;
   std::string body;  ///< Decompressed, in which case `headers` has no Content-Encoding.
+  bool is_http2 = false;
+
+  bool is_grpc() const;
 };
 
 struct HostPort {
@@ -52,6 +55,8 @@ std::optional<Url> parse_url(std::string_view text);
 HostPort split_authority(std::string_view authority);
 /// What routes and events call a host: the authority without port 80 or 443.
 std::string host_of(std::string_view authority);
+/// Whether `pattern`, in which each `*` stands for any text, is `host`. Both come from host_of.
+bool host_fits(const std::string& pattern, const std::string& host);
 /// Decoded, in the order given.
 NameValues parse_query(std::string_view query);
 

@@ -85,6 +85,7 @@ class HttpParser::BeastEngine final : public Engine, beast_http::basic_parser<kI
     std::string_view whole = input.substr(0, size);
     if (put_some(whole) || !this->is_header_done()) return Progress::kMalformed;
     input.remove_prefix(size);
+    has_head_ = true;
     // With any other coding the body's end is unknown, and the rest would pass for a new request.
     if (kIsRequest && !this->chunked() &&
         find_header(owner_.head.headers, "transfer-encoding") != nullptr) {
@@ -106,7 +107,7 @@ class HttpParser::BeastEngine final : public Engine, beast_http::basic_parser<kI
     owner_.head.is_http_1_0 = version == 10;
   }
   void on_field_impl(beast_http::field, Text name, Text value, Code&) override {
-    if (!this->is_header_done()) owner_.head.headers.emplace_back(owned(name), owned(value));
+    (has_head_ ? owner_.trailers : owner_.head.headers).emplace_back(owned(name), owned(value));
   }
   void on_header_impl(Code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, Code&) override {}
@@ -123,6 +124,7 @@ class HttpParser::BeastEngine final : public Engine, beast_http::basic_parser<kI
   HttpParser& owner_;
   size_t scanned_ = 0;
   bool waited_ = false;
+  bool has_head_ = false;
 };
 
 HttpParser::HttpParser(Kind kind) {

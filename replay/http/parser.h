@@ -30,6 +30,7 @@ class HttpParser {
   bool finish();
 
   Head head;
+  NameValues trailers;
   std::string body;  ///< What has come so far, without chunk marks. The caller may take it away.
 
  private:

@@ -26,6 +26,7 @@ struct Reply {
   std::int64_t delay_ms = 0;
   std::string hold;
   Fault fault = Fault::kNone;
+  NameValues trailers;
 };
 
 }  // namespace retake::replay

@@ -1,5 +1,7 @@
 #include "replay/http/routes.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/encoding.h"
@@ -12,17 +14,8 @@ namespace retake::replay {
 
 namespace {
 
-Reply::Fault fault_of(const HttpRoute& route) {
-  switch (route.fault) {
-    case HttpRoute::Fault::kReset: return Reply::Fault::kReset;
-    case HttpRoute::Fault::kCloseMidBody: return Reply::Fault::kCloseMidBody;
-    case HttpRoute::Fault::kStall: return Reply::Fault::kStall;
-    case HttpRoute::Fault::kNone: break;
-  }
-  return route.disconnect ? Reply::Fault::kDisconnect : Reply::Fault::kNone;
-}
-
-Reply reply_of(const HttpRoute& route, const TextMap& fill) {
+Reply reply_of(const HttpRoute& route, const TextMap& fill_given, const ServerState& state) {
+  const auto fill = [&](std::string_view text) { return state.fill(fill_given(text)); };
   Reply reply{.status = route.status,
               .delay_ms = route.delay_ms,
               .hold = route.hold,
@@ -30,17 +23,20 @@ Reply reply_of(const HttpRoute& route, const TextMap& fill) {
   for (const auto& [name, value] : route.response_headers) {
     reply.headers.emplace_back(name, fill(value));
   }
+  for (const auto& [name, value] : route.response_trailers) {
+    reply.trailers.emplace_back(name, fill(value));
+  }
   std::string_view type;
   if (route.stream) {
     reply.stream.emplace();
     for (const StreamPart& part : *route.stream) {
-      const std::string data = fill(part.data);
+      const std::string data = fill_payload(part.data, part.is_json, fill_given, state);
       reply.stream->push_back({part.is_event ? encode_event(part.name, part.id, data) : data,
                                part.delay_ms, part.hold});
       if (part.is_event) type = "text/event-stream";
     }
   } else if (route.json) {
-    reply.body = to_json(map_strings(*route.json, fill));
+    reply.body = to_json(state.fill_json(map_strings(*route.json, fill_given)));
     type = "application/json";
   } else {
     reply.body = route.body_is_binary ? route.body : fill(route.body);
@@ -54,7 +50,8 @@ Reply reply_of(const HttpRoute& route, const TextMap& fill) {
   return reply;
 }
 
-void fill_conditions(HttpRoute& route, const TextMap& fill) {
+void fill_conditions(HttpRoute& route, const TextMap& fill_given, const ServerState& state) {
+  const auto fill = [&](std::string_view text) { return state.fill(fill_given(text)); };
   route.host = host_of(route.host);
   route.path = fill(route.path);
   for (auto& [name, value] : route.query) value = fill(value);
@@ -64,12 +61,24 @@ void fill_conditions(HttpRoute& route, const TextMap& fill) {
   }
   for (auto& [name, value] : route.request_headers) value = fill(value);
   if (route.request_body) route.request_body = fill(*route.request_body);
-  if (route.request_json) route.request_json = map_strings(*route.request_json, fill);
+  if (route.request_json)
+    route.request_json = state.fill_json(map_strings(*route.request_json, fill_given));
 }
 
 std::string name_of_route(const HttpRoute& route) {
   return format("{} {}{}", route.method, route.host,
                 route.path_regex.empty() ? route.path : route.path_regex);
+}
+
+std::vector<std::string> groups_of(const std::optional<Regex>& regex, const std::string& path) {
+  if (!regex) return {};
+  const re2::RE2& engine = regex->engine();
+  std::vector<re2::StringPiece> found(static_cast<size_t>(engine.NumberOfCapturingGroups()) + 1);
+  engine.Match(path, 0, path.size(), re2::RE2::UNANCHORED, found.data(),
+               static_cast<int>(found.size()));
+  std::vector<std::string> groups;
+  for (size_t i = 1; i < found.size(); ++i) groups.emplace_back(found[i].begin(), found[i].end());
+  return groups;
 }
 
 bool has_header(const Request& request, const std::string& name, const std::string& value) {
@@ -78,8 +87,7 @@ bool has_header(const Request& request, const std::string& name, const std::stri
   });
 }
 
-/// Says how the query, the headers and the body of one request differ from what routes want. It
-/// names no header's value, since that may be a credential.
+/// Says how the query, the headers and the body of one request differ from what routes want.
 class DetailCheck {
  public:
   explicit DetailCheck(const Request& request) : request_(request) {}
@@ -87,10 +95,8 @@ class DetailCheck {
   std::vector<std::string> differences(const HttpRoute& route) {
     std::vector<std::string> found;
     if (!route.query.empty()) check_query(route, found);
-    for (const auto& [name, value] : route.request_headers) {
-      if (has_header(request_, name, value)) continue;
-      const bool missing = find_header(request_.headers, name) == nullptr;
-      found.push_back(format("header {} {}", name, missing ? "is missing" : "has another value"));
+    for (std::string& one : header_differences(route.request_headers, request_)) {
+      found.push_back(std::move(one));
     }
     if (route.request_body && *route.request_body != request_.body) {
       const std::string& body = request_.body;
@@ -131,18 +137,63 @@ class DetailCheck {
 
 }  // namespace
 
-bool fits_host(std::string_view host, const Request& request) {
-  return host.empty() ? request.direct : host == host_of(request.url.authority);
+Reply::Fault fault_of(const HttpRoute& route) {
+  switch (route.fault) {
+    case HttpRoute::Fault::kReset: return Reply::Fault::kReset;
+    case HttpRoute::Fault::kCloseMidBody: return Reply::Fault::kCloseMidBody;
+    case HttpRoute::Fault::kStall: return Reply::Fault::kStall;
+    case HttpRoute::Fault::kNone: break;
+  }
+  return route.disconnect ? Reply::Fault::kDisconnect : Reply::Fault::kNone;
 }
 
-Routes::Routes(const std::vector<HttpRoute>& routes, const TextMap& fill) {
+bool fits_host(const std::string& host, const Request& request) {
+  return host.empty() ? request.direct : host_fits(host, host_of(request.url.authority));
+}
+
+std::vector<std::string> header_differences(const NameValues& wanted, const Request& request) {
+  std::vector<std::string> found;
+  for (const auto& [name, value] : wanted) {
+    if (has_header(request, name, value)) continue;
+    const bool missing = find_header(request.headers, name) == nullptr;
+    found.push_back(format("header {} {}", name, missing ? "is missing" : "has another value"));
+  }
+  return found;
+}
+
+std::string fill_payload(const std::string& data, bool is_json, const TextMap& fill,
+                         const ServerState& state) {
+  std::string text = fill(data);
+  if (!contains(text, kKeptValueStart)) return text;
+  const Result<Json> json = is_json ? parse_json(text) : fail(Error());
+  return json ? to_json(state.fill_json(*json)) : state.fill(text);
+}
+
+Routes::Routes(const std::vector<HttpRoute>& routes, ServerState& state, TextMap fill)
+    : state_(state), fill_(std::move(fill)) {
   for (const HttpRoute& given : routes) {
-    Route& route = routes_.emplace_back(Route{given});
-    route.reply = std::make_shared<Reply>(reply_of(given, fill));
-    route.wanted.body = std::string();
-    fill_conditions(route.wanted, fill);
+    Route& route = routes_.emplace_back(Route{&given});
+    prepare(route);
     if (given.path_regex.empty()) continue;
     if (auto regex = Regex::compile(given.path_regex)) route.path_regex = std::move(*regex);
+  }
+}
+
+void Routes::prepare(Route& route) const {
+  const TextMap fill = [&](std::string_view text) {
+    route.uses_kept = route.uses_kept || contains(text, kKeptValueStart);
+    return fill_(text);
+  };
+  route.reply = std::make_shared<Reply>(reply_of(*route.given, fill, state_));
+  route.wanted = *route.given;
+  route.wanted.body = std::string();
+  fill_conditions(route.wanted, fill, state_);
+}
+
+void Routes::refresh() {
+  if (std::exchange(kept_version_, state_.version()) == state_.version()) return;
+  for (Route& route : routes_) {
+    if (route.uses_kept) prepare(route);
   }
 }
 
@@ -154,18 +205,21 @@ bool Routes::fits_path(const Route& route, const std::string& path) {
 
 Routes::Choice Routes::take(const Request& request) {
   Choice choice;
+  refresh();
   DetailCheck check(request);
   for (Route& route : routes_) {
-    if (!fits_path(route, request.url.path) ||
+    if (!fits_path(route, request.url.path) || !state_.is_in(route.wanted.state.required) ||
         !equals_ignoring_case(route.wanted.method, request.method) ||
         !fits_host(route.wanted.host, request) || !check.differences(route.wanted).empty()) {
       continue;
     }
     if (route.calls < route.wanted.max_calls) {
       ++route.calls;
+      state_.apply(route.given->state, request, groups_of(route.path_regex, request.url.path));
+      refresh();
       return {route.reply};
     }
-    choice.used_up = &route.wanted;
+    choice.used_up = route.given;
   }
   return choice;
 }
@@ -181,6 +235,9 @@ std::optional<Routes::Nearest> Routes::nearest(const Request& request) const {
   for (const Route& route : routes_) {
     const HttpRoute& wanted = route.wanted;
     std::vector<std::string> differences = check.differences(wanted);
+    if (!state_.is_in(wanted.state.required)) {
+      differences.push_back(state_.explain(wanted.state.required));
+    }
     size_t cost = differences.size();
     const auto add = [&](size_t more, std::string difference) {
       cost += more;

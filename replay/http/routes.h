@@ -25,7 +25,7 @@ class Routes {
   };
 
   /// Each `body_file` is already in its route's `body`.
-  Routes(const std::vector<HttpRoute>& routes, const TextMap& fill);
+  Routes(const std::vector<HttpRoute>& routes, ServerState& state, TextMap fill);
 
   Choice take(const Request& request);
   /// The route that comes closest to fitting, and how it differs.
@@ -34,17 +34,30 @@ class Routes {
 
  private:
   struct Route {
+    const HttpRoute* given = nullptr;
     HttpRoute wanted;  ///< With its values filled in.
+    bool uses_kept = false;
     std::optional<Regex> path_regex;
     std::shared_ptr<const Reply> reply;
     std::int64_t calls = 0;
   };
+  void prepare(Route& route) const;
+  void refresh();
   static bool fits_path(const Route& route, const std::string& path);
 
+  ServerState& state_;
+  TextMap fill_;
   std::vector<Route> routes_;
+  size_t kept_version_ = 0;
 };
 
 /// Whether a script's `host`, which may be empty, is for this request.
-bool fits_host(std::string_view host, const Request& request);
+bool fits_host(const std::string& host, const Request& request);
+/// Says which of `wanted` the request lacks. It names no value, since that may be a credential.
+std::vector<std::string> header_differences(const NameValues& wanted, const Request& request);
+/// The text of a message or a part, with all its `{{...}}` values filled in.
+std::string fill_payload(const std::string& data, bool is_json, const TextMap& fill,
+                         const ServerState& state);
+Reply::Fault fault_of(const HttpRoute& route);
 
 }  // namespace retake::replay

@@ -21,6 +21,7 @@ constexpr size_t kMaxLabelBytes = 63;
 constexpr size_t kMaxNameBytes = 253;
 constexpr int kQueriesAtOnce = 1024;
 constexpr std::string_view kTypeAndClassOfAddress = "\0\1\0\1"sv;
+constexpr std::string_view kTypeAndClassOfIpv6Address = "\0\x1C\0\1"sv;
 /// The question's name by reference, type A, class IN, one minute to live, and the address.
 constexpr std::string_view kLoopbackRecord = "\xC0\x0C\0\1\0\1\0\0\0\x3C\0\4\x7F\0\0\1"sv;
 
@@ -47,13 +48,14 @@ std::optional<Question> read_question(std::string_view bytes) {
 
 }  // namespace
 
-std::optional<DnsAnswer> answer_query(std::string_view query) {
+std::optional<DnsAnswer> answer_query(std::string_view query, bool resolves) {
   constexpr int kIsAnswer = 0x80;
   constexpr int kOpcode = 0x78;
   constexpr int kAuthoritative = 0x04;
   constexpr int kRecursionDesired = 0x01;
   constexpr int kRecursionAvailable = 0x80;
   constexpr int kFormatError = 1;
+  constexpr int kServerFailure = 2;
   if (query.size() < kDnsHeaderBytes || (query[2] & kIsAnswer) != 0) return std::nullopt;
   const bool is_one_plain_query = (query[2] & kOpcode) == 0 && query.substr(4, 2) == "\0\1"sv;
   const auto question =
@@ -67,7 +69,11 @@ std::optional<DnsAnswer> answer_query(std::string_view query) {
   answer.name = question->name;
   answer.packet[5] = 1;
   answer.packet += question->bytes;
-  if (question->bytes.ends_with(kTypeAndClassOfAddress)) {
+  answer.is_for_address = question->bytes.ends_with(kTypeAndClassOfAddress) ||
+                          question->bytes.ends_with(kTypeAndClassOfIpv6Address);
+  if (!resolves) {
+    answer.packet[3] = static_cast<char>(kRecursionAvailable | kServerFailure);
+  } else if (question->bytes.ends_with(kTypeAndClassOfAddress)) {
     answer.packet[7] = 1;
     answer.packet += kLoopbackRecord;
   }
@@ -96,8 +102,9 @@ Result<> add_loopback_addresses(const Fd& socket, std::set<std::string> names) {
   return {};
 }
 
-NameServer::NameServer(ServerContext& context, Fd socket)
+NameServer::NameServer(ServerContext& context, Fd socket, std::optional<std::string> own_name)
     : context_(context),
+      own_name_(std::move(own_name)),
       socket_(std::move(socket)),
       watch_(context.loop, socket_.get(), FdWatch::kReadable, [this](unsigned) { drain(); }) {}
 
@@ -110,8 +117,13 @@ void NameServer::drain() {
                                     reinterpret_cast<sockaddr*>(&client), &client_size);
     if (size < 0) return;
     ++context_.activity;
-    const auto answer = answer_query({query, static_cast<size_t>(size)});
-    context_.event_log.add_lookup(answer ? answer->name : "");
+    const auto answer = answer_query({query, static_cast<size_t>(size)}, !own_name_);
+    if (!own_name_) {
+      context_.event_log.add_lookup(answer ? answer->name : "");
+    } else if (answer && answer->is_for_address && answer->name != *own_name_ &&
+               answer->name != "localhost") {
+      context_.event_log.add_lookup(answer->name);
+    }
     if (!answer) continue;
     ::sendto(socket_.get(), answer->packet.data(), answer->packet.size(), MSG_DONTWAIT,
              reinterpret_cast<sockaddr*>(&client), client_size);

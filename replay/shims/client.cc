@@ -1,9 +1,7 @@
 #include "replay/shims/client.h"
 
-#include <netinet/in.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <climits>
@@ -13,7 +11,9 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "replay/listener.h"
 #include "replay/shims/wire.h"
+#include "replay/tools/bridge.h"
 
 namespace retake::replay {
 
@@ -21,7 +21,11 @@ namespace {
 
 constexpr int kCommandNotFound = 127;
 
-/// The link in a run's folder of shims that `path` is or leads through, or "".
+bool is_tool_command(const std::string& link) {
+  return path_exists(join_path(parent_path(link), kToolBridgeFile));
+}
+
+/// The link in a run's folder of shims or of tools that `path` is or leads through, or "".
 std::string find_shim_link(std::string path) {
   constexpr int kMaxLinks = 8;
   for (int links = 0; links < kMaxLinks; ++links) {
@@ -29,7 +33,7 @@ std::string find_shim_link(std::string path) {
     const ssize_t size = ::readlink(path.c_str(), target, sizeof target);
     if (size <= 0) break;
     const std::string folder = parent_path(path);
-    if (path_exists(join_path(folder, kShimPortFile))) return path;
+    if (path_exists(join_path(folder, kShimPortFile)) || is_tool_command(path)) return path;
     path = join_path(folder, {target, static_cast<size_t>(size)});
   }
   return "";
@@ -37,16 +41,7 @@ std::string find_shim_link(std::string path) {
 
 Result<Fd> connect_to_shim_server(const std::string& folder) {
   RETAKE_ASSIGN(const std::string port, read_file(join_path(folder, kShimPortFile), 16));
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_port = htons(static_cast<std::uint16_t>(parse_integer(port).value_or(0)));
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (!socket ||
-      ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    return fail_errno("reach", "the run");
-  }
-  return socket;
+  return connect_to_loopback(static_cast<int>(parse_integer(port).value_or(0)));
 }
 
 int end_by_signal(int number) {
@@ -100,7 +95,8 @@ std::optional<int> run_if_called_as_shim(int argc, char** argv) {
   const auto* const path = reinterpret_cast<const char*>(::getauxval(AT_EXECFN));
   const std::string link = path != nullptr ? find_shim_link(path) : "";
   if (link.empty()) return std::nullopt;
-  const Result<int> code = call_shim_server(link, argc, argv);
+  const Result<int> code =
+      is_tool_command(link) ? run_tool_bridge(link) : call_shim_server(link, argc, argv);
   if (code) return *code;
   static_cast<void>(write_all(
       STDERR_FILENO, format("retake: shim {}: {}\n", base_name(link), code.error().message), ""));

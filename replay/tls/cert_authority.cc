@@ -10,6 +10,8 @@
 #include <map>
 #include <vector>
 
+#include "replay/http2/session.h"
+
 namespace retake::replay {
 
 namespace {
@@ -67,17 +69,23 @@ bool is_plain_host_name(const std::string& name) {
   });
 }
 
-int choose_http_1_1(SSL*, const unsigned char** chosen, unsigned char* chosen_size,
-                    const unsigned char* offered, unsigned offered_size, void*) {
-  for (unsigned at = 0; at < offered_size; at += 1U + offered[at]) {
-    if (std::string_view(reinterpret_cast<const char*>(offered) + at + 1, offered[at]) ==
-        "http/1.1") {
-      *chosen = offered + at + 1;
-      *chosen_size = offered[at];
-      return SSL_TLSEXT_ERR_OK;
+int choose_protocol(SSL*, const unsigned char** chosen, unsigned char* chosen_size,
+                    const unsigned char* offered, unsigned offered_size, void* authority) {
+  const auto find = [&](std::string_view wanted) {
+    for (unsigned at = 0; at < offered_size; at += 1U + offered[at]) {
+      if (std::string_view(reinterpret_cast<const char*>(offered) + at + 1, offered[at]) ==
+          wanted) {
+        *chosen = offered + at + 1;
+        *chosen_size = offered[at];
+        return true;
+      }
     }
-  }
-  return SSL_TLSEXT_ERR_NOACK;
+    return false;
+  };
+  const bool prefers_http2 = static_cast<CertAuthority*>(authority)->prefers_http2;
+  const bool agreed = (!prefers_http2 && find("http/1.1")) ||
+                      (find("h2") && Http2Session::is_available()) || find("http/1.1");
+  return agreed ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
 }  // namespace
@@ -148,7 +156,7 @@ Result<std::unique_ptr<TlsSession>> CertAuthority::serve(std::string name) {
     if (keys_->server_key) context_.reset(SSL_CTX_new(TLS_server_method()));
     if (!context_) return fail_openssl("start TLS");
     SSL_CTX_set_cert_cb(context_.get(), Keys::show_certificate, keys_.get());
-    SSL_CTX_set_alpn_select_cb(context_.get(), choose_http_1_1, nullptr);
+    SSL_CTX_set_alpn_select_cb(context_.get(), choose_protocol, this);
     // A client that closes with an unread ticket sends a reset, which discards its last request.
     SSL_CTX_set_num_tickets(context_.get(), 0);
     SSL_CTX_set_session_cache_mode(context_.get(), SSL_SESS_CACHE_OFF);

@@ -19,6 +19,9 @@ class CertAuthority {
   /// `name`.
   Result<std::unique_ptr<TlsSession>> serve(std::string name);
 
+  /// What a client that offers both versions of HTTP gets.
+  bool prefers_http2 = true;
+
  private:
   struct Keys;
   CertAuthority();

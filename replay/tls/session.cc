@@ -48,7 +48,8 @@ Result<std::unique_ptr<TlsSession>> TlsSession::serve(SSL_CTX& context, std::str
   return session;
 }
 
-Result<std::unique_ptr<TlsSession>> TlsSession::connect(SSL_CTX& context, const std::string& name) {
+Result<std::unique_ptr<TlsSession>> TlsSession::connect(SSL_CTX& context, const std::string& name,
+                                                        bool offer_http2) {
   RETAKE_ASSIGN(auto session, create(context, name));
   SSL* const ssl = session->ssl_.get();
   const bool named = is_ip_address(name)
@@ -56,6 +57,8 @@ Result<std::unique_ptr<TlsSession>> TlsSession::connect(SSL_CTX& context, const 
                          : SSL_set1_host(ssl, name.c_str()) == 1 &&
                                SSL_set_tlsext_host_name(ssl, name.c_str()) == 1;
   if (name.empty() || !named) return fail_openssl("ask for the host by name");
+  static constexpr unsigned char kProtocols[] = "\x02h2\x08http/1.1";
+  if (offer_http2) SSL_set_alpn_protos(ssl, kProtocols, sizeof kProtocols - 1);
   SSL_connect(ssl);  // Writes the hello, and leaves the rest to `receive`.
   return session;
 }
@@ -120,6 +123,13 @@ void TlsSession::take_output(std::string& out) {
   has_spoken_ = has_spoken_ || size > 0;
   out.resize(out.size() + size);
   if (size > 0) BIO_read_ex(bio, out.data() + out.size() - size, size, &taken);
+}
+
+bool TlsSession::speaks_http2() const {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(ssl_.get(), &name, &size);
+  return std::string_view(reinterpret_cast<const char*>(name), size) == "h2";
 }
 
 std::string TlsSession::name() const {

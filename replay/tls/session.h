@@ -26,7 +26,8 @@ class TlsSession {
   /// it.
   static Result<std::unique_ptr<TlsSession>> serve(ssl_ctx_st& context, std::string name);
   /// The server's certificate must be valid for `name`.
-  static Result<std::unique_ptr<TlsSession>> connect(ssl_ctx_st& context, const std::string& name);
+  static Result<std::unique_ptr<TlsSession>> connect(ssl_ctx_st& context, const std::string& name,
+                                                     bool offer_http2 = false);
   /// For clients: trusts the host's authorities, or only those in `ca_file` where one is given.
   static Result<TlsContext> client_context(const std::string& ca_file);
 
@@ -40,6 +41,9 @@ class TlsSession {
 
   /// Whether it has had anything to say, which a server has once the client's hello is whole.
   bool has_spoken() const { return has_spoken_; }
+  bool is_established() const { return established_; }
+  /// The two ends agreed on HTTP/2.
+  bool speaks_http2() const;
   const std::string& failure() const { return failure_; }
   /// The host that the client asked for.
   std::string name() const;

@@ -1,6 +1,5 @@
 #include "replay/websocket/codec.h"
 
-#include <dlfcn.h>
 #include <openssl/sha.h>
 #include <wslay/wslay.h>
 
@@ -8,39 +7,26 @@
 #include <cstring>
 
 #include "base/encoding.h"
+#include "base/os/shared_library.h"
 
 namespace retake::replay {
 
 namespace {
 
-struct Wslay {
-  void* const library = ::dlopen("libwslay.so.1", RTLD_NOW | RTLD_LOCAL);
-  bool complete = library != nullptr;
-
-  void* find(const char* name) {
-    void* const symbol = library != nullptr ? ::dlsym(library, name) : nullptr;
-    complete = complete && symbol != nullptr;
-    return symbol;
-  }
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
-#define RETAKE_WSLAY(name)             \
-  decltype(&wslay_##name) const name = \
-      reinterpret_cast<decltype(&wslay_##name)>(find("wslay_" #name))
-  // NOLINTEND(bugprone-macro-parentheses)
-  RETAKE_WSLAY(event_context_server_init);
-  RETAKE_WSLAY(event_context_client_init);
-  RETAKE_WSLAY(event_context_free);
-  RETAKE_WSLAY(event_config_set_max_recv_msg_length);
-  RETAKE_WSLAY(event_recv);
-  RETAKE_WSLAY(event_send);
-  RETAKE_WSLAY(event_set_error);
-  RETAKE_WSLAY(event_get_read_enabled);
-  RETAKE_WSLAY(event_get_status_code_sent);
-  RETAKE_WSLAY(frame_context_init);
-  RETAKE_WSLAY(frame_context_free);
-  RETAKE_WSLAY(frame_send);
-#undef RETAKE_WSLAY
+struct Wslay : SharedLibrary {
+  Wslay() : SharedLibrary("libwslay.so.1") {}
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_context_server_init);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_context_client_init);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_context_free);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_config_set_max_recv_msg_length);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_recv);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_send);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_set_error);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_get_read_enabled);
+  RETAKE_LIBRARY_FUNCTION(wslay_, event_get_status_code_sent);
+  RETAKE_LIBRARY_FUNCTION(wslay_, frame_context_init);
+  RETAKE_LIBRARY_FUNCTION(wslay_, frame_context_free);
+  RETAKE_LIBRARY_FUNCTION(wslay_, frame_send);
 };
 
 const Wslay& wslay() {
@@ -108,7 +94,7 @@ FrameCodec::~FrameCodec() {
 }
 
 Result<std::unique_ptr<FrameCodec>> FrameCodec::create(Side side, size_t max_message_bytes) {
-  if (!wslay().complete) {
+  if (!wslay().complete()) {
     return fail(
         Status::kInconclusive,
         "cannot serve a WebSocket: libwslay.so.1 is missing; install the package libwslay1");

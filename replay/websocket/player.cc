@@ -59,17 +59,20 @@ void DialogueLog::fault(int code) {
   }
 }
 
-Result<> WebSocketPlayer::start(ServerContext& context, const Request& handshake,
-                                HttpConnection& connection, DialogueScript script) {
+Result<> WebSocketPlayer::start(ServerContext& context, Responder& responder,
+                                DialogueScript script) {
+  const Request& handshake = responder.request();
   RETAKE_ASSIGN(auto codec,
                 FrameCodec::create(FrameCodec::Side::kServer, context.max_body_bytes()));
-  connection.switch_to_websocket(script.headers.value_or(agree_to_first_protocol(handshake)));
-  auto* const dialogue = new WebSocketPlayer(context, handshake, connection.channel(),
-                                             std::move(codec), std::move(script));
-  connection.keep(std::unique_ptr<TcpStream::Reader>(dialogue));
-  connection.channel().set_reader(*dialogue);
+  TcpStream& channel =
+      *responder.switch_to_websocket(script.headers.value_or(agree_to_first_protocol(handshake)));
+  auto* const dialogue =
+      new WebSocketPlayer(context, handshake, channel, std::move(codec), std::move(script));
+  responder.keep(std::unique_ptr<TcpStream::Reader>(dialogue));
+  channel.set_reader(*dialogue);
   dialogue->playback_.play();
-  connection.channel().offer_input();
+  channel.offer_input();
+  if (responder.client_has_left()) dialogue->end_script();
   return {};
 }
 
@@ -82,7 +85,9 @@ WebSocketPlayer::WebSocketPlayer(ServerContext& context, const Request& handshak
       script_(std::move(script)),
       description_(host_of(handshake.url.authority) + handshake.url.path),
       log_(context, handshake),
-      playback_(context.holds) {
+      playback_(context.holds),
+      state_watcher_(std::make_shared<std::function<void()>>([this] { playback_.play(); })) {
+  context.state.watch(state_watcher_);
   for (const DialogueScript::Turn& turn : script_.turns) {
     playback_.add({turn.hold, turn.delay_ms, [this, &turn] { return take_turn(turn); }});
   }
@@ -93,9 +98,13 @@ WebSocketPlayer::WebSocketPlayer(ServerContext& context, const Request& handshak
 }
 
 bool WebSocketPlayer::take_turn(const DialogueScript::Turn& turn) {
+  if (!context_.state.is_in(turn.state.required)) return false;
   if (!turn.accepts) {
-    log_.sent(turn.frame);
-    send(turn.frame);
+    WebSocketFrame frame = turn.frame;
+    if (turn.make_data) frame.data = turn.make_data();
+    log_.sent(frame);
+    send(frame);
+    context_.state.apply(turn.state, {});
     return true;
   }
   if (inbox_.empty()) return false;
@@ -104,7 +113,10 @@ bool WebSocketPlayer::take_turn(const DialogueScript::Turn& turn) {
   inbox_bytes_ -= sizeof message + message.data.size();
   const bool accepted = turn.accepts(message);
   log_.received(message, accepted ? "matched" : "unmatched");
-  if (accepted) return true;
+  if (accepted) {
+    context_.state.apply(turn.state, {.body = message.data});
+    return true;
+  }
 
   context_.event_log.add_unscripted(
       {.summary = format("the WebSocket {} got a message that was not expected", description_),

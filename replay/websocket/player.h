@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "replay/http/connection.h"
+#include "replay/http/responder.h"
 #include "replay/websocket/codec.h"
 
 namespace retake::replay {
@@ -18,6 +18,8 @@ struct DialogueScript {
     std::function<bool(const WebSocketFrame&)> accepts;  ///< Set where it is the client's turn.
     std::int64_t delay_ms = 0;
     std::string hold;
+    StateRule state;  ///< The turn waits for its state, and keeps values from the client's message.
+    std::function<std::string()> make_data;  ///< Set where `data` depends on kept values.
   };
   std::vector<Turn> turns;
   std::optional<NameValues> headers;  ///< For the handshake. Without, the first protocol is agreed.
@@ -49,8 +51,7 @@ class DialogueLog {
 class WebSocketPlayer final : public TcpStream::Reader {
  public:
   /// Accepts the handshake, and stays with the connection.
-  static Result<> start(ServerContext& context, const Request& handshake,
-                        HttpConnection& connection, DialogueScript script);
+  static Result<> start(ServerContext& context, Responder& responder, DialogueScript script);
 
  private:
   WebSocketPlayer(ServerContext& context, const Request& handshake, TcpStream& channel,
@@ -71,6 +72,7 @@ class WebSocketPlayer final : public TcpStream::Reader {
   std::string description_;
   DialogueLog log_;
   Playback playback_;
+  std::shared_ptr<std::function<void()>> state_watcher_;
   std::deque<WebSocketFrame> inbox_;
   size_t inbox_bytes_ = 0;
   bool script_over_ = false;

@@ -6,16 +6,25 @@
 
 namespace retake::replay {
 
-WebSocketScripts::WebSocketScripts(const ReplayScript& replay, TextMap fill)
-    : replay_(replay), fill_(std::move(fill)), played_(replay.websocket_connections.size()) {}
+WebSocketScripts::WebSocketScripts(const ReplayScript& replay, ServerState& state, TextMap fill)
+    : replay_(replay),
+      state_(state),
+      fill_(std::move(fill)),
+      played_(replay.websocket_connections.size()) {}
 
 DialogueScript WebSocketScripts::prepare(const WebSocketScript& given) const {
   DialogueScript script{.place = given.place};
   for (const WebSocketMessage& message : given.messages) {
-    DialogueScript::Turn turn{
-        .frame = {.data = message.data}, .delay_ms = message.delay_ms, .hold = message.hold};
+    DialogueScript::Turn turn{.frame = {.data = message.data},
+                              .delay_ms = message.delay_ms,
+                              .hold = message.hold,
+                              .state = message.state};
     switch (message.kind) {
-      case WebSocketMessage::Kind::kText: turn.frame.data = fill_(message.data); break;
+      case WebSocketMessage::Kind::kText:
+        turn.make_data = [this, &message] {
+          return fill_payload(message.data, message.is_json, fill_, state_);
+        };
+        break;
       case WebSocketMessage::Kind::kBinary: turn.frame.kind = WebSocketFrame::Kind::kBinary; break;
       case WebSocketMessage::Kind::kPing: turn.frame.kind = WebSocketFrame::Kind::kPing; break;
       case WebSocketMessage::Kind::kExpect:
@@ -40,8 +49,10 @@ WebSocketScripts::Choice WebSocketScripts::take(const Request& handshake) {
     const WebSocketScript& script = replay_.websocket_connections[i];
     if (!script.host.empty() && !fits_host(host_of(script.host), handshake)) continue;
     if (!script.path.empty() && script.path != handshake.url.path) continue;
+    if (!state_.is_in(script.state.required)) continue;
     if (!played_[i]) {
       played_[i] = true;
+      state_.apply(script.state, handshake);
       return {prepare(script)};
     }
     choice.used_up = true;

@@ -16,7 +16,7 @@ class WebSocketScripts {
     bool used_up = false;  ///< Some fit, but each has had its connection.
   };
 
-  WebSocketScripts(const ReplayScript& replay, TextMap fill);
+  WebSocketScripts(const ReplayScript& replay, ServerState& state, TextMap fill);
 
   Choice take(const Request& handshake);
   std::vector<std::string> notes() const;
@@ -25,6 +25,7 @@ class WebSocketScripts {
   DialogueScript prepare(const WebSocketScript& given) const;
 
   const ReplayScript& replay_;
+  ServerState& state_;
   TextMap fill_;
   std::vector<bool> played_;
 };

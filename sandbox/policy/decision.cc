@@ -87,8 +87,9 @@ Result<> check_places(const Policy& policy, const PolicyRequest& request) {
 
 Result<> check_network(const PolicyList& policies, const Scenario& scenario,
                        const PolicyRequest& request) {
-  for (const ScriptedTool& tool : scenario.replay.tools)
-    RETAKE_TRY(check_tool(policies, tool.name));
+  for (const ScriptedTool& tool : scenario.replay.tools) {
+    if (!tool.is_server()) RETAKE_TRY(check_tool(policies, tool.name));
+  }
   if (!scenario.host_network && !request.records_network) return {};
   const char* what = scenario.host_network ? "`network_access: host`" : "--record-network";
   bool allowed = request.host_network_flag;

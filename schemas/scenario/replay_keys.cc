@@ -5,13 +5,58 @@
 #include "base/encoding.h"
 #include "base/os/signals.h"
 #include "schemas/scenario/internal.h"
+#include "schemas/scenario/replay_table.h"
+#include "schemas/scenario/variables.h"
 
 namespace retake {
+
+std::string shape::replay_keys::host_pattern_rule(std::string_view text) {
+  return host_rule(replace_all(text, "*", "x"));
+}
+
+std::string shape::replay_keys::grpc_method_rule(std::string_view text) {
+  const auto parts = split(text.substr(text.starts_with('/') ? 1 : 0), '/');
+  const bool is_method = parts.size() == 2 && !parts[0].empty() && !parts[1].empty();
+  return is_method ? "" : "expected a method such as shop.v1.Orders/Get";
+}
+
+std::string shape::replay_keys::kept_source_rule(std::string_view text) {
+  for (const std::string_view start : {"json.", "json[", "query.", "form.", "header."}) {
+    if (text.starts_with(start) && text.size() > start.size()) return "";
+  }
+  const bool is_group = text.starts_with("path.") && parse_integer(text.substr(5)).value_or(0) > 0;
+  if (is_group || text == "body" || text == "json" || text == "path") return "";
+  return "expected body, json, json.PATH, query.NAME, form.NAME, header.NAME, path or path.GROUP";
+}
+
 namespace {
 
 std::int64_t max_calls_of(const Json& keys) {
   const Json& calls = keys["max_calls"];
-  return calls.is_string() ? kUnlimitedCalls : calls.integer().value_or(1);
+  // A route for a state answers for as long as that state lasts.
+  const std::int64_t usual = keys.find("state") != nullptr ? kUnlimitedCalls : 1;
+  return calls.is_string() ? kUnlimitedCalls : calls.integer().value_or(usual);
+}
+
+bool is_structure(const Json& value) { return value.is_array() || value.is_object(); }
+
+std::vector<std::string> lower_case_texts_of(const Json& list) {
+  std::vector<std::string> texts = texts_of(list);
+  for (std::string& text : texts) text = to_lower(text);
+  return texts;
+}
+
+MatchRules match_rules_of(const Json& keys) {
+  const auto only = [&](std::string_view key) {
+    return keys[key].is_array() ? std::optional(texts_of(keys[key])) : std::nullopt;
+  };
+  return {lower_case_texts_of(keys["headers"]),
+          lower_case_texts_of(keys["ignore_headers"]),
+          only("query"),
+          texts_of(keys["ignore_query"]),
+          only("json"),
+          texts_of(keys["ignore_json"]),
+          lower_case_texts_of(keys["hosts"])};
 }
 
 /// A scalar as it was written, and anything else as JSON.
@@ -59,6 +104,11 @@ class WorldReader {
     script.websocket_connections = all(replay["websocket_connections"],
                                        "replay.websocket_connections", &WorldReader::connection);
     script.cassette = checker_.path_from(replay["cassette"]);
+    script.match = match_rules_of(replay["match"]);
+    script.grpc = all(replay["grpc"], "replay.grpc", &WorldReader::grpc_route);
+    script.descriptor_set = checker_.path_from(replay["descriptor_set"]);
+    take(replay["http2"], script.http2);
+    check_state_names(replay);
     script.tools = all(replay["tools"], "replay.tools", &WorldReader::tool);
     scenario_.command_shims = all(document["command_shims"], "command_shims", &WorldReader::shim);
     scenario_.services = all(document["services"], "services", &WorldReader::service);
@@ -86,6 +136,34 @@ class WorldReader {
         checker_.report(name, item_key + ".name", "duplicate name: an earlier entry has it too");
       }
     });
+  }
+
+  StateRule state_rule(const Json& keys, const std::string& key) {
+    StateRule rule{texts_of(keys["state"]), keys["next_state"].text(),
+                   name_values_of(keys["keep"])};
+    for (const Json& state : keys["state"].items())
+      required_states_.emplace_back(&state, key + ".state");
+    entered_states_.insert(rule.next);
+    for (const auto& [name, source] : rule.keep) kept_names_.insert(name);
+    return rule;
+  }
+
+  /// A misspelt name would only make a route never fit, or a reply lack a value.
+  void check_state_names(const Json& replay) {
+    for (const auto& [state, key] : required_states_) {
+      const std::string& name = state->text();
+      if (entered_states_.contains(name) || name.substr(machine_of(name).size()) == kFirstState)
+        continue;
+      checker_.report(*state, key,
+                      format("no next_state leads to it, and the first state is {}{}",
+                             machine_of(name), kFirstState));
+    }
+    for (const std::string& name : names_in(to_json(replay), "kept.")) {
+      if (kept_names_.contains(name)) continue;
+      checker_.report(replay, "replay",
+                      format("{}{}}}}} is used, and no \"keep\" has that name", kKeptValueStart,
+                             printable(name)));
+    }
   }
 
   void check_at_most_one(const Json& keys, const std::string& key,
@@ -129,13 +207,15 @@ class WorldReader {
             .name = keys["name"].text(),
             .id = keys["id"].text(),
             .delay_ms = delay(keys, key),
-            .hold = keys["hold"].text()};
+            .hold = keys["hold"].text(),
+            .is_json = is_structure(keys[is_event ? "event" : "data"])};
   }
 
   void read_response(const Json& keys, const std::string& key, HttpRoute& route) {
     check_at_most_one(keys, key, {"body", "json", "body_file", "body_base64", "stream"});
     take(keys["status"], route.status);
     route.response_headers = name_values_of(keys["response_headers"]);
+    route.response_trailers = name_values_of(keys["response_trailers"]);
     route.body_is_binary = keys.find("body_base64") != nullptr;
     route.body = route.body_is_binary ? from_base64(keys["body_base64"].text()).value_or("")
                                       : keys["body"].text();
@@ -158,6 +238,7 @@ class WorldReader {
                     .query = name_values_of(keys["query"]),
                     .request_headers = name_values_of(keys["request_headers"]),
                     .max_calls = max_calls_of(keys),
+                    .state = state_rule(keys, key),
                     .place = checker_.place_of(keys)};
     take(keys["method"], route.method);
     for (char& c : route.method) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
@@ -168,11 +249,40 @@ class WorldReader {
     return route;
   }
 
+  GrpcRoute::Message grpc_message(const Json& keys, const std::string& key) {
+    const bool expects = keys.find("expect") != nullptr;
+    const bool ends = keys.find("end") != nullptr;
+    return {expects ? GrpcTurn::kClientMessage
+            : ends  ? GrpcTurn::kClientEnd
+                    : GrpcTurn::kServerMessage,
+            keys[expects ? "expect" : "json"], from_base64(keys["base64"].text()).value_or(""),
+            delay(keys, key), keys["hold"].text()};
+  }
+
+  GrpcRoute grpc_route(const Json& keys, const std::string& key) {
+    GrpcRoute made{.http = route(keys, key),
+                   .messages = all(keys["messages"], key + ".messages", &WorldReader::grpc_message),
+                   .status_message = keys["status_message"].text()};
+    const std::string& method = keys["method"].text();
+    made.http.path = method.starts_with('/') ? method : "/" + method;
+    if (made.http.json) made.messages.push_back({.json = *made.http.json});
+    const auto names = split(shape::replay_keys::kGrpcStatusNames, ' ');
+    const auto named = std::find(names.begin(), names.end(), to_lower(keys["status"].text()));
+    made.status = static_cast<int>(named != names.end() ? named - names.begin()
+                                                        : keys["status"].integer().value_or(0));
+    return made;
+  }
+
   WebSocketMessage message(const Json& keys, const std::string& key) {
     using Kind = WebSocketMessage::Kind;
     WebSocketMessage message{.data = keys.is_string() ? keys.text() : payload_of(keys["data"]),
                              .delay_ms = delay(keys, key),
-                             .hold = keys["hold"].text()};
+                             .hold = keys["hold"].text(),
+                             .is_json = is_structure(keys["data"]),
+                             .state = state_rule(keys, key)};
+    if (!message.state.keep.empty() && keys.find("expect") == nullptr) {
+      checker_.report(keys["keep"], key + ".keep", "only an \"expect\" has a message to keep from");
+    }
     if (const Json* bytes = keys.find("base64")) {
       message.kind = Kind::kBinary;
       message.data = from_base64(bytes->text()).value_or("");
@@ -193,6 +303,7 @@ class WorldReader {
         .path = keys["path"].text(),
         .messages = all(keys["messages"], key + ".messages", &WorldReader::message),
         .close_reason = keys["close_reason"].text(),
+        .state = state_rule(keys, key),
         .place = checker_.place_of(keys)};
     take(keys["disconnect_after"], script.disconnect_after);
     take(keys["close_code"], script.close_code);
@@ -206,11 +317,39 @@ class WorldReader {
     return script;
   }
 
-  ScriptedTool tool(const Json& keys, const std::string& /*key*/) {
+  void check_tool_server(const Json& keys, const std::string& key, const ScriptedTool& tool) {
+    const auto refuse_unless = [&](bool allowed, const char* name, std::string_view why) {
+      if (!allowed && keys.find(name) != nullptr)
+        checker_.report(keys[name], format("{}.{}", key, name), why);
+    };
+    refuse_unless(!tool.url.empty(), "headers", "only a server with a \"url\" has this key");
+    refuse_unless(!tool.command.empty(), "environment",
+                  "only a server with a \"command\" has this key");
+    refuse_unless(tool.is_server(), "inherit_environment", "only a real server has this key");
+    if (!tool.is_server()) return;
+    for (const char* name : {"description", "input_schema"}) {
+      refuse_unless(false, name, "a real server describes its own tools");
+    }
+    const auto is_plain = [](unsigned char c) {
+      return std::isalnum(c) != 0 || c == '-' || c == '_';
+    };
+    refuse_unless(std::all_of(tool.name.begin(), tool.name.end(), is_plain), "name",
+                  "a server's name has only letters, digits, dashes and underscores");
+    refuse_unless(!scenario_.replay.cassette.empty(), tool.url.empty() ? "command" : "url",
+                  "a real server needs replay.cassette, to hold its calls");
+  }
+
+  ScriptedTool tool(const Json& keys, const std::string& key) {
     ScriptedTool tool{.name = keys["name"].text(),
                       .description = keys["description"].text(),
                       .input_schema = json_member(keys, "input_schema").value_or(Json::object()),
-                      .place = checker_.place_of(keys)};
+                      .place = checker_.place_of(keys),
+                      .command = read_command(checker_, keys["command"], scenario_),
+                      .url = keys["url"].text(),
+                      .headers = name_values_of(keys["headers"]),
+                      .environment = name_values_of(keys["environment"]),
+                      .inherit_environment = texts_of(keys["inherit_environment"])};
+    check_tool_server(keys, key, tool);
     for (const Json& call : keys["calls"].items()) {
       tool.calls.push_back({json_member(call, "arguments"),
                             json_member(call, "result").value_or(""), call["is_error"].is_true(),
@@ -272,6 +411,9 @@ class WorldReader {
 
   Checker& checker_;
   Scenario& scenario_;
+  std::vector<std::pair<const Json*, std::string>> required_states_;  ///< Each with its key.
+  std::set<std::string> entered_states_;
+  std::set<std::string> kept_names_;
 };
 
 }  // namespace

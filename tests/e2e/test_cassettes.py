@@ -126,7 +126,7 @@ def test_a_recording_is_readable_repeats_and_replays(project, api, mode):
     record(project, *api.flags, "--sandbox", mode)
     assert project.read("api.har") == first
     api.seen.clear()
-    expected = ["readable text", "HTTP/1.1 200 OK", "call 3", "call 4", "data: 1", "", "data: 2"]
+    expected = ["readable text", "HTTP/2 200 ", "call 3", "call 4", "data: 1", "", "data: 2"]
     assert replayed(project) == expected
     assert api.seen == []
 
@@ -275,7 +275,7 @@ def test_the_har_of_another_tool_replays(project, tool):
         "was brotli 200",
         "cached text 200",
         "cached text 200",
-        " 409",
+        "cached text 200",
         " 89 50 4e 47 0d 0a 1a 0a 00 01 fe ff",
         " 404",
         '{"ok":true} 201',

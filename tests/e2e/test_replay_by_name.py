@@ -161,7 +161,7 @@ def test_a_host_may_be_an_address(any_user_project):
     routes = [{"host": "192.0.2.7", "path": "/", "body": "by address"}]
     scenario = shell("curl -sSi https://192.0.2.7/", replay={"http": routes})
     lines = printed(in_both_modes(any_user_project, scenario))
-    assert (lines[0].strip(), lines[-1]) == ("HTTP/1.1 200 OK", "by address")
+    assert (lines[0].strip(), lines[-1]) == ("HTTP/2 200", "by address")
 
 
 def test_a_secret_in_a_host_name_is_not_stored(project):

@@ -1,6 +1,9 @@
 // What a client sends to the replay server. The first byte is the size of the pieces.
+#include "replay/http/connection.h"
+
 #include <sys/socket.h>
 
+#include "base/text.h"
 #include "replay/dispatcher.h"
 #include "replay/events.h"
 #include "tests/fuzz/fuzzing.h"
@@ -40,7 +43,8 @@ ReplayScript fixed_script() {
                                               {Kind::kBinary, "pong", 0, "go"}},
                                  .close_code = 1000}},
       .tools = {{.name = "read", .calls = {{.arguments = wanted, .result = "text"}}},
-                {.name = "forbidden"}}};
+                {.name = "forbidden"}},
+      .grpc = {{.http = {.path = "/a/b"}, .messages = {{.bytes = "x"}}}}};
 }
 
 Result<> permit_tool(std::string_view name) {
@@ -52,7 +56,8 @@ std::vector<ProtocolEvent> events_of(replay::EventLog& event_log,
                                      const replay::TextMap& unchanged) {
   const Normalization settings;
   const replay::Credentials credentials;
-  const replay::Scrubber scrubber(settings, credentials, unchanged, unchanged);
+  const MatchRules rules;
+  const replay::Scrubber scrubber(settings, rules, credentials, unchanged, unchanged);
   replay::record_unused_lookups(event_log, {});
   std::vector<ProtocolEvent> events;
   for (auto& entry : replay::normalized_events(event_log, scrubber, false)) {
@@ -70,11 +75,11 @@ std::vector<ProtocolEvent> converse(std::string_view input, size_t piece) {
   limits.protocol_body_bytes = 500;
   StillClock clock;
   replay::ServerContext context(*loop, clock, limits);
-  replay::Dispatcher dispatcher(context, script, unchanged);
+  const replay::ProtoSchema schema;
+  replay::Dispatcher dispatcher(context, script, schema, unchanged);
   dispatcher.tools.emplace(context, script.tools, "token", permit_tool, unchanged);
-  const replay::HttpPort port{80, true, 80, nullptr, [&](const auto& request, auto& connection) {
-                                dispatcher.serve(request, connection);
-                              }};
+  const replay::HttpPort port{80, true, 80, nullptr,
+                              [&](auto& responder) { dispatcher.serve(responder); }};
 
   int ends[2];
   require(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0, "a socket can be made");
@@ -106,6 +111,8 @@ void try_input(std::string_view input) {
   input = input.substr(0, 16'384);  // The socket takes this much in one piece.
   const std::vector<ProtocolEvent> events = converse(input, piece);
   require(events.size() <= kMostEvents, "the events stay within their limit");
+  // In HTTP/2 a reply that has gone out changes what the client's next frames mean.
+  if (contains(input, "PRI * HTTP/2.0")) return;
   require(events == converse(input, input.size()),
           "how a client's bytes are split changes no event");
 }

@@ -28,7 +28,11 @@ SOURCES = {
     "capture": ["schemas/capture/table.cc", "schemas/capture/parts.h"],
     "tape": ["cli/import/tape.cc"],
     "har": ["replay/cassette/har_reader.cc"],
-    "connection": ["replay/http/connection*.cc", "replay/tools.cc", "tests/fuzz/connection.cc"],
+    "connection": [
+        "replay/http/connection*.cc",
+        "replay/tools/server.cc",
+        "tests/fuzz/connection.cc",
+    ],
     "normalize": ["normalize/finders/*.cc", "tests/fuzz/normalize.cc"],
     "mcp": ["cli/mcp/protocol.cc", "cli/mcp/tools.cc", "schemas/scenario/table.cc"],
 }
@@ -52,6 +56,21 @@ def call(method: str, **params: object) -> bytes:
 def request(line: str, *headers: str, body: bytes = b"") -> bytes:
     length = [f"Content-Length: {len(body)}"] if body else []
     return "\r\n".join([f"{line} HTTP/1.1", *headers, *length, "", ""]).encode() + body
+
+
+def http2_conversations() -> list[bytes]:
+    """A GET and a gRPC call, each on a connection of its own."""
+
+    def frame(kind: int, flags: int, stream: int, data: bytes) -> bytes:
+        return len(data).to_bytes(3, "big") + bytes([kind, flags, 0, 0, 0, stream]) + data
+
+    start = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0, b"")
+    host = b"\x86\x01\x0c127.0.0.1:80"
+    post = b"\x83" + host + b"\x04\x04/a/b\x0f\x10\x10application/grpc"
+    return [
+        start + frame(1, 5, 1, b"\x82" + host + b"\x04\x07/stream") + frame(3, 0, 1, bytes(4)),
+        start + frame(1, 4, 1, post) + frame(0, 1, 1, b"\0\0\0\0\x02\x08\x01"),
+    ]
 
 
 def conversations() -> list[bytes]:
@@ -126,7 +145,11 @@ def made_up_inputs(target: str) -> list[bytes]:
             b"\x08\x01\x81abcdx\x89\x80abcd\x80\x81abcdy\x88\x82\0\0\0\0\x03\xe8",
             b"\x09\x81\x02hi\x82\x7e\x00\x80" + bytes(128),
         ],
-        "connection": [b"\x06" + each for each in conversations()],
+        "connection": [b"\x06" + each for each in conversations() + http2_conversations()],
+        "grpc": [
+            b"\x03\0\0\0\0\x02\x08\x01",
+            b"\x09\x0a\x15\x22\x0c\x0a\x01a\x12\x07\x0a\x01b\x18\x01\x28\x09\x32\x05\x12\x03\x0a\x01m",
+        ],
         "normalize": [b"\x09" + each for each in outputs()],
         "file_formats": listed_files(),
         "tape": [b'Set Theme {"a": 1}\nType@1ms "ls" Ctrl+Alt+a 2 # b\nWait+Line /\\/$/ Sleep 1s'],

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "replay/cassette/har.h"
 #include "replay/cassette/upstream.h"
-#include "replay/http/inflater.h"
+#include "replay/http/decompressor.h"
 #include "replay/http/parser.h"
 #include "replay/http/stream.h"
 #include "replay/json_subset.h"
@@ -81,7 +81,7 @@ TEST(HttpParser, BoundsTheHead) {
   EXPECT_EQ(parse_requests(random_pieces(with_header(70'000), 1, 5000)), "too large");
 }
 
-TEST(Inflater, TakesPiecesAndStopsAtItsLimit) {
+TEST(Decompressor, TakesPiecesAndStopsAtItsLimit) {
   const std::string plain(100'000, 'a');
   std::string packed(1000, 0);
   uLongf size = packed.size();
@@ -90,17 +90,18 @@ TEST(Inflater, TakesPiecesAndStopsAtItsLimit) {
             Z_OK);
   packed.resize(size);
   for (const std::string& bytes : {packed, packed.substr(2, size - 6)}) {
-    Inflater inflater;
+    auto decompressor = Decompressor::of("deflate");
     std::string out;
     for (const std::string& piece : random_pieces(bytes, 1)) {
-      ASSERT_EQ(inflater.push(piece, out, plain.size()), Inflater::Outcome::kGood);
+      ASSERT_EQ(decompressor->push(piece, out, plain.size()), Decompressor::Outcome::kGood);
     }
-    EXPECT_TRUE(inflater.ended());
     EXPECT_EQ(out, plain);
   }
   std::string out;
-  EXPECT_EQ(Inflater().push(packed, out, 1000), Inflater::Outcome::kTooLarge);
+  EXPECT_EQ(Decompressor::of("gzip")->push(packed, out, 1000), Decompressor::Outcome::kTooLarge);
   EXPECT_LT(out.size(), 20'000U);
+  EXPECT_EQ(Decompressor::of("gzip")->push_whole(packed.substr(0, 9), out, 1'000'000),
+            Decompressor::Outcome::kCorrupt);
 }
 
 std::unique_ptr<FrameCodec> codec_for(FrameCodec::Side side) {
@@ -249,11 +250,11 @@ TEST(Har, WhatIsWrittenReadsBackTheSame) {
        {.status = 101},
        {{true, {WebSocketFrame::Kind::kBinary, "\xFE"}},
         {false, {WebSocketFrame::Kind::kClose, "why", 4000}}}}};
-  const auto read = read_har(write_har(entries), "a.har");
+  const auto read = read_har(write_har({entries}), "a.har");
   ASSERT_TRUE(read) << read.error().message;
-  EXPECT_EQ(write_har(*read), write_har(entries));
-  EXPECT_EQ(read->front().reply.stream->size(), 3U);
-  EXPECT_EQ(read->at(1).request.body, post.body);
+  EXPECT_EQ(write_har(*read), write_har({entries}));
+  EXPECT_EQ(read->entries.front().reply.stream->size(), 3U);
+  EXPECT_EQ(read->entries.at(1).request.body, post.body);
 }
 
 TEST(Resolution, TakesCurlsFormAndAPortOfItsOwn) {

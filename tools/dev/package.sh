@@ -14,6 +14,7 @@ mkdir -p "$output"
 
 # The packages whose code is linked in, and whose licences must therefore go along.
 linked=(libvterm-dev libuv1-dev libssl-dev nlohmann-json3-dev libre2-dev libboost-dev libwslay-dev
+  libnghttp2-dev libbrotli-dev libzstd-dev
   libyaml-dev libcli11-dev libfmt-dev libexpected-dev libseccomp-dev zlib1g-dev)
 
 install_into() {
@@ -39,7 +40,7 @@ make_deb() {
   architecture=$(dpkg --print-architecture)
   # Some libraries are loaded only when a run needs them, so the linker does not list them.
   sed -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/" \
-    -e "s/@SIZE@/$(du -sk "$root/usr" | cut -f 1)/; s/@DEPENDS@/${depends#*=}, libwslay1, libsqlite3-0, libarchive13 | libarchive13t64/" \
+    -e "s/@SIZE@/$(du -sk "$root/usr" | cut -f 1)/; s/@DEPENDS@/${depends#*=}, libwslay1, libnghttp2-14, libbrotli1, libzstd1, libsqlite3-0, libarchive13 | libarchive13t64/" \
     packaging/control.in >"$root/DEBIAN/control"
   dpkg-deb --root-owner-group -Zgzip --build "$root" "$output/retake_${version}_$architecture.deb" >/dev/null
   echo "$output/retake_${version}_$architecture.deb"
@@ -51,7 +52,11 @@ make_tarball() {
   name=retake-$version-linux-$(uname -m)
   install_into "$stage/$name"
   mkdir -p "$stage/$name/lib/retake"
-  for library in "$(cc -print-file-name=libwslay.so.1)" \
+  local loaded=()
+  for library in libwslay.so.1 libnghttp2.so.14 libbrotlidec.so.1 libbrotlicommon.so.1 libzstd.so.1; do
+    loaded+=("$(cc -print-file-name="$library")")
+  done
+  for library in "${loaded[@]}" \
     $(ldd "$build/retake" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ {print $3}'); do
     install -m 644 "$library" "$stage/$name/lib/retake/"
   done

@@ -6,14 +6,14 @@ namespace retake {
 namespace shape::stored {
 
 inline constexpr Field kEventFields[] = {
-    {"protocol", kText, "`http`, `websocket`, `dns`, `tls` or `tool`.", "", true},
+    {"protocol", kText, "`http`, `websocket`, `grpc`, `dns`, `tls` or `tool`.", "", true},
     {"direction", kText, "`request`, `response`, or the server's `received` and `sent`.", "", true},
     {"method", kTextOrNull, "Null where the protocol has none."},
     {"scheme", kText, "On a request to a named host."},
     {"host", kText, "The name that was asked for."},
     {"path", kText, "Without the query."},
     {"query", kText, "Without its `?`."},
-    {"status", kSmall, "An HTTP status or a WebSocket close code."},
+    {"status", kSmall, "An HTTP or gRPC status, or a WebSocket close code."},
     {"headers", map(kText), "Those of a request that do not vary, with names in lower case."},
     {"frame", kText, "For a WebSocket frame that is not text: `binary`, `ping`, `pong`, `close`."},
     {"data", kText, "The body or the message."},
@@ -57,6 +57,10 @@ inline void read_record(const ListReader& /*reader*/, const Json& keys, Protocol
   take(keys["outcome"], event.outcome);
 }
 
+/// JSON as a line for each field, in the order of their names, so that a diff names the field that
+/// changed, and no layout counts. Any other text stays as it is.
+std::string field_by_field(const std::string& data);
+
 inline Listing listing_of(const ProtocolEvent& event) {
   std::string head = event.protocol + " " + event.direction;
   if (!event.method.empty()) head += " " + event.method;
@@ -68,7 +72,7 @@ inline Listing listing_of(const ProtocolEvent& event) {
   if (event.status) head += format(" {}", *event.status);
   Listing lines{with_note(head, event.outcome, "matched")};
   for (const auto& [name, value] : event.headers) lines.push_back(format("  {}: {}", name, value));
-  for (const std::string& line : split_lines(event.data)) {
+  for (const std::string& line : split_lines(field_by_field(event.data))) {
     lines.push_back(line.empty() ? "  |" : "  | " + line);
   }
   return lines;
