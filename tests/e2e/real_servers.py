@@ -33,9 +33,9 @@ def serving(answer):
                 for name, value in {**headers, "Content-Length": len(body)}.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(body)
+                self.wfile.write(b"" if self.command == "HEAD" else body)
 
-        do_POST = do_GET
+        do_HEAD = do_POST = do_GET
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
