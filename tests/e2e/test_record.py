@@ -313,6 +313,29 @@ def test_nothing_is_overwritten_or_started_unasked(project):
     assert not list(project.folder.glob("[tn]*.yaml"))
 
 
+def test_a_typed_password_that_is_posted_fits_the_cassette(project):
+    class Login(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"welcome")
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Login) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host = f"api.example.test:{server.server_port}"
+        flags = ("--record-network", "--allow-host-network", "--resolve", f"{host}:127.0.0.1")
+        script = f'read -sp "Password: " word; curl -s -d "word=$word" http://{host}/login'
+        try:
+            words = ("-o", "it.retake.yaml", *flags, "--", "bash", "-c", script)
+            project.retake("record", *words, input=PASSWORD + "\n")
+        finally:
+            server.shutdown()
+    assert "welcome" in project.read("it.baseline.json")
+    assert not any(PASSWORD in path.read_text() for path in project.folder.glob("it.*"))
+    project.retake("test", env={"RETAKE_PASSWORD": "another-made-up-1"})
+
+
 def test_record_network_adds_a_cassette(project):
     class Greeter(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
