@@ -10,23 +10,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/plan/populate_root.h"
-#include "fsdiff/tree.h"
 #include "normalize/variables.h"
 #include "process/descendants.h"
 #include "pty/width.h"
 #include "schemas/scenario/step_text.h"
 
 namespace retake::capture {
-namespace {
-
-/// A scenario may lie in /tmp itself, and not every path under that is the scenario's.
-bool is_system_folder(std::string_view path) {
-  constexpr std::string_view kFolders[] = {"/",    "/tmp", "/var/tmp", "/usr",
-                                           "/etc", "/var", "/home"};
-  return std::find(std::begin(kFolders), std::end(kFolders), path) != std::end(kFolders);
-}
-
-}  // namespace
 
 RunHost::RunHost(const Scenario& its_scenario, const RunOptions& its_options, Plan its_plan)
     : scenario(its_scenario),
@@ -81,7 +70,10 @@ Result<> RunHost::fill_layout() {
     if (planned.step.sensitive)
       observation.sensitive.push_back(layout.variables.expand(sensitive_text(planned.step)));
   }
-  choose_roots();
+  const std::string mounts =
+      run_sandbox->has_namespaces() ? format("/proc/{}/root", reaper->pid()) : "";
+  files_.emplace(scenario, options, plan, layout,
+                 FileObserver::Sandbox{mounts, run_sandbox->hidden_paths()});
   return populate_root(scenario, layout);
 }
 
@@ -101,11 +93,7 @@ Result<> RunHost::open_run_loop() {
   if (scenario.stdio == Stdio::kTerminal && scenario.has_target()) {
     RETAKE_ASSIGN(terminal, open_terminal(scenario.terminal.size));
   }
-  if (tracing) {
-    std::vector<std::string> observed;
-    for (const fsdiff::Root& root : roots_) observed.push_back(root.seen_path);
-    RETAKE_TRY(tracing->attach(*reaper, *run_sandbox, layout, observed));
-  }
+  if (tracing) RETAKE_TRY(tracing->attach(*reaper, *run_sandbox, layout, files_->folders()));
   services = std::make_unique<Services>(scenario, *loop, *real_clock, *reaper, layout);
   run_loop =
       std::make_unique<RunLoop>(scenario, RunLoop::Parts{*loop, *real_clock, *reaper, *run_sandbox,
@@ -152,60 +140,8 @@ Result<Program*> RunHost::start(const Plan::Command& command, Program program, P
   return run_loop->spawn(std::move(program), std::move(spawn), std::move(io), log);
 }
 
-void RunHost::choose_roots() {
-  const auto add = [&](std::string label, const std::string& seen) -> fsdiff::Root& {
-    fsdiff::Root root{std::move(label), layout.host_path(seen)};
-    root.seen_path = seen;
-    root.disposable = is_within(seen, layout.seen.root);
-    return roots_.emplace_back(std::move(root));
-  };
-  const bool observes_workspace = plan.working_directory.empty() || options.audit;
-  if (observes_workspace) {
-    add("", layout.working_directory).original = plan.working_directory;
-  }
-  const size_t home = roots_.size();
-  first_declared_root_ = home + 1;
-  add("~/", layout.seen.home());
-  roots_[home].home = roots_[home].names_only = true;
-  for (size_t i = 0; i < plan.roots.size(); ++i) {
-    const std::string seen = layout.seen_path(plan.roots[i]);
-    if (seen == layout.seen.home()) {
-      roots_[home].names_only = false;
-    } else if (!observes_workspace || seen != layout.working_directory) {
-      add(format("root_{}:", i), seen);
-    }
-  }
-}
-
 fsdiff::Snapshot RunHost::snapshot_files() {
-  fsdiff::SnapshotOptions how{scenario.filesystem_ignore, scenario.filesystem_names_only,
-                              scenario.limits, options.audit};
-  how.filter_now = [this] { return fsdiff::filter_of(normalizer()); };
-  how.scratch_folder = layout.host.root;
-  // A declared root may be missing at first, and a link later.
-  std::vector<Fd> folders;
-  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
-    fsdiff::Root& root = roots_[i];
-    auto found = layout.reach.find(root.seen_path, SafeReader::Use::kRoot);
-    root.error = found ? 0 : found.error().error_number;
-    root.folder = found ? folders.emplace_back(std::move(found->folder)).get() : -1;
-    if (!found) continue;
-    root.path = found->path;
-    root.disposable = found->in_run_root;
-  }
-  last_snapshot_ = take_snapshot(roots_, how, last_snapshot_ ? &*last_snapshot_ : nullptr);
-  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
-    if (!last_snapshot_->trees[i]->entries.empty()) roots_found_.insert(i);
-  }
-  return *last_snapshot_;
-}
-
-std::vector<std::string> RunHost::missing_roots() const {
-  std::vector<std::string> missing;
-  for (size_t i = first_declared_root_; i < roots_.size(); ++i) {
-    if (!roots_found_.contains(i)) missing.push_back(roots_[i].seen_path);
-  }
-  return missing;
+  return files_->snapshot([this] { return fsdiff::filter_of(normalizer()); });
 }
 
 normalize::Normalizer RunHost::normalizer() const {

@@ -2,9 +2,9 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "base/os/signals.h"
+#include "capture/file_observer.h"
 #include "capture/isolation/run_sandbox.h"
 #include "capture/network/network.h"
 #include "capture/observation.h"
@@ -32,7 +32,7 @@ class RunHost {
   void hash_executable();
   fsdiff::Snapshot snapshot_files();
   /// The declared roots that no snapshot has found.
-  std::vector<std::string> missing_roots() const;
+  std::vector<std::string> missing_roots() const { return files_->missing_roots(); }
   /// Knows the run so far; once the tree has ended, that is all of it.
   normalize::Normalizer normalizer() const;
 
@@ -60,16 +60,12 @@ class RunHost {
   Result<> start_reaper();
   Result<> fill_layout();
   Result<> open_run_loop();
-  void choose_roots();
   normalize::RunValues context() const;
   void add_placeholders(normalize::RunValues& context) const;
 
   std::string run_id_;
   std::vector<std::string> terminal_paths_;
-  std::vector<fsdiff::Root> roots_;
-  size_t first_declared_root_ = 0;
-  std::set<size_t> roots_found_;
-  std::optional<fsdiff::Snapshot> last_snapshot_;
+  std::optional<FileObserver> files_;
   std::optional<normalize::Normalizer> early_normalizer_;
 };
 

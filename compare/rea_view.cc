@@ -55,6 +55,7 @@ void reduce_effects(const Capture& from, bool keep_workspace, Capture& to) {
                                    index_records(evidence.files_after)};
   for (FileEffect effect : from.filesystem_effects) {
     if (!from.from_rea_v2 && !effect.path.starts_with("root_") && !keep_workspace) continue;
+    if (effect.path.starts_with("/tmp/") || effect.path.starts_with("$TMPDIR/")) continue;
     bool known = true;
     for (const int side : {0, 1}) {
       std::optional<FileState>& state = side == 0 ? effect.before : effect.after;

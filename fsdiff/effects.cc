@@ -37,7 +37,8 @@ std::string labelled(const Root& root, const std::string& path) {
 }
 
 std::string shown_path(const Tree& tree, const std::string& path, const NormalizeHooks& filter) {
-  return labelled(tree.root, path.empty() ? "." : filter.text(path));
+  if (path.empty()) return labelled(tree.root, ".");
+  return labelled(tree.root, tree.root.top_only ? filter.temporary_name(path) : filter.text(path));
 }
 
 bool may_differ(const Entry& before, const Entry& after) {
@@ -287,7 +288,7 @@ std::vector<FileRecord> records(const Snapshot& snapshot, const NormalizeHooks& 
   for (const auto& tree : snapshot.trees) {
     std::vector<const Entry*> entries;
     for (const Entry& entry : tree->entries) {
-      if (!entry.is_git_index) entries.push_back(&entry);
+      if (!entry.is_git_index && !tree->root.top_only) entries.push_back(&entry);
     }
     const size_t first = all.size();
     all.resize(first + entries.size());

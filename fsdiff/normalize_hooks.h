@@ -16,6 +16,8 @@ struct NormalizeHooks {
   /// Archives, databases and git's index are listed, and what is bulky gets an excerpt. Version 1
   /// and an audit take every file as its bytes.
   bool summarizes = false;
+  /// As `text`, for a name at the top of a temporary folder.
+  std::function<std::string(std::string_view)> temporary_name;
 };
 
 /// The hooks of a normalize::Normalizer, which this folder may not include.
@@ -25,7 +27,8 @@ NormalizeHooks filter_of(const Normalizer& normalizer) {
           [=](std::string_view bytes) { return normalizer.binary(bytes); },
           [=](std::string_view bytes) { return normalizer.holds_secret(bytes); },
           [=](std::string_view bytes) { return normalizer.split_point(bytes); },
-          !normalizer.as_version_1()};
+          !normalizer.as_version_1(),
+          [=](std::string_view name) { return normalizer.temporary_name(name); }};
 }
 
 }  // namespace retake::fsdiff

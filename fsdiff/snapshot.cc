@@ -49,6 +49,10 @@ bool is_on_tmpfs(const std::string& path) {
 void add_for_root(Globs& globs, std::string_view glob, const Root& root) {
   const std::string sign = glob.starts_with('!') ? "!" : "";
   const std::string_view body = glob.substr(sign.size());
+  if (root.top_only && body.starts_with(root.label)) {
+    return globs.add(
+        format("{}/{}", sign, body == root.label ? "*" : body.substr(root.label.size())));
+  }
   const size_t colon = body.find(':');
   const bool of_root = body.starts_with("root_") && colon != std::string_view::npos &&
                        parse_integer(body.substr(5, colon - 5));
@@ -81,6 +85,8 @@ class TreeWalk {
     if (!work.options.observe_git) {
       for (const std::string_view glob : kIgnoredOfGit) ignore_.add(glob);
     }
+    for (const std::string& glob : root.ignore) ignore_.add(glob);
+    for (const std::string& glob : root.names_only_globs) names_only_.add(glob);
     for (const std::string& glob : work.options.ignore) add_for_root(ignore_, glob, root);
     for (const std::string& glob : work.options.names_only) add_for_root(names_only_, glob, root);
     trusts_stamps_ =
@@ -171,7 +177,8 @@ class TreeWalk {
                 false};
     visit.ignored = ignore_.decide(visit.path, is_folder).value_or(parent.ignored);
     if (visit.ignored && !(is_folder && ignore_.may_except_under(visit.path))) return true;
-    visit.names_only = names_only_.decide(visit.path, is_folder).value_or(parent.names_only);
+    visit.names_only = tree_.root.top_only ||
+                       names_only_.decide(visit.path, is_folder).value_or(parent.names_only);
     const bool too_deep = visit.depth > work_.options.limits.filesystem_depth;
     if (too_deep || (!visit.ignored && work_.files_left-- <= 0)) {
       pass_limit(too_deep ? "filesystem_depth" : "files");
@@ -179,6 +186,7 @@ class TreeWalk {
     }
     if (!visit.ignored) add_entry(visit, status);
     if (name == "index" && !is_folder) tree_.entries.back().is_git_index = is_git_index(visit.path);
+    if (tree_.root.top_only) return true;
     if (is_folder) {
       list(folder->open_folder(name, status.st_mode), visit);
     } else {

@@ -27,6 +27,11 @@ struct Root {
   /// Where given, the open folder that holds it. The root is then no link, or is recorded as one.
   int folder = -1;
   int error = 0;  ///< The errno with which the caller failed to reach it.
+  /// Only what lies straight in it counts, and the random parts of those names do not.
+  bool top_only = false;
+  /// Globs for this root alone, which those of SnapshotOptions can override.
+  std::vector<std::string> ignore;
+  std::vector<std::string> names_only_globs;
 };
 
 struct SnapshotOptions {

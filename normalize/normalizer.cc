@@ -5,6 +5,7 @@
 #include "base/os/memory.h"
 #include "normalize/characters.h"
 #include "normalize/finders/decoding.h"
+#include "normalize/finders/randomness.h"
 #include "normalize/joined_lines.h"
 #include "normalize/rules.h"
 
@@ -79,6 +80,11 @@ std::string Normalizer::text(std::string_view bytes, Completeness ending) const 
 
 std::string Normalizer::secrets_only(std::string_view bytes, Completeness ending) const {
   return rules_->apply(bytes, Level::kSecrets, ending).take();
+}
+
+std::string Normalizer::temporary_name(std::string_view name) const {
+  // Secrets go first and the other rules last, since those would match a random part only at times.
+  return text(without_random_parts(secrets_only(name)));
 }
 
 std::vector<std::string> Normalizer::words(std::vector<std::string> words) const {

@@ -59,6 +59,8 @@ class Normalizer {
   static Result<Normalizer> create(RunValues context);
 
   std::string text(std::string_view bytes, Completeness ending = Completeness::kWhole) const;
+  /// A file's name, with `*` for each part that may have been drawn by chance: `tmp.*`.
+  std::string temporary_name(std::string_view name) const;
   /// A command line, in which a flag such as `--password` gives the next word away.
   std::vector<std::string> words(std::vector<std::string> words) const;
   /// Removes secrets, declared or not, and nothing else.

@@ -27,7 +27,7 @@ struct FileEntry {
 };
 
 struct Limits {
-  std::int64_t output_bytes = 1'000'000;
+  std::int64_t output_bytes = 64'000'000;
   std::int64_t protocol_body_bytes = 1'000'000;
   std::int64_t frames = 10'000;
   std::int64_t files = 200'000;

@@ -1,6 +1,9 @@
 #include "normalize/finders/randomness.h"
 
+#include <algorithm>
+
 #include "normalize/characters.h"
+#include "normalize/placeholders.h"
 
 namespace retake::normalize {
 namespace {
@@ -58,7 +61,36 @@ bool has_odd_share(std::string_view text, size_t percent) {
   return pairs >= kFewestPairs && odd * 100 >= pairs * percent;
 }
 
+bool is_plain_word(std::string_view part) {
+  constexpr size_t kShortestRandomPart = 6;
+  const bool may_be_random = part.size() >= kShortestRandomPart;
+  if (may_be_random && part.starts_with("tmp")) return false;
+  // A group of a UUID may have no digit.
+  if (part.size() == 4 && std::all_of(part.begin(), part.end(), is_hex)) return false;
+  for (size_t at = 0; at < part.size(); ++at) {
+    if (is_digit(part[at])) return false;
+    if (!may_be_random || part[at] == '_') continue;
+    if (is_upper_case(part[at]) || (is_letter(byte_at(part, at - 1)) && is_odd_pair(part, at))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
+
+std::string without_random_parts(std::string_view name) {
+  std::string shown;
+  for (size_t at = 0; at < name.size();) {
+    const size_t end = skip_while(name, at, [](char c) { return is_alphanumeric(c) || c == '_'; });
+    const size_t size =
+        end > at ? end - at : std::max<size_t>(1, placeholder_size(name.substr(at)));
+    const std::string_view part = name.substr(at, size);
+    shown += end == at || is_plain_word(part) ? part : "*";
+    at += size;
+  }
+  return shown;
+}
 
 bool looks_random(std::string_view text) {
   return has_odd_share(text, 35) || has_random_run(text, 16);

@@ -57,7 +57,8 @@ constexpr Field kStateFields[] = {
 constexpr Shape kState = object(kStateFields).named("file_state");
 constexpr Field kEffectFields[] = {
     {"path", kText,
-     "`NAME` in the workspace, `~/NAME` in HOME, `root_0:NAME` in a root. A name in the workspace "
+     "`NAME` in the workspace, `~/NAME` in HOME, `root_0:NAME` in a root, `$TMPDIR/NAME` or "
+     "`/tmp/NAME` in those. A name in the workspace "
      "that looks like those starts with `./`.",
      "", true},
     {"status", choice("created modified deleted"), "What became of it.", "", true},

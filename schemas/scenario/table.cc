@@ -37,7 +37,7 @@ constexpr Field kEventFields[] = {
 constexpr Shape kEvent = object(kEventFields).named("event");
 
 constexpr Field kLimitFields[] = {
-    {"output_bytes", integer(1, std::int64_t{256} << 20), "Of all output.", "1000000"},
+    {"output_bytes", integer(1, std::int64_t{256} << 20), "Of all output.", "64000000"},
     {"frames", integer(1, 1'000'000), "Timed pieces of output in the evidence.", "10000"},
     {"files", integer(1, 1'000'000), "Entries in one snapshot.", "200000"},
     {"file_bytes", integer(1, std::int64_t{100} << 30), "All that one snapshot hashes.",

@@ -67,6 +67,7 @@ def test_only_changes_are_listed(project):
         "b": "deleted",
         "c": "modified",
         "~/.history": "created",
+        "$TMPDIR/x": "created",
     }
     assert effects["a"]["after"]["text"] == ["one", "two", ""]
     assert effects["a.db"]["after"] == effects["~/.history"]["after"] == {"type": "file"}
