@@ -45,7 +45,7 @@ include(cmake/dependencies.cmake)
 include(cmake/floors.cmake)
 
 retake_folder(0 base libuv openssl re2)
-retake_folder(1 schemas yaml)
+retake_folder(1 schemas yaml cmark)
 retake_folder(2 pty vterm)
 retake_folder(2 process seccomp)
 retake_folder(2 sandbox seccomp)

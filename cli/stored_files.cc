@@ -13,6 +13,7 @@
 #include "schemas/document/checker.h"
 #include "schemas/policy.h"
 #include "schemas/tables.h"
+#include "schemas/text_test.h"
 
 namespace retake::cli {
 namespace {
@@ -38,6 +39,10 @@ bool mostly_fits(const Json& document, const Shape& shape) {
 }
 
 Stored kind_by_content(const std::string& path) {
+  if (text_format_of(path)) {
+    const auto test = read_text_test(path);
+    if (test && !test->commands.empty()) return Stored::kTextTest;
+  }
   constexpr size_t kLargestFile = size_t{256} << 20;
   constexpr size_t kHead = 4096;
   auto text = read_text_file(path, kLargestFile);
@@ -62,8 +67,8 @@ Stored kind_by_content(const std::string& path) {
 Result<> refuse_other_kind(const std::string& path, std::string_view verb, Stored kind,
                            Stored own) {
   constexpr const char* kNames[] = {
-      "",           "a scenario", "the defaults of a project", "a baseline",
-      "a cassette", "a policy",   "a key or a certificate"};
+      "",           "a scenario", "a test",   "the defaults of a project",
+      "a baseline", "a cassette", "a policy", "a key or a certificate"};
   if (kind == Stored::kNothing || kind == own) return {};
   return fail(Status::kBadInput, "{} {} {}, which no output may replace; choose another file", path,
               verb, kNames[static_cast<size_t>(kind)]);

@@ -9,7 +9,16 @@
 
 namespace retake::cli {
 
-enum class Stored { kNothing, kScenario, kDefaults, kBaseline, kCassette, kPolicy, kKey };
+enum class Stored {
+  kNothing,
+  kScenario,
+  kTextTest,
+  kDefaults,
+  kBaseline,
+  kCassette,
+  kPolicy,
+  kKey
+};
 
 /// Links are followed. Anything else, such as a FIFO, is not safe to read.
 bool is_regular_file(const std::string& path);

@@ -43,6 +43,10 @@ Checked<std::vector<Scenario>> parse_scenarios(const std::string& path, std::str
 /// count from the absolute `folder`.
 Checked<Scenario> scenario_from_json(const Json& document, const std::string& folder);
 
+/// The nearest retake.yaml at or above an absolute folder, or "". One that somebody else left in a
+/// folder such as /tmp has no say.
+std::string find_project_file(std::string folder);
+
 /// Whether a search of a folder takes this file: NAME.retake.yaml, .yml or .json.
 bool is_scenario_name(std::string_view file_name);
 /// The path without ".retake.yaml", or without its extension where it is named otherwise.

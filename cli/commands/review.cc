@@ -11,6 +11,7 @@
 #include "cli/suite/baseline_secrets.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/owners.h"
+#include "cli/suite/text_test.h"
 #include "compare/compare.h"
 #include "report/console.h"
 #include "report/diff_text.h"
@@ -26,13 +27,15 @@ struct PendingChange {
   std::optional<Baseline> baseline;
   Capture capture;
   std::string warning;
+  std::optional<TextResult> text;  ///< For a cram file or a page, which holds its own output.
 };
 
 /// Fails where the run no longer speaks for the files as they are.
 Result<PendingChange> load_pending_change(const LastFailure& failure) {
   PendingChange change;
   RETAKE_ASSIGN(change.scenario, load_one_scenario(failure.path, failure.case_name));
-  RETAKE_TRY(BaselineOwners().check_unshared(failure.path, failure.case_name));
+  const bool is_text = text_format_of(failure.path).has_value();
+  if (!is_text) RETAKE_TRY(BaselineOwners().check_unshared(failure.path, failure.case_name));
   RETAKE_ASSIGN(change.baseline, read_baseline(change.scenario));
   const std::string path = last_capture_path(failure.id());
   RETAKE_ASSIGN(const std::string text, read_file(path));
@@ -43,6 +46,9 @@ Result<PendingChange> load_pending_change(const LastFailure& failure) {
                                                                                  : nullptr;
   if (changed != nullptr) return fail(Status::kFailed, "its {} has changed since the run", changed);
   RETAKE_ASSIGN(change.capture, parse_capture(text, path));
+  if (is_text) {
+    RETAKE_ASSIGN(change.text, judge_text_test(change.scenario, change.capture));
+  }
   if (!change.baseline) return change;
   if (auto cleaned = clean_baseline(change.scenario, {}, change.baseline->text, text)) {
     change.baseline->capture = std::move(cleaned->capture);
@@ -54,10 +60,13 @@ Result<PendingChange> load_pending_change(const LastFailure& failure) {
 std::string pending_change_text(const PendingChange& change, std::string_view title) {
   const bool color = use_color(STDOUT_FILENO);
   const Capture nothing{.normalization = change.capture.normalization};
-  const auto comparison = compare::compare(change.baseline ? change.baseline->capture : nothing,
-                                           change.capture, change.scenario.ignore);
+  const auto comparison =
+      change.text ? change.text->changes
+                  : compare::compare(change.baseline ? change.baseline->capture : nothing,
+                                     change.capture, change.scenario.ignore);
   const std::string heading =
-      format("{}: {}", title, change.baseline ? report::diff_summary(comparison) : "new baseline");
+      format("{}: {}", title,
+             change.baseline || change.text ? report::diff_summary(comparison) : "new baseline");
   return report::problem_text({.summary = heading, .detail = change.warning}, "", color) +
          report::diff_text(comparison, {.color = color, .indent = "  ", .max_lines = 5000});
 }
@@ -108,8 +117,9 @@ ReviewChoice ask_for_choice() {
 Result<> accept_change(const LastFailure& failure) {
   // Another retake, or an editor, may have been at work while the question stood.
   RETAKE_ASSIGN(const PendingChange change, load_pending_change(failure));
-  RETAKE_TRY(
-      write_file_atomically(baseline_name(change.scenario), write_capture(change.capture, false)));
+  RETAKE_TRY(change.text ? write_file_atomically(failure.path, change.text->outcome.updated)
+                         : write_file_atomically(baseline_name(change.scenario),
+                                                 write_capture(change.capture, false)));
   forget_failure(failure.path, failure.case_name);
   return {};
 }

@@ -265,7 +265,8 @@ Command describe_test() {
       .description =
           "Runs scenarios and compares each with its baseline. A folder, by default the current "
           "one, is searched for NAME.retake.yaml, .yml and .json. A file is a scenario whatever it "
-          "is called, and FILE#CASE is one of its cases.",
+          "is called, and FILE#CASE is one of its cases. FILE.t is a cram file, and FILE.md a page "
+          "whose console blocks are run.",
       .most_operands = kAnyNumber,
       .flags =
           {{.name = "--update",

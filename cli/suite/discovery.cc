@@ -10,8 +10,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/one_scenario.h"
+#include "cli/suite/included_files.h"
 #include "schemas/document/checker.h"
 #include "schemas/scenario_reader.h"
+#include "schemas/text_test.h"
 
 namespace retake::cli {
 namespace {
@@ -27,7 +29,6 @@ std::string meant_name(const std::string& path) {
   if (name.ends_with('~') || name.ends_with(".baseline.json")) return "";
   if (name == "retake.json" || edit_distance(name, "retake.yaml") <= 1 ||
       edit_distance(name, "retake.yml") <= 1) {
-    if (base_name(path) == "retake.yaml" || base_name(path) == "retake.yml") return "";
     const auto document = Checker().load(path);
     return document && document->find("defaults") != nullptr ? "retake.yaml" : "";
   }
@@ -85,6 +86,7 @@ class ScenarioSearch {
     std::unique_ptr<DIR, FolderCloser> listing(opendir(folder.c_str()));
     if (!listing) return fail(Status::kBadInput, "{}", fail_errno("list", folder).value().message);
     std::vector<std::string> subfolders;
+    std::string project_file;
     while (const dirent* entry = readdir(listing.get())) {
       const std::string_view name = entry->d_name;
       if (name.starts_with(".retake-")) found_.littered_folders.insert(folder);
@@ -92,7 +94,9 @@ class ScenarioSearch {
       const std::string path = folder == "." ? std::string(name) : join_path(folder, name);
       if (is_real_folder(*entry, path)) {
         subfolders.push_back(path);
-      } else if (is_scenario_name(name)) {
+      } else if (name == "retake.yaml" || name == "retake.yml") {
+        project_file = path;
+      } else if (is_scenario_name(name) || (text_format_of(name) && included_.includes(path))) {
         files_[path].clear();
         ++matches_;
       } else if (name.ends_with(".baseline.json")) {
@@ -114,6 +118,12 @@ class ScenarioSearch {
         ++matches_;
       }
     }
+    if (project_file.empty()) return {};
+    if (const auto idle = included_.idle_globs(project_file); !idle.empty()) {
+      found_.obstacles[project_file] =
+          format("include: no cram file, and no page with a command, matches {}", join(idle, ", "));
+      ++matches_;
+    }
     return {};
   }
 
@@ -127,6 +137,7 @@ class ScenarioSearch {
   std::map<std::string, std::set<std::string>> files_;
   std::set<std::string> baselines_;
   std::set<std::string> cassettes_;
+  IncludedFiles included_;
   Discovery found_;
   size_t matches_ = 0;
 };

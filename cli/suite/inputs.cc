@@ -76,8 +76,9 @@ void stamp_tree(const std::string& path, bool top, const std::set<std::string>& 
   if (!S_ISDIR(info.st_mode)) return;
   for (const std::string& name : list_folder(path).value_or(std::vector<std::string>())) {
     const std::string inner = join_path(path, name);
-    if (name.starts_with(".retake") || name.ends_with(".baseline.json") || name == ".git" ||
-        name == "__pycache__" || name == "node_modules" || left_out.contains(inner)) {
+    if (name.starts_with(".retake") || name.ends_with(".baseline.json") || name.ends_with(".t") ||
+        name == ".git" || name == "__pycache__" || name == "node_modules" ||
+        left_out.contains(inner)) {
       continue;
     }
     if (entries_left == 0) return;
@@ -97,6 +98,8 @@ std::set<std::string> input_paths_of(const Scenario& scenario, const capture::Ru
   }
   search.add_named_files(scenario.document, "");
   search.add_path(scenario.replay.cassette);
+  if (contains(scenario.document["stdin"].text(), "TESTDIR"))
+    search.add_path(scenario.origin.folder);
   search.add_path(options.executable);
   auto programs = options.programs;
   programs.insert(scenario.programs.begin(), scenario.programs.end());

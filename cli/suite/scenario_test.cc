@@ -14,6 +14,7 @@
 #include "cli/suite/baseline.h"
 #include "cli/suite/baseline_secrets.h"
 #include "cli/suite/last_run.h"
+#include "cli/suite/text_test.h"
 #include "compare/compare.h"
 #include "report/diff_text.h"
 #include "report/flakiness.h"
@@ -57,6 +58,7 @@ class ScenarioTest {
     if (status_ == Status::kPassed) run_repeats(scenario);
     if (result_.outcome == Outcome::kNotRun || !result_.diff.empty()) return;
     if (scenario.expect.baseline) hold_against_baseline(scenario);
+    if (text_format_of(scenario.origin.path)) hold_against_text(scenario);
     settle_cassette();
   }
 
@@ -149,6 +151,8 @@ class ScenarioTest {
       result_.outcome = Outcome::kSkipped;
       return std::nullopt;
     }
+    // A text test has its own rules for exit statuses.
+    if (text_format_of(scenario.origin.path)) run.unexpected_exits.clear();
     for (auto* problems : {&run.problems, &run.unscripted, &run.unexpected_exits}) {
       for (Problem& problem : *problems) {
         problem.summary += label;
@@ -219,7 +223,8 @@ class ScenarioTest {
 
   void hold_against_baseline(const Scenario& scenario) {
     const bool run_passed = status_ == Status::kPassed;
-    if (has_old_baseline() && options_.update && run_passed) return write_baseline(scenario);
+    if (has_old_baseline() && options_.update && run_passed)
+      return write_update(baseline_name(scenario), text_);
     if (has_old_baseline() && !options_.update) {
       host_notices_.emplace_back(
           "some baselines are of version 1, and what it never recorded is not compared; "
@@ -233,7 +238,7 @@ class ScenarioTest {
     if (comparison && comparison->status() == Status::kPassed) return;
 
     if (baseline_) hide_baseline_secrets(scenario, *comparison);
-    if (run_passed && options_.update) return write_baseline(scenario);
+    if (run_passed && options_.update) return write_update(baseline_name(scenario), text_);
     if (run_passed) result_.accept_command = test_command("-u ");
     if (comparison && (run_passed || !comparison->differences.empty())) {
       show_differences(*comparison);
@@ -256,6 +261,26 @@ class ScenarioTest {
     } else {
       add_problem({Status::kFailed, std::move(cleaned->warning)});
     }
+  }
+
+  void hold_against_text(const Scenario& scenario) {
+    const auto judged = judge_text_test(scenario, *capture_);
+    if (!judged) return add_problem({judged.error().status, judged.error().message});
+    const compare::TextOutcome& outcome = judged->outcome;
+    if (outcome.skipped && status_ == Status::kPassed) {
+      result_.summary = "it exited with 80";
+      result_.outcome = Outcome::kSkipped;
+    }
+    if (outcome.matches) return;
+    if (outcome.not_run) {
+      const SourceLocation place{result_.path, static_cast<int>(*outcome.not_run + 1), 1};
+      add_problem({Status::kFailed, "the shell never got to this command", "", place});
+    }
+    if (status_ == Status::kPassed && options_.update)
+      return write_update(result_.path, outcome.updated);
+    if (status_ == Status::kPassed) result_.accept_command = test_command("-u ");
+    show_differences(judged->changes);
+    count_against(Status::kFailed, "the output changed");
   }
 
   void show_differences(const compare::Comparison& comparison) {
@@ -284,9 +309,9 @@ class ScenarioTest {
     reviewable_ = false;
   }
 
-  void write_baseline(const Scenario& scenario) {
+  void write_update(const std::string& path, const std::string& text) {
     if (!write_cassette()) return;
-    if (const auto written = write_file_atomically(baseline_name(scenario), text_)) {
+    if (const auto written = write_file_atomically(path, text)) {
       result_.outcome = Outcome::kUpdated;
     } else {
       add_problem({Status::kInconclusive, written.error().message});

@@ -10,6 +10,7 @@
 #include "schemas/scenario/internal.h"
 #include "schemas/scenario_reader.h"
 #include "schemas/tables.h"
+#include "schemas/text/internal.h"
 
 namespace retake {
 
@@ -18,6 +19,7 @@ struct ScenarioFile::Content {
   Scenario::Origin origin;
   Json shared;
   Json cases;
+  std::optional<TextTest> text;
 };
 
 namespace {
@@ -72,22 +74,6 @@ bool check_is_map(Checker& checker, const Json& value, std::string_view key) {
                  value.is_null() ? "the scenario is empty; start with \"command: PROGRAM\""
                                  : "expected a map of a scenario's keys, such as \"command\"");
   return false;
-}
-
-/// The nearest retake.yaml, or "". One that somebody else left in a folder such as /tmp has no say.
-std::string find_project_file(std::string folder) {
-  for (;; folder = parent_path(folder)) {
-    for (const char* name : {"retake.yaml", "retake.yml"}) {
-      std::string path = join_path(folder, name);
-      struct stat file {};
-      struct stat parent {};
-      if (::lstat(path.c_str(), &file) != 0 || ::stat(folder.c_str(), &parent) != 0) continue;
-      const bool planted = (parent.st_mode & S_ISVTX) != 0 && file.st_uid != ::geteuid() &&
-                           file.st_uid != parent.st_uid;
-      if (!planted) return path;
-    }
-    if (folder == "/") return "";
-  }
 }
 
 std::optional<Json> load_defaults(ScenarioContent& content) {
@@ -147,9 +133,21 @@ bool prepare(ScenarioContent& content, const std::string& path, const std::optio
   hide_secrets(content.checker, {&*document, &*defaults});
   lay_over(content.checker, content.shared = Json::object(), *defaults);
   lay_over(content.checker, content.shared, *document);
+  if (content.text) {
+    content.origin.sha256 = content.text->sha256;
+    lower_text_test(*content.text, content.origin, content.shared);
+  }
   const bool has_cases = !content.shared["cases"].is_null();
   split_off_cases(content);
   return !has_cases || !content.cases.members().empty();
+}
+
+std::optional<Json> load_document(ScenarioContent& content, const std::string& path) {
+  if (!text_format_of(path)) return content.checker.load(path);
+  auto text = read_text_test(path);
+  if (text) return keys_of_text_test(content.checker, path, content.text.emplace(std::move(*text)));
+  content.checker.report(Json(), "", text.error().message);
+  return std::nullopt;
 }
 
 size_t count_scenarios(const ScenarioContent& content) {
@@ -204,7 +202,7 @@ Json without_places(Json value) {
 Checked<ScenarioFile> ScenarioFile::load(const std::string& path,
                                          const ScenarioReadOptions& options) {
   auto content = std::make_shared<Content>();
-  const bool prepared = prepare(*content, path, content->checker.load(path), options);
+  const bool prepared = prepare(*content, path, load_document(*content, path), options);
   return all_scenarios(*content, prepared, false).map([&](const auto&) {
     return ScenarioFile(std::move(content));
   });
@@ -221,7 +219,8 @@ Checked<Scenario> ScenarioFile::scenario(size_t index) const {
 Checked<std::vector<Scenario>> load_scenarios(const std::string& path,
                                               const ScenarioReadOptions& options) {
   ScenarioContent content;
-  return all_scenarios(content, prepare(content, path, content.checker.load(path), options), true);
+  return all_scenarios(content, prepare(content, path, load_document(content, path), options),
+                       true);
 }
 
 Checked<std::vector<Scenario>> parse_scenarios(const std::string& path, std::string text,
@@ -247,6 +246,21 @@ Checked<Scenario> scenario_from_json(const Json& document, const std::string& fo
   return all_scenarios(content, usable, true).map([](std::vector<Scenario> scenarios) {
     return std::move(scenarios[0]);
   });
+}
+
+std::string find_project_file(std::string folder) {
+  for (;; folder = parent_path(folder)) {
+    for (const char* name : {"retake.yaml", "retake.yml"}) {
+      std::string path = join_path(folder, name);
+      struct stat file {};
+      struct stat parent {};
+      if (::lstat(path.c_str(), &file) != 0 || ::stat(folder.c_str(), &parent) != 0) continue;
+      const bool planted = (parent.st_mode & S_ISVTX) != 0 && file.st_uid != ::geteuid() &&
+                           file.st_uid != parent.st_uid;
+      if (!planted) return path;
+    }
+    if (folder == "/") return "";
+  }
 }
 
 bool is_scenario_name(std::string_view file_name) {

@@ -6,13 +6,14 @@
 #include "base/os/files.h"
 #include "base/path.h"
 #include "schemas/document/checker.h"
+#include "schemas/text_test.h"
 
 namespace retake {
 namespace {
 
 void add_command_names(std::string_view lines, std::set<std::string>& names) {
   while (!lines.empty()) {
-    const size_t end = std::min(lines.find_first_of("\n;|&(`"), lines.size());
+    const size_t end = std::min(lines.find_first_of("\n;|&({`"), lines.size());
     const std::string_view command = trim(lines.substr(0, end));
     const std::string_view name = command.substr(0, command.find_first_of(" \t<>)"));
     if (!name.empty() && !contains(name, "/")) names.emplace(name);
@@ -45,7 +46,7 @@ void report_blank_values(Checker& checker, const Json& map, const std::string& k
       checker.report(
           member, inner,
           "there is no value, so nothing would be checked; quote one that starts with #");
-    } else if (member.key == "files") {
+    } else if (member.key == "files" || member.key == "stdout" || member.key == "stderr") {
       report_blank_values(checker, value, inner);
     }
   }
@@ -70,7 +71,8 @@ class MisspellingSearch {
     checker_.report(skip, "skip", "any text is a reason to skip; did you mean false?");
   }
 
-  /// Under a misspelt name, the host's own program would run in place of the one that was meant.
+  /// Under a misspelt name, the host's own program would run in place of the one that was meant,
+  /// or the scenario would be skipped everywhere.
   void check_stand_ins() {
     std::vector<std::pair<Json, const char*>> given;
     for (const JsonMember& program : keys_["programs"].members()) {
@@ -81,6 +83,7 @@ class MisspellingSearch {
     for (const Json& shim : keys_["command_shims"].items()) {
       given.emplace_back(shim["name"], "command_shims");
     }
+    for (const Json& name : keys_["requires"].items()) given.emplace_back(name, "requires");
     if (given.empty()) return;
     std::set<std::string> others = command_names_of(scenario_);
     std::erase_if(given, [&](const auto& name) { return others.erase(name.first.text()) > 0; });
@@ -160,6 +163,8 @@ bool is_misspelling(std::string_view a, std::string_view b) {
 std::set<std::string> command_names_of(const Scenario& scenario) {
   std::set<std::string> names;
   if (!scenario.command.empty()) names.insert(scenario.command[0]);
+  if (text_format_of(scenario.origin.path))
+    add_command_names(scenario.document["stdin"].text(), names);
   for (const JsonMember& member : scenario.document.members()) {
     if (member.key != "command") collect_command_names(member.value, member.key, names);
   }
@@ -168,6 +173,10 @@ std::set<std::string> command_names_of(const Scenario& scenario) {
 
 void report_empty_expectations(Checker& checker, const Json& document) {
   report_blank_values(checker, document["expect"], "expect");
+  const std::vector<Json>& steps = document["steps"].items();
+  for (size_t i = 0; i < steps.size(); ++i) {
+    report_blank_values(checker, steps[i]["expect"], format("steps[{}].expect", i));
+  }
 }
 
 void report_misspellings(Checker& checker, const Scenario& scenario) {

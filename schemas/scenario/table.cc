@@ -152,6 +152,7 @@ constexpr Field kFields[] = {
 constexpr Field kProjectFields[] = {
     {"$schema", kText},
     {"defaults", map(kAny)},
+    {"include", one_or_list(kText)},
 };
 
 }  // namespace shape::scenario

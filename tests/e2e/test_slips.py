@@ -112,6 +112,11 @@ def test_a_flag_or_path_that_matches_nothing_is_an_error(project, flags, told):
         ("command: pwd\nexpect: {absent: '{{workspce}}'}", "did you mean {{workspace}}?"),
         ("command: env\nenvironment: {WORD: a}\nexpect: {absent: '{{env.WROD}}'}", "{{env.WORD}}?"),
         ("programs: {srot: cat}\nshell: echo a | sort", 'runs "sort", and not "srot"'),
+        ("requires: srot\nsteps: [{run: sort}]", 'runs "sort", and not "srot"'),
+        (
+            "steps:\n- run: ls\n  expect:\n    stdout:\n      contains: #1",
+            "nothing would be checked",
+        ),
         ("command_shims: [{name: dtae}]\nscript: date", 'runs "date", and not "dtae"'),
         ("command: 'true'\nsandbox: {hide: privte/key}", "private would be readable"),
         ("command: 'true'\nsandbox: {hide: [missing, privte, private]}", None),

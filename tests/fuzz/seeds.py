@@ -26,6 +26,7 @@ SOURCES = {
     "scenario": ["schemas/scenario/*table.*", "schemas/scenario/shared_keys.h"],
     "policy": ["schemas/policy/*.cc"],
     "capture": ["schemas/capture/table.cc", "schemas/capture/parts.h"],
+    "text": ["compare/*_outcome.cc", "compare/written_lines.cc"],
     "tape": ["cli/import/tape.cc"],
     "har": ["replay/cassette/har_reader.cc"],
     "connection": [
@@ -153,6 +154,12 @@ def made_up_inputs(target: str) -> list[bytes]:
         "normalize": [b"\x09" + each for each in outputs()],
         "file_formats": listed_files(),
         "tape": [b'Set Theme {"a": 1}\nType@1ms "ls" Ctrl+Alt+a 2 # b\nWait+Line /\\/$/ Sleep 1s'],
+        "text": [
+            (
+                b"---\na: b\n---\n> ```console\n> $ a \\\n> > b\n"
+                b"> ...\n> c* (glob)\n> [1]\n\n  $ d\n  e (re)\0a\nc\n"
+            )
+        ],
         "dns": [b"\x12\x34\x01\x00\x00\x01" + bytes(6) + b"\x03api\x04test\x00\x00\x01\x00\x01"],
         "mcp": [
             call("initialize", protocolVersion="2025-11-25"),

@@ -15,7 +15,7 @@ mkdir -p "$output"
 # The packages whose code is linked in, and whose licences must therefore go along.
 linked=(libvterm-dev libuv1-dev libssl-dev nlohmann-json3-dev libre2-dev libboost-dev libwslay-dev
   libnghttp2-dev libbrotli-dev libzstd-dev
-  libyaml-dev libcli11-dev libfmt-dev libexpected-dev libseccomp-dev zlib1g-dev)
+  libyaml-dev libcmark-dev libcli11-dev libfmt-dev libexpected-dev libseccomp-dev zlib1g-dev)
 
 install_into() {
   local package
