@@ -62,10 +62,12 @@ Result<bool> screen_shows(StepContext& context, const std::string& text) {
   return TextWatch(context.io(), context.expand(text), std::nullopt, false).shown();
 }
 
-bool line_printed(StepContext& context, const std::string& text) {
+bool line_brought(StepContext& context, const std::string& text) {
   const ProgramIo& io = *context.run.shell.program()->io;
   const std::string wanted = context.expand(text);
-  return contains(io.standard_output(), wanted) || contains(io.standard_error(), wanted);
+  if (contains(io.standard_output(), wanted) || contains(io.standard_error(), wanted)) return true;
+  return !context.step.program.empty() &&
+         TextWatch(context.io(), wanted, std::nullopt, false).shown();
 }
 
 Result<> store_and_expect(StepContext& context) {

@@ -1,5 +1,7 @@
 #include "capture/steps/step_runner.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "capture/failure_state.h"
 #include "capture/steps/step_checks.h"
@@ -18,9 +20,13 @@ Result<> perform_once(StepContext& context) {
 
 Result<bool> has_come(StepContext& context, const std::string& text) {
   if (!context.step.is<verb::Run>()) return screen_shows(context, text);
-  if (context.times_taken == 0) return false;
-  if (line_printed(context, text)) return true;
-  return context.step.program.empty() ? false : screen_shows(context, text);
+  return context.times_taken > 0 && line_brought(context, text);
+}
+
+/// What a line polls for may be waiting for a timer, and nothing tells when it has come.
+Result<> pause_between_tries(StepContext& context) {
+  constexpr int kLongestPauseMs = 200;
+  return perform(context, verb::Advance{std::min(context.times_taken * 5, kLongestPauseMs)});
 }
 
 Result<> repeat(StepContext& context) {
@@ -39,6 +45,7 @@ Result<> repeat(StepContext& context) {
       return fail(Status::kFailed, "\"{}\" did not show after {}", printable(*step.until),
                   count_of(step.times, "time"));
     }
+    if (step.is<verb::Run>() && context.times_taken > 0) RETAKE_TRY(pause_between_tries(context));
     RETAKE_TRY(perform_once(context));
   }
   return {};

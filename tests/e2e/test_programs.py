@@ -213,6 +213,13 @@ def test_if_times_and_until(project):
     assert capture["commands"][0]["filesystem_effects"][0]["status"] == "created"
 
 
+def test_a_line_polls_beside_a_program_that_never_stands_still(project):
+    worker = start("worker", "sleep 1; echo done > state; while :; do sleep 0.1; done")
+    capture = project.capture(runs(worker, {"run": "cat state", "until": "done"}))
+    assert outputs(capture) == ["done\n"]
+    assert program(capture, "worker")["exit"]["reason"] == "stopped"
+
+
 def test_changes_in_a_started_program_or_a_choice_fail_and_are_shown(project):
     def write(word):
         steps = [start("ui", f"echo {word}; read x; read x"), {"press": "Enter", "if": "tips"}]
