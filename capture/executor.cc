@@ -195,10 +195,10 @@ void Executor::end_everything(bool started) {
     observation.leftovers.push_back(process::command_line_of(pid));
     run_loop.note_pid(process::inner_pid_of(pid).value_or(pid));
   }
-  host.services->stop_supervising();
-  if (host.tracing) host.tracing->stop_recording();
+  host.services().stop_supervising();
+  if (host.tracing() != nullptr) host.tracing()->stop_recording();
   // Dying processes can still write, so all that can be fixed before the kill is fixed before it.
-  const bool alive = !host.reaper->childless();
+  const bool alive = !host.reaper().childless();
   const bool still = started && alive &&
                      (observation.exit.reason == ExitReason::kStopped ||
                       run_loop.look(run_loop.last_program()).has_value());
@@ -208,7 +208,7 @@ void Executor::end_everything(bool started) {
       observe_output(program, false, host, run_.log, observation.commands[*program.command].output);
   }
   if (alive)
-    host.run_sandbox->log("kill", {{"reason", std::string(name_of(observation.exit.reason))}});
+    host.sandbox().log("kill", {{"reason", std::string(name_of(observation.exit.reason))}});
   tree_ended_ = run_loop.end_tree();
   if (started && !still) observation.files_after = host.snapshot_files();
 }

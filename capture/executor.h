@@ -7,7 +7,7 @@
 
 namespace retake::capture {
 
-/// Takes the steps of a plan on a built RunHost, ends the run, and fills in its Observation.
+/// Takes the steps of a plan on a built RunHost, ends the run, and gives its Observation.
 class Executor {
  public:
   explicit Executor(RunHost& host);
@@ -17,6 +17,7 @@ class Executor {
   std::optional<Problem> run();
   /// Whether every process was seen to end.
   bool tree_ended() const { return tree_ended_; }
+  Observation& observation() { return run_.observation; }
   OutputLog& log() { return run_.log; }
   const process::Sampler& sampler() const { return run_.sampler; }
   Nanos wall_time() const { return wall_time_; }

@@ -85,7 +85,7 @@ void add_files(const Observation& observation, const fsdiff::NormalizeHooks& fil
   }
 }
 
-void add_manifest(const RunHost& host, OutputLog& log, Evidence& evidence) {
+void add_manifest(const RunHost& host, Executor& executor, Evidence& evidence) {
   utsname system{};
   ::uname(&system);
   auto& manifest = evidence.manifest;
@@ -93,9 +93,10 @@ void add_manifest(const RunHost& host, OutputLog& log, Evidence& evidence) {
   manifest["libvterm_version"] = pty::vterm_version();
   manifest["platform"] = format("{} {} {}", system.sysname, system.release, system.machine);
   manifest["scenario_sha256"] = host.scenario.origin.sha256;
-  manifest["output_sha256"] = log.finish_hash();
+  manifest["output_sha256"] = executor.log().finish_hash();
   if (host.scenario.script) manifest["script_sha256"] = sha256_hex(*host.scenario.script);
-  if (!host.executable_sha256.empty()) manifest["executable_sha256"] = host.executable_sha256;
+  if (!executor.observation().executable_sha256.empty())
+    manifest["executable_sha256"] = executor.observation().executable_sha256;
 }
 
 void add_samples(const process::Sampler& sampler, const Normalizer& normalizer,
@@ -138,11 +139,11 @@ Evidence gather_evidence(RunHost& host, Executor& executor, const Normalizer& no
   Evidence evidence;
   evidence.terminal_size = host.scenario.terminal.size;
   evidence.frames = normalizer.frames(log.take_frames(), ending_of(log.truncated()));
-  evidence.steps = host.observation.steps;
+  evidence.steps = executor.observation().steps;
   for (StepRecord& step : evidence.steps) step.step = normalizer.secrets_only(step.step);
   evidence.resources = {{"wall_ms", executor.wall_time() / kMillisecond},
-                        {"cpu_ms", host.reaper->usage().cpu_us / 1000},
-                        {"peak_memory_kb", host.reaper->usage().peak_memory_kb},
+                        {"cpu_ms", host.reaper().usage().cpu_us / 1000},
+                        {"peak_memory_kb", host.reaper().usage().peak_memory_kb},
                         {"output_bytes", log.total_bytes()}};
   if (!host.scenario.trace) {
     evidence.limitations = {
@@ -155,14 +156,14 @@ Evidence gather_evidence(RunHost& host, Executor& executor, const Normalizer& no
   evidence.enforcement["clock"] = {Enforcement::Level::kNotEnforced, "nothing; `clock` is not set"};
   evidence.enforcement["randomness"] = {Enforcement::Level::kNotEnforced,
                                         "nothing; `random_seed` is not set"};
-  host.run_sandbox->describe(evidence);
+  host.sandbox().describe(evidence);
   if (host.options.evidence || host.options.frames)
     add_samples(executor.sampler(), normalizer, evidence);
-  if (host.options.evidence) add_manifest(host, log, evidence);
+  if (host.options.evidence) add_manifest(host, executor, evidence);
   if (host.options.evidence && !host.options.audit) {
     const fsdiff::NormalizeHooks filter = fsdiff::filter_of(normalizer);
-    evidence.files_before = records(host.observation.files_before, filter);
-    evidence.files_after = records(host.observation.files_after, filter);
+    evidence.files_before = records(executor.observation().files_before, filter);
+    evidence.files_after = records(executor.observation().files_after, filter);
   }
   round_times(host.scenario.normalization.time_bucket_ms, evidence);
   return evidence;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -75,7 +74,6 @@ struct Observation {
   std::vector<ObservedProgram> programs;
   std::vector<ObservedCommand> commands;
   std::vector<StepChoice> choices;
-  std::map<std::string, std::string> stored;  ///< Each value that `store` kept, and its name.
   std::vector<ObservedCheckpoint> checkpoints;
   fsdiff::Snapshot files_before;
   fsdiff::Snapshot files_after;
@@ -83,7 +81,7 @@ struct Observation {
   std::vector<StepRecord> steps;
   std::optional<FailureState> failure_state;
   std::vector<std::string> notes;
-  std::vector<std::string> sensitive;
+  std::string executable_sha256;  ///< Of the first program as it was started, with evidence.
 
   /// Of the target, the started programs and the lines.
   std::vector<const ObservedOutput*> outputs() const {

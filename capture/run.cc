@@ -58,9 +58,8 @@ void add_gaps(const Scenario& scenario, const Capture& capture, std::vector<Prob
 void add_network(RunHost& host, const normalize::Normalizer& normalizer, Nanos started,
                  RunResult& result) {
   Capture& capture = *result.capture;
-  Network::Record record = host.network->finish(normalizer);
+  Network::Record record = host.network().finish(normalizer);
   result.cassette = std::move(record.cassette);
-  if (result.cassette) result.cassette->exits = unchecked_exits(host.observation);
   capture.protocol_events = std::move(record.events);
   capture.shim_calls = std::move(record.shim_calls);
   const std::int64_t bucket = host.scenario.normalization.time_bucket_ms;
@@ -75,10 +74,10 @@ void add_network(RunHost& host, const normalize::Normalizer& normalizer, Nanos s
   if (!host.scenario.expect.unscripted) result.unscripted = std::move(record.unscripted);
 }
 
-void add_verdict(RunHost& host, const std::vector<OutputText>& raw_texts,
-                 const normalize::Normalizer& normalizer, RunResult& result) {
-  const Observation& observation = host.observation;
-  const auto& cause = host.run_loop->interruption();
+void add_verdict(RunHost& host, const Observation& observation,
+                 const std::vector<OutputText>& raw_texts, const normalize::Normalizer& normalizer,
+                 RunResult& result) {
+  const auto& cause = host.run_loop().interruption();
   if (cause && cause->fault) {
     result.problems.push_back(normalized(*cause->fault, normalizer));
     return;
@@ -93,25 +92,24 @@ void add_verdict(RunHost& host, const std::vector<OutputText>& raw_texts,
 }
 
 void clean_up(RunHost& host, bool tree_ended, RunResult& result) {
-  host.reaper->dismiss();
+  host.reaper().dismiss();
   std::map<std::string, std::string> cleanup;
   std::vector<Unobserved> unknowns;
   cleanup["owned_process_group"] = tree_ended ? "verified" : "unverified";
   if (!tree_ended) unknowns.push_back({"cleanup", "not every process was seen to end"});
-  if (host.options.keep) result.kept_path = host.workspace->keep().value_or("");
+  if (host.options.keep) result.kept_path = host.root().keep().value_or("");
   cleanup["temporary_root"] = result.kept_path.empty() ? "removed" : "kept";
-  if (!host.workspace->remove()) {
+  if (!host.root().remove()) {
     cleanup["temporary_root"] = "left";
     unknowns.push_back({"cleanup", "the run's temporary root could not be removed"});
   }
-  host.run_sandbox->log("cleanup", cleanup);
+  host.sandbox().log("cleanup", cleanup);
   if (!result.capture) return;
   result.capture->evidence->cleanup = std::move(cleanup);
   append_all(result.capture->residual_unknowns, std::move(unknowns));
   if (!host.scenario.unknown_registry_approved) return;
   for (const Unobserved& unknown : result.capture->residual_unknowns) {
-    host.run_sandbox->log("residual_unknown",
-                          {{"scope", unknown.scope}, {"reason", unknown.reason}});
+    host.sandbox().log("residual_unknown", {{"scope", unknown.scope}, {"reason", unknown.reason}});
   }
 }
 
@@ -119,29 +117,31 @@ void perform_and_judge(RunHost& host, RunResult& result) {
   Executor executor(host);
   if (host.options.before_start) host.options.before_start();
   const auto not_started = executor.run();
+  Observation& observation = executor.observation();
   // TMPDIR and an audit's view of its folder last only as long as the reaper.
-  if (!host.options.audit && host.scenario.expect.files.empty()) host.reaper->dismiss();
-  const normalize::Normalizer normalizer = learn_secrets(host.normalizer(), host.observation);
-  Services::Record services = host.services->finish(normalizer);
+  if (!host.options.audit && host.scenario.expect.files.empty()) host.reaper().dismiss();
+  const normalize::Normalizer normalizer = learn_secrets(host.normalizer(), observation);
+  Services::Record services = host.services().finish(normalizer);
   result.problems = std::move(services.problems);
-  if (auto tampered = host.run_sandbox->undo_tampering()) result.problems.push_back(*tampered);
+  if (auto tampered = host.sandbox().undo_tampering()) result.problems.push_back(*tampered);
   if (not_started) {
     if (result.problems.empty()) result.problems.push_back(normalized(*not_started, normalizer));
   } else {
-    const std::vector<OutputText> raw_texts = raw_texts_for(host.scenario.expect, host.observation);
+    const std::vector<OutputText> raw_texts = raw_texts_for(host.scenario.expect, observation);
     Capture& capture =
-        result.capture.emplace(normalize_observation(host.observation, host.scenario, normalizer));
+        result.capture.emplace(normalize_observation(observation, host.scenario, normalizer));
     capture.version = host.options.capture_version;
     capture.evidence = gather_evidence(host, executor, normalizer);
     capture.evidence->service_logs = std::move(services.logs);
     capture.processes.services = std::move(services.events);
-    if (host.tracing) host.tracing->finish(normalizer, capture);
+    if (host.tracing() != nullptr) host.tracing()->finish(normalizer, capture);
     if (host.options.inspect) {
-      host.options.inspect(host.observation.files_before, host.observation.files_after, normalizer);
+      host.options.inspect(observation.files_before, observation.files_after, normalizer);
     }
     add_network(host, normalizer, executor.log().started_at(), result);
-    add_verdict(host, raw_texts, normalizer, result);
-    append_all(result.notes, host.observation.notes);
+    if (result.cassette) result.cassette->exits = unchecked_exits(observation);
+    add_verdict(host, observation, raw_texts, normalizer, result);
+    append_all(result.notes, observation.notes);
     append_all(result.notes, normalizer.warnings());
     for (const std::string& root : host.missing_roots()) {
       std::string text = normalizer.secrets_only(format(
@@ -182,12 +182,12 @@ RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
     }
   }
   if (result.problems.empty()) {
-    result.host_notices = host.run_sandbox->notices();
+    result.host_notices = host.sandbox().notices();
     perform_and_judge(host, result);
   } else {
     for (Problem& problem : result.problems) problem = normalized(problem, host.normalizer());
   }
-  result.cancelled_by = host.cancelled_by;
+  result.cancelled_by = host.cancelled_by();
   return result;
 }
 

@@ -7,8 +7,8 @@
 #include "capture/file_observer.h"
 #include "capture/isolation/run_sandbox.h"
 #include "capture/network/network.h"
-#include "capture/observation.h"
 #include "capture/programs/run_loop.h"
+#include "capture/redactions.h"
 #include "capture/services/services.h"
 #include "capture/tracing/tracing.h"
 #include "normalize/normalizer.h"
@@ -29,42 +29,52 @@ class RunHost {
   Result<Program*> start(const Plan::Command& command, Program program, ProgramIo::Setup io,
                          OutputLog& log);
   Result<pty::Pty> open_terminal(TerminalSize size);
-  void hash_executable();
   fsdiff::Snapshot snapshot_files();
   /// The declared roots that no snapshot has found.
   std::vector<std::string> missing_roots() const { return files_->missing_roots(); }
   /// Knows the run so far; once the tree has ended, that is all of it.
   normalize::Normalizer normalizer() const;
 
+  /// SIGINT, SIGTERM or SIGHUP where one of them came, else 0.
+  int cancelled_by() const { return cancelled_by_; }
+  Redactions& redactions() { return redactions_; }
+
+  // These exist once it is built.
+  fsdiff::RunRoot& root() const { return *root_; }
+  RunSandbox& sandbox() const { return *sandbox_; }
+  process::Reaper& reaper() const { return *reaper_; }
+  Network& network() const { return *network_; }
+  Services& services() const { return *services_; }
+  RunLoop& run_loop() const { return *run_loop_; }
+  /// Null where the scenario needs no tracer.
+  Tracing* tracing() const { return tracing_.get(); }
+  /// The target's. Null with pipes.
+  pty::Pty* terminal() { return terminal_ ? &*terminal_ : nullptr; }
+
   const Scenario& scenario;
   const RunOptions& options;
   const Plan plan;
-  Observation observation;
-  int cancelled_by = 0;
-  std::string executable_sha256;  ///< Of the target as it was started, with evidence.
-
-  std::unique_ptr<Loop> loop;
-  std::unique_ptr<RealClock> real_clock;
-  std::unique_ptr<SignalWatch> cancellation;
-  std::unique_ptr<fsdiff::RunRoot> workspace;
-  std::unique_ptr<RunSandbox> run_sandbox;
-  std::unique_ptr<process::Reaper> reaper;
-  std::unique_ptr<Tracing> tracing;
   RunLayout layout;
-  std::unique_ptr<Network> network;
-  std::unique_ptr<Services> services;
-  std::optional<pty::Pty> terminal;
-  std::unique_ptr<RunLoop> run_loop;
 
  private:
   Result<> start_reaper();
   Result<> fill_layout();
   Result<> open_run_loop();
   normalize::RunValues context() const;
-  void add_placeholders(normalize::RunValues& context) const;
 
-  std::string run_id_;
-  std::vector<std::string> terminal_paths_;
+  Redactions redactions_;
+  int cancelled_by_ = 0;
+  std::unique_ptr<Loop> loop_;
+  std::unique_ptr<RealClock> real_clock_;
+  std::unique_ptr<SignalWatch> cancellation_;
+  std::unique_ptr<fsdiff::RunRoot> root_;
+  std::unique_ptr<RunSandbox> sandbox_;
+  std::unique_ptr<process::Reaper> reaper_;
+  std::unique_ptr<Tracing> tracing_;
+  std::unique_ptr<Network> network_;
+  std::unique_ptr<Services> services_;
+  std::optional<pty::Pty> terminal_;
+  std::unique_ptr<RunLoop> run_loop_;
   std::optional<FileObserver> files_;
   std::optional<normalize::Normalizer> early_normalizer_;
 };

@@ -17,9 +17,7 @@ class LiveSession final : public LiveRun {
   bool over() const override;
   std::optional<Problem> perform(const Step& step) override;
   std::optional<Problem> settle(std::int64_t timeout_ms) override;
-  void add_sensitive(std::string text) override {
-    run_.observation.sensitive.push_back(std::move(text));
-  }
+  void add_sensitive(std::string text) override { run_.host.redactions().add_sensitive(text); }
   bool reads_password() const override;
   const pty::Emulator* emulator() const override;
   Screen screen() override;

@@ -4,8 +4,7 @@ namespace retake::capture {
 
 RunState::RunState(RunHost& its_host)
     : host(its_host),
-      run_loop(*host.run_loop),
-      observation(host.observation),
+      run_loop(host.run_loop()),
       log(host.scenario.limits, run_loop.clock(), host.options.evidence || host.options.frames,
           host.options.evidence),
       setup_log(Limits(), run_loop.clock(), false, false),
@@ -16,7 +15,7 @@ Result<Program*> RunState::start_observed(const Plan::Command& command, Program 
   const bool is_first = shown == nullptr;
   RETAKE_ASSIGN(shown, host.start(command, std::move(program), std::move(io), log));
   if (is_first) {
-    host.run_sandbox->log("start", {});
+    host.sandbox().log("start", {});
     if (host.options.evidence || host.options.frames) run_loop.start_sampling(sampler);
   }
   after = After::kInput;
@@ -32,7 +31,7 @@ ReadyCondition RunState::need_for_quiet() const {
 }
 
 void RunState::check_limits(std::optional<int> signal) {
-  if (auto limit = host.run_sandbox->limit_passed(signal)) {
+  if (auto limit = host.sandbox().limit_passed(signal)) {
     run_loop.interrupt({ExitReason::kResourceLimit, std::move(*limit)});
   }
 }

@@ -14,7 +14,7 @@ struct RunState {
 
   RunHost& host;
   RunLoop& run_loop;
-  Observation& observation;
+  Observation observation;
   OutputLog log;
   OutputLog setup_log;
   process::Sampler sampler;

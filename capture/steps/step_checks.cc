@@ -26,7 +26,7 @@ Result<> store_value(StepContext& context, const std::string& name, const std::s
   for (const OutputText& one : texts) {
     auto value = regex.first_group(one.text);
     if (!value) continue;
-    context.run.observation.stored.emplace(*value, name);
+    context.run.host.redactions().add_stored(*value, name);
     variables.stored[name] = std::move(*value);
     return {};
   }

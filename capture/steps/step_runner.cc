@@ -89,7 +89,7 @@ Result<> StepRunner::take_with_keys(StepContext& context) {
         {format("{}, if: {}", describe(step), printable(*step.only_if)), shown});
     if (!shown) return {};
   }
-  if (step.sensitive) run_.observation.sensitive.push_back(context.expand(sensitive_text(step)));
+  if (step.sensitive) run_.host.redactions().add_sensitive(context.expand(sensitive_text(step)));
   RETAKE_TRY(repeat(context));
   return store_and_expect(context);
 }

@@ -59,7 +59,7 @@ Result<> perform(StepContext& context, const verb::Run& action) {
   // The policy has seen the line as it was written, and a stored value may add to it.
   Plan::Command command = *context.command;
   const std::string line = command.arguments.back() = context.expand(action.line);
-  RETAKE_TRY(run.host.run_sandbox->approve(command));
+  RETAKE_TRY(run.host.sandbox().approve(command));
   RETAKE_ASSIGN(std::optional<std::string> input, context.read_input());
   RETAKE_ASSIGN(Program* const shell, living_shell(run, std::move(command)));
   run.shown = shell;

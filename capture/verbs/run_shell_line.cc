@@ -8,7 +8,7 @@ Result<> perform(StepContext& context, const verb::RunShellLine& shell) {
   RunHost& host = run.host;
   std::vector<ObservedCommand>& commands = run.observation.commands;
   if (!commands.empty()) commands.back().files_after = host.snapshot_files();
-  ProgramIo::Setup io{host.terminal ? &*host.terminal : nullptr, host.scenario.terminal};
+  ProgramIo::Setup io{host.terminal(), host.scenario.terminal};
   RETAKE_ASSIGN(io.input, context.read_input());
   RETAKE_ASSIGN(Program* const line, run.start_observed(*context.command, {}, std::move(io)));
   serve_until(run.run_loop, [&] { return line->ending.has_value(); });
@@ -21,7 +21,7 @@ Result<> perform(StepContext& context, const verb::RunShellLine& shell) {
   command.files_before =
       commands.empty() ? run.observation.files_before : *commands.back().files_after;
   // The next line gets the terminal. Pipes stay open for what this one has left running.
-  if (host.terminal) {
+  if (host.terminal() != nullptr) {
     observe_output(*line, false, host, run.log, command.output);
   } else {
     line->command = commands.size();

@@ -6,7 +6,7 @@ Result<> perform(StepContext& context, const verb::Start& start) {
   RunState& run = context.run;
   RETAKE_TRY(context.await_idle_programs());
   Plan::Command command = *context.command;
-  RETAKE_TRY(run.host.run_sandbox->approve(command));
+  RETAKE_TRY(run.host.sandbox().approve(command));
   command.environment["TERM"] = start.terminal.term;
   Program program{.name = start.name};
   if (start.stdio == Stdio::kTerminal) {

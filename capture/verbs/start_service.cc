@@ -4,7 +4,7 @@ namespace retake::capture {
 
 Result<> perform(StepContext& context, const verb::StartService& service) {
   RunState& run = context.run;
-  return run.host.services->start(service.index, [&](const auto& done, bool need_quiet) {
+  return run.host.services().start(service.index, [&](const auto& done, bool need_quiet) {
     return serve_until(run.run_loop, done, need_quiet);
   });
 }

@@ -36,8 +36,8 @@ Result<> perform(StepContext& context, const verb::Wait& wait) {
     case WaitFor::kRequest: {
       const std::string path = context.expand(wait.text);
       const size_t wanted = ++run.requests_awaited[path];
-      return context.await_condition([&] { return run.host.network->requests_for(path) >= wanted; },
-                                     false);
+      return context.await_condition(
+          [&] { return run.host.network().requests_for(path) >= wanted; }, false);
     }
     case WaitFor::kExit:
       return context.await_condition([&] { return context.program->ending.has_value(); }, true);
