@@ -60,16 +60,33 @@ std::string failed_exit_of(const Scenario& scenario, const Capture& capture) {
     return exit.code.value_or(0) == 0 ? "" : format("{} exited with code {}", who, *exit.code);
   };
   const bool is_expected = scenario.expect.exit_code || scenario.expect.signal;
+  // A step that expects an exit code has judged it already.
+  const auto is_checked = [&](const auto& is_its_step) {
+    return scenario.steps &&
+           std::any_of(scenario.steps->begin(), scenario.steps->end(), [&](const Step& step) {
+             return step.expect && step.expect->exit_code && is_its_step(step);
+           });
+  };
   for (const CommandCapture& line : capture.commands) {
     if (is_expected && &line == &capture.commands.back()) break;
+    if (is_checked([&](const Step& step) {
+          return step.is<verb::Run>() && step.as<verb::Run>()->line == line.command;
+        })) {
+      continue;
+    }
     std::string failure = describe(format("`{}`", line.command), line.exit);
     if (!failure.empty()) return failure;
   }
   for (const ProgramCapture& program : capture.programs) {
+    const auto is_for_it = [&](const Step& step) {
+      return !step.is<verb::Run>() && step.program == program.name;
+    };
+    if (program.exit.reason == ExitReason::kStopped || is_checked(is_for_it)) continue;
     std::string failure = describe("the program " + program.name, program.exit);
     if (!failure.empty()) return failure;
   }
-  return is_expected ? "" : describe("the command", capture.exit);
+  // Without a target, the run's exit is that of a line or a program above.
+  return is_expected || !scenario.has_target() ? "" : describe("the command", capture.exit);
 }
 
 std::string findings_text(const Summary& summary, Severity least) {

@@ -91,11 +91,11 @@ struct Policy {
   std::vector<AuditException> audit_exceptions;
 
   /// A confined program may ask the model of the MCP client that started it.
-  bool allow_sampling = false;
-  std::int64_t max_sampling_rounds = 10;
-  std::int64_t max_sampling_tokens = 4096;
-  AllowList allowed_models;                         ///< Globs.
-  std::vector<std::string> allowed_system_prompts;  ///< RE2 patterns.
+  std::optional<bool> allow_sampling;
+  std::optional<std::int64_t> max_sampling_rounds;
+  std::optional<std::int64_t> max_sampling_tokens;
+  AllowList allowed_models;          ///< Globs.
+  AllowList allowed_system_prompts;  ///< RE2 patterns.
 };
 
 /// Every policy that applies: the one in /etc/retake, and `named` (from --policy; may be empty),

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "capture/network/live_route_server.h"
 #include "capture/network/network_plan.h"
 #include "capture/network/new_cassette.h"
 #include "capture/network/tool_servers.h"
@@ -88,6 +89,8 @@ struct Network::State {
   std::list<replay::HttpPort> http_ports;
   std::unique_ptr<RealClock> real_clock;
   std::optional<process::TreeScanner> tree;
+  LiveRoute* live_route = nullptr;
+  std::optional<LiveRouteServer> live;
   std::optional<replay::RequestGate> gate;
   std::optional<replay::Listeners> listeners;
 
@@ -169,15 +172,20 @@ struct Network::State {
     return {};
   }
 
+  void serve(replay::Responder& responder) {
+    if (live && live->serves(responder.request())) return live->serve(responder, get_normalizer());
+    dispatcher().serve(responder);
+  }
+
   void admit(replay::Responder& responder) {
     const bool is_gated = !plan.for_version_1 && !is_unordered(scenario, Dimension::kProtocol);
-    if (!is_gated || !start_real_clock()) return dispatcher().serve(responder);
+    if (!is_gated || !start_real_clock()) return serve(responder);
     if (!gate) {
       tree.emplace(reaper->pid());
       gate.emplace(
           *real_clock,
           replay::RequestGate::Hooks{
-              [this](replay::Responder& due) { dispatcher().serve(due); },
+              [this](replay::Responder& due) { serve(due); },
               [this](const replay::Request& request) { return sort_key(request); },
               [this] { return tree_is_idle(); }, [this] { return listeners->open_connections(); }});
     }
@@ -350,6 +358,7 @@ Result<std::unique_ptr<Network>> Network::load(const Scenario& scenario,
                                                const RunOptions& options) {
   RETAKE_ASSIGN(NetworkPlan plan, plan_network(scenario, options));
   std::unique_ptr<State> state(new State{scenario, options.policies, std::move(plan)});
+  state->live_route = options.network.live_route;
   if (state->plan.by_name) {
     RETAKE_ASSIGN(state->authority, replay::CertAuthority::create());
     state->authority->prefers_http2 = scenario.replay.http2 && !state->plan.for_version_1;
@@ -388,6 +397,7 @@ Result<> Network::open(Loop& loop, Clock& clock, process::Reaper& reaper, RunSan
   state.layout = &layout;
   state.listeners.emplace(state.context.emplace(loop, clock, state.scenario.limits));
   state.context->for_version_1 = state.plan.for_version_1;
+  if (state.live_route != nullptr) state.live.emplace(*state.live_route, *state.context);
   RETAKE_TRY(state.open_direct());
   if (state.watches_lookups()) RETAKE_TRY(state.watch_lookups());
   if (state.authority) RETAKE_TRY(state.open_by_name());
@@ -415,6 +425,7 @@ std::map<std::string, std::string> Network::secrets() const {
 std::uint64_t Network::activity() const { return state_->context ? state_->context->activity : 0; }
 
 bool Network::in_flight() const {
+  if (state_->live && state_->live->in_flight()) return true;
   if (state_->listeners && state_->listeners->in_flight()) return true;
   if (state_->gate && state_->gate->is_holding()) return true;
   return state_->made_dispatcher && state_->made_dispatcher->in_flight();
@@ -442,6 +453,7 @@ Network::Record Network::finish(const normalize::Normalizer& normalizer) {
   if (state.names) state.names->drain();
   state.catch_up();
   state.listeners->drain();
+  state.live.reset();
   state.listeners.reset();
   state.names.reset();
   replay::EventLog& event_log = state.context->event_log;

@@ -8,7 +8,9 @@
 
 namespace retake::capture {
 
-/// How one run uses its cassette, beyond what the scenario says.
+class LiveRoute;
+
+/// How one run uses its cassette and its routes, beyond what the scenario says.
 struct NetworkOptions {
   /// While recording, requests that the cassette has are replayed and not forwarded.
   bool only_missing = false;
@@ -16,6 +18,7 @@ struct NetworkOptions {
   bool prune = false;
   /// Read in place of the cassette's file, which is not written yet.
   std::optional<std::string> cassette_text;
+  LiveRoute* live_route = nullptr;
 };
 
 /// What a run would have its cassette be. Nothing in capture/ writes it.

@@ -83,6 +83,10 @@ std::vector<std::string> given_command(const AuditSetting& setting,
       setting.request.command.empty() ? scenario.command : setting.request.command;
   if (scenario.script) words.push_back(*scenario.script);
   for (const ShellLine& line : scenario.shell) words.push_back(line.run);
+  for (const Step& step : scenario.steps.value_or(std::vector<Step>())) {
+    if (const auto* run = step.as<verb::Run>()) words.push_back(run->line);
+    if (const auto* start = step.as<verb::Start>()) words.push_back(shell_join(start->command));
+  }
   return normalizer.secrets_only(std::move(words));
 }
 
@@ -101,8 +105,8 @@ void judge_audited_run(const AuditSetting& setting, const audit::RunContext& run
   }
   audit::Summary& summary = judged.summary;
   summary.command = given_command(setting, files.normalizer);
-  const std::string target(summary.command.empty() ? "<executable>"
-                                                   : base_name(summary.command[0]));
+  const std::string target(setting.scenario.command.empty() ? "<executable>"
+                                                            : base_name(summary.command[0]));
   summary.findings = audit::find_findings(capture, run, files);
   for (audit::AuditFinding& finding : summary.findings) {
     std::set<std::string> programs;

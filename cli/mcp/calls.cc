@@ -4,12 +4,16 @@
 #include <algorithm>
 
 #include "audit/summary_json.h"
+#include "base/os/files.h"
 #include "base/path.h"
-#include "cli/audit/audit_run.h"
+#include "base/text.h"
+#include "cli/audit/attest.h"
 #include "cli/interrupts.h"
 #include "cli/mcp/job.h"
 #include "cli/mcp/results.h"
+#include "cli/mcp/save.h"
 #include "cli/one_scenario.h"
+#include "cli/output.h"
 #include "cli/suite/pool.h"
 #include "compare/compare.h"
 #include "pty/playback.h"
@@ -31,22 +35,30 @@ Result<> check_scenario_id(const Job& job, const std::string& id) {
   return job.check_readable(split_scenario_id(id).first);
 }
 
-Result<Json> run_admitted(Job& job, const Scenario& scenario) {
+Result<Json> run_admitted(Job& job, const Scenario& scenario, const Json& arguments) {
+  RETAKE_TRY(check_save(job, arguments));
   RETAKE_TRY(job.admit(1));
   defer_interrupts();
-  return result_of_run(job, capture::run_scenario(scenario, job.options));
+  job.offer_model(scenario);
+  capture::RunResult run = capture::run_scenario(scenario, job.options);
+  job.release();
+  const bool wants_replay = job.sampler.was_used() || !arguments["save"].is_null();
+  const std::optional<Capture> capture = wants_replay ? run.capture : std::nullopt;
+  Json result = result_of_run(job, std::move(run));
+  if (capture) add_replay(job, scenario.document, capture, arguments, result);
+  return result;
 }
 
 Result<Json> serve_run(Job& job, const Json& arguments) {
   if (const Json* document = arguments.find("scenario")) {
     const Checked<Scenario> scenario = scenario_of_call(*document, arguments);
-    return scenario ? run_admitted(job, *scenario) : result_of(scenario.error());
+    return scenario ? run_admitted(job, *scenario, arguments) : result_of(scenario.error());
   }
   const std::string& id = arguments["path"].text();
   RETAKE_TRY(check_scenario_id(job, id));
   RETAKE_ASSIGN(Scenario scenario, load_one_scenario(id));
   scenario.approved = true;
-  return run_admitted(job, scenario);
+  return run_admitted(job, scenario, arguments);
 }
 
 Result<Selection> select_for_call(const Job& job, const Json& arguments, EntryLoader& loader) {
@@ -66,15 +78,6 @@ Result<Selection> select_for_call(const Job& job, const Json& arguments, EntryLo
   return selection;
 }
 
-Json result_of_test(const report::ScenarioResult& test) {
-  Json result = Json::object(
-      {{"id", test.id()}, {"status", report::name_of(test.outcome)}, {"summary", test.summary}});
-  if (!test.problems.empty()) result.set("problems", result_of(test.problems)["problems"]);
-  if (!test.diff.empty()) result.set("diff", test.diff);
-  if (!test.notes.empty()) result.set("notes", test.notes);
-  return result;
-}
-
 /// A suite counts as one concurrent run, so under such a limit its scenarios take turns.
 size_t jobs_for_suite(const capture::RunOptions& options) {
   const bool limited =
@@ -89,10 +92,11 @@ Result<Json> serve_test(Job& job, const Json& arguments) {
   const size_t total = selection.entries.size();
   TestOptions options{.run = job.options, .update = arguments["update"].is_true()};
   options.run.evidence = false;
+  take(arguments["repeat"], options.repeat);
   if (const Json* program = arguments.find("executable")) {
     options.run.executable = absolute_path(program->text());
   }
-  RETAKE_TRY(job.admit(static_cast<std::int64_t>(total)));
+  RETAKE_TRY(job.admit(static_cast<std::int64_t>(total) * options.repeat));
   defer_interrupts();
 
   report::SuiteResult suite;
@@ -137,20 +141,53 @@ Result<Json> serve_compare(const Job& job, const Json& arguments) {
   return result;
 }
 
-Result<Json> serve_audit(Job& job, const Json& arguments) {
-  AuditRequest request{.folder = folder_of_call(arguments),
-                       .command = texts_of(arguments["command"]),
+Result<AuditRequest> audit_request_of(const Job& job, const Json& arguments) {
+  AuditRequest request{.command = texts_of(arguments["command"]),
                        .scenario_path = arguments["path"].text(),
-                       .allow_change = texts_of(arguments["allow_change"])};
+                       .allow_change = texts_of(arguments["allow_change"]),
+                       .against = arguments["against"].text(),
+                       .wants_tree = !arguments["attest"].is_null()};
+  const std::string folder = folder_of_call(arguments);
+  RETAKE_TRY(job.check_readable(folder));
+  if (!is_folder(folder))
+    return fail(Status::kBadInput, "there is no folder {}", printable(folder));
+  RETAKE_ASSIGN(request.folder, real_path(folder));
   if (const auto level = severity_named(arguments["fail_on"].text())) request.fail_on = level;
   take(arguments["timeout_ms"], request.timeout_ms);
   if (request.command.empty()) RETAKE_TRY(check_scenario_id(job, request.scenario_path));
-  RETAKE_TRY(job.admit(1));
+  if (!job.key_path.empty()) request.hide.push_back(job.key_path);
+  if (!request.wants_tree) return request;
+  const std::string& path = request.outputs.emplace_back(absolute_path(arguments["attest"].text()));
+  RETAKE_TRY(job.check_writable(path));
+  if (path_exists(path) && !arguments["overwrite"].is_true()) {
+    return fail(Status::kBadInput, "attest: {} exists; choose another name, or add overwrite: true",
+                printable(path));
+  }
+  RETAKE_TRY(check_output_path(path));
+  return request;
+}
+
+Result<> add_attestation(const Job& job, const AuditRequest& request, const AuditResult& audited,
+                         Json& result) {
+  const Attestation attestation = attest(request, audited, job.options);
+  RETAKE_ASSIGN(const std::string text, sign_attestation(attestation, job.key_path));
+  RETAKE_TRY(write_output(request.outputs[0], text));
+  result.set("attestation", Json::object({{"path", request.outputs[0]},
+                                          {"signed", !job.key_path.empty()},
+                                          {"fit_for_merge", attestation.merge_blockers.empty()},
+                                          {"merge_blockers", attestation.merge_blockers}}));
+  return {};
+}
+
+Result<Json> serve_audit(Job& job, const Json& arguments) {
+  RETAKE_ASSIGN(const AuditRequest request, audit_request_of(job, arguments));
+  RETAKE_TRY(job.admit(request.against.empty() ? 1 : 2));
   defer_interrupts();
   AuditResult audited = run_audit(request, job.options);
   Json result = result_of(audited.problems);
   result.set("status", result_with_status(audited.summary.status)["status"]);
   result.set("audit", audit::to_json(audited.summary));
+  if (audited.tree && audited.capture) RETAKE_TRY(add_attestation(job, request, audited, result));
   if (audited.capture)
     add_capture(result, std::move(*audited.capture), job.file_stem + kCaptureSuffix);
   // The summary says what a reviewer needs, and the capture of a build is huge.
@@ -167,6 +204,8 @@ Checked<Scenario> scenario_of_call(const Json& document, const Json& arguments) 
 }
 
 Json result_of_run(const Job& job, capture::RunResult run) {
+  for (const std::string& refusal : job.sampler.refusals())
+    run.problems.push_back({Status::kRefused, refusal});
   Json result = result_of(run.problems);
   if (!run.unscripted.empty()) result.set("unscripted", result_of(run.unscripted)["problems"]);
   run.notes.insert(run.notes.end(), run.host_notices.begin(), run.host_notices.end());

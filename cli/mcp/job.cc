@@ -52,6 +52,15 @@ Result<> Job::admit(std::int64_t runs) {
   return refusal.is_null() ? Result<>() : fail(Error{refusal.text(), Status::kRefused});
 }
 
+void Job::offer_model(const Scenario& scenario) {
+  const auto is_for_model = [](const HttpRoute& route) {
+    return route.host.empty() && route.path == kSamplingPath;
+  };
+  const std::vector<HttpRoute>& routes = scenario.replay.http;
+  if (std::none_of(routes.begin(), routes.end(), is_for_model))
+    options.network.live_route = &sampler;
+}
+
 void Job::release() { tell("released", true); }
 
 void Job::progress(std::string_view text) { tell("progress", text); }

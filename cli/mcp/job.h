@@ -5,6 +5,7 @@
 
 #include "capture/run.h"
 #include "cli/mcp/protocol.h"
+#include "cli/mcp/sampling.h"
 #include "cli/mcp/tools.h"
 
 // The worker's side of a call. It and the server exchange lines of JSON:
@@ -22,11 +23,22 @@ class Job {
     Json arguments;
   };
 
-  Job(int channel, capture::RunOptions run_options, std::string name, std::string files)
+  struct Channels {
+    int calls = -1;
+    int model = -1;
+  };
+
+  Job(Channels channels, capture::RunOptions run_options, std::string name, std::string files,
+      std::string key)
       : options(std::move(run_options)),
         handle(std::move(name)),
         file_stem(std::move(files)),
-        channel_(channel) {}
+        key_path(std::move(key)),
+        sampler(channels.model, options.policies),
+        channel_(channels.calls) {}
+
+  /// Lets the run of `scenario` ask the client's model, unless it has routes of its own for that.
+  void offer_model(const Scenario& scenario);
 
   /// Asks the server whether `runs` runs may start, one after another.
   Result<> admit(std::int64_t runs);
@@ -50,6 +62,8 @@ class Job {
   capture::RunOptions options;
   const std::string handle;
   const std::string file_stem;  ///< The files that it saves are this and a suffix.
+  const std::string key_path;   ///< Signs attestations, unless it is empty.
+  Sampler sampler;
 
  private:
   void tell(std::string_view key, Json value);

@@ -1,13 +1,11 @@
 // A run that an agent drives, from live_start to live_end, all in one worker.
 #include "capture/live.h"
 
-#include "base/os/files.h"
 #include "cli/interrupts.h"
 #include "cli/mcp/job.h"
-#include "cli/mcp/replay_scenario.h"
 #include "cli/mcp/results.h"
+#include "cli/mcp/save.h"
 #include "schemas/capture_file.h"
-#include "schemas/document/yaml.h"
 #include "schemas/policy.h"
 #include "schemas/scenario_reader.h"
 
@@ -19,12 +17,18 @@ constexpr std::int64_t kLiveTimeoutMs = 600'000;
 constexpr std::int64_t kLiveStepTimeoutMs = 10'000;
 constexpr std::int64_t kLiveSettleMs = 2'000;
 
+/// Styles can be several times as long as the text.
+Json styled_on_request(Json screen, const Json& arguments) {
+  if (!arguments["styles"].is_true()) screen.erase("styles");
+  return screen;
+}
+
 Json screen_to_json(const Screen& screen) {
   Json lines = Json::array();
   Json styles = Json::object();
   for (const Line& line : screen.lines) {
     if (!line.styles.empty()) styles.set(std::to_string(lines.items().size()), styles_text(line));
-    lines.push(line.text);
+    lines.push(line.text.substr(0, line.text.find_last_not_of(' ') + 1));
   }
   while (!lines.items().empty() && lines.items().back().text().empty()) lines.items().pop_back();
   const Json cursor = Json::object({{"column", screen.cursor.column}, {"row", screen.cursor.row}});
@@ -42,16 +46,20 @@ class AgentDriver : public capture::LiveDriver {
 
   void drive(capture::LiveRun& run) override {
     started_ = true;
-    job_.answer(with_screen(run, result_with_status(Status::kPassed)));
+    job_.answer(with_screen(run, arguments_, result_with_status(Status::kPassed)));
     bool called = false;
     const FdWatch watch(run.loop(), job_.channel(), FdWatch::kReadable,
                         [&](unsigned) { called = true; });
     for (; !run.over() && run.serve_until([&] { return called; }); called = false) {
       const std::optional<Job::Request> request = job_.next_request();
-      end_asked_ = request && request->kind == Tool::Kind::kLiveEnd;
-      if (!request || end_asked_) return;
+      if (!request) return;
+      if (request->kind == Tool::Kind::kLiveEnd) {
+        end_arguments_ = request->arguments;
+        return;
+      }
       if (request->kind == Tool::Kind::kLiveStep) {
-        job_.answer(with_screen(run, take_steps(run, request->arguments["steps"])));
+        job_.answer(
+            with_screen(run, request->arguments, take_steps(run, request->arguments["steps"])));
       } else {
         job_.answer(statistics_result(run.statistics(), false));
       }
@@ -63,29 +71,30 @@ class AgentDriver : public capture::LiveDriver {
   void finish(capture::RunResult run) {
     std::map<std::string, std::int64_t> figures;
     if (run.capture && run.capture->evidence) figures = run.capture->evidence->resources;
+    const std::optional<Capture> capture = run.capture;
     Json result = result_of_run(job_, std::move(run));
     result.set("ended", true);
     job_.release();
     if (!started_) return job_.answer(std::move(result));
     job_.alert(result);
-    while (!end_asked_) {
+    while (!end_arguments_) {
       const std::optional<Job::Request> request = job_.next_request();
       if (!request) return;
-      end_asked_ = request->kind == Tool::Kind::kLiveEnd;
+      if (request->kind == Tool::Kind::kLiveEnd) end_arguments_ = request->arguments;
       if (request->kind == Tool::Kind::kLiveStats) job_.answer(statistics_result(figures, true));
       if (request->kind == Tool::Kind::kLiveStep) job_.answer(too_late(request->arguments, result));
     }
-    add_replay(result);
+    add_replay(job_, document_, capture, *end_arguments_, result);
     job_.answer(std::move(result), true);
   }
 
  private:
-  Json with_screen(capture::LiveRun& run, Json result) {
+  Json with_screen(capture::LiveRun& run, const Json& arguments, Json result) {
     const bool busy = run.settle(kLiveSettleMs).has_value();
     result.set("run", job_.handle);
     result.set("ended", run.over());
     if (busy && !run.over()) result.set("busy", true);
-    result.set("screen", screen_to_json(run.screen()));
+    result.set("screen", styled_on_request(screen_to_json(run.screen()), arguments));
     if (run.over()) job_.release();
     return result;
   }
@@ -98,7 +107,7 @@ class AgentDriver : public capture::LiveDriver {
     result.set("run", job_.handle);
     result.set("ended", true);
     result.set("exit", final_result["capture"]["exit"]);
-    result.set("screen", last_screen_);
+    result.set("screen", styled_on_request(last_screen_, arguments));
     return result;
   }
 
@@ -140,19 +149,12 @@ class AgentDriver : public capture::LiveDriver {
     return result;
   }
 
-  void add_replay(Json& result) const {
-    const Json scenario = without_secrets(document_);
-    const std::string path = job_.file_stem + kReplaySuffix;
-    if (write_file(path, to_yaml(scenario), 0600)) result.set("scenario_path", path);
-    result.set("scenario", scenario);
-  }
-
   Job& job_;
   const Json& arguments_;
   Json document_;
   Json last_screen_;
   bool started_ = false;
-  bool end_asked_ = false;
+  std::optional<Json> end_arguments_;  ///< Once live_end has come.
 };
 
 }  // namespace
@@ -172,6 +174,7 @@ void serve_live_run(Job& job, const Json& arguments) {
   if (document["steps"].is_null()) document.set("steps", Json::array());
   AgentDriver driver(job, arguments, std::move(document));
   job.options.driver = &driver;
+  job.offer_model(*scenario);
   defer_interrupts();
   driver.finish(capture::run_scenario(*scenario, job.options));
 }

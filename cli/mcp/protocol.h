@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/json.h"
 
@@ -28,26 +30,45 @@ class LineBuffer {
 
 struct Tool;
 
+/// What `initialize` has settled. The stateless revision says it in each request.
+struct Session {
+  std::string version;
+  bool offers_sampling = false;
+};
+
 struct ToolCall {
-  Json id;
+  Json id;  ///< Null once nobody waits for the reply.
   Json progress_token;
   bool stateless = false;
   const Tool* tool = nullptr;
   Json arguments;  ///< Not yet checked.
+  bool offers_sampling = false;
+  /// For a stateless call that comes again with the model's answer: which question that was to.
+  std::string request_state;
+  Json sampling_result;
+  std::shared_ptr<Json> batch;  ///< Collects the replies of the batch that it came in.
 };
 
-/// What one line from the client asks for. At most one member is set.
+/// What one message from the client asks for. At most one member is set.
 struct Incoming {
   std::optional<Json> reply;
   std::optional<ToolCall> call;
   std::optional<Json> cancelled_id;
+  std::optional<Json> response;  ///< To a request of the server's.
 };
 
-Incoming read_message(std::string_view line);
+struct IncomingLine {
+  std::vector<Incoming> messages;
+  bool is_batch = false;
+};
+
+IncomingLine read_line(std::string_view line, Session& session);
+
+/// Asks the client's model: in the stateless revision by replying to `call`, else by a request.
+Json sampling_question(const ToolCall& call, const std::string& question_id, const Json& params);
 
 /// `result` is a tool's structured result.
 Json tool_reply(const ToolCall& call, const Json& result);
-Json invalid_request_reply(const Json& id, std::string_view message);
 Json progress_notification(const ToolCall& call, std::int64_t progress, std::string_view message);
 
 }  // namespace retake::cli::mcp

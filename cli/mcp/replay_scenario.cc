@@ -71,7 +71,7 @@ void add_sensitive_texts(const Json& scenario, std::vector<NamedSecret>& secrets
 
 }  // namespace
 
-Json without_secrets(Json scenario) {
+Json without_secrets(Json scenario, std::map<std::string, std::string>* values) {
   std::vector<NamedSecret> secrets = take_declared_secrets(scenario);
   add_sensitive_texts(scenario, secrets);
   std::vector<NamedSecret> longest_first = secrets;
@@ -90,6 +90,7 @@ Json without_secrets(Json scenario) {
     }
   }
   for (const NamedSecret& secret : secrets) {
+    if (values != nullptr) (*values)[secret.name] = secret.value;
     add_name(scenario, "inherit_environment", secret.name);
     add_name(scenario, "secret_aliases", secret.name);
   }

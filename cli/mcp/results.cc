@@ -91,6 +91,15 @@ Json result_of(const std::vector<Problem>& problems) {
 
 Json result_of(const Error& error) { return result_of({Problem{error.status, error.message}}); }
 
+Json result_of_test(const report::ScenarioResult& test) {
+  Json result = Json::object(
+      {{"id", test.id()}, {"status", report::name_of(test.outcome)}, {"summary", test.summary}});
+  if (!test.problems.empty()) result.set("problems", result_of(test.problems)["problems"]);
+  if (!test.diff.empty()) result.set("diff", test.diff);
+  if (!test.notes.empty()) result.set("notes", test.notes);
+  return result;
+}
+
 void add_capture(Json& result, Capture capture, const std::string& path) {
   const Result<> saved = write_file(path, write_capture(capture, true), 0600);
   if (saved) {

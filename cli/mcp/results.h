@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "report/results.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
 
@@ -16,6 +17,7 @@ inline constexpr size_t kMaxResultBytes = size_t{48} << 10;
 Json result_with_status(Status status);
 Json result_of(const std::vector<Problem>& problems);
 Json result_of(const Error& error);
+Json result_of_test(const report::ScenarioResult& test);
 
 /// Adds the capture without its evidence, and `capture_path`, where the whole of it is saved.
 void add_capture(Json& result, Capture capture, const std::string& path);

@@ -6,6 +6,7 @@
 namespace retake::cli::mcp {
 
 /// Serves standard input and output until the client goes or a signal comes, then ends its runs.
-Result<> serve_stdio(const capture::RunOptions& options);
+/// `key_path` signs attestations, unless it is empty.
+Result<> serve_stdio(const capture::RunOptions& options, const std::string& key_path);
 
 }  // namespace retake::cli::mcp

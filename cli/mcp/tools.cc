@@ -1,6 +1,8 @@
 #include "cli/mcp/tools.h"
 
+#include "base/text.h"
 #include "schemas/document/checker.h"
+#include "schemas/scenario/verbs.h"
 #include "schemas/tables.h"
 
 namespace retake::cli::mcp {
@@ -26,11 +28,24 @@ constexpr Field kFolder = {"folder", kPath,
                            "server's folder."};
 constexpr Field kHandle = {"run", kFilledText, "The handle that live_start gave.", "", true};
 
+constexpr Field kStyles = {"styles", kFlag,
+                           "Also gives the screen's colours and attributes, by row."};
+constexpr Field kSave = {
+    "save", kPath,
+    "Writes the scenario to this NAME.retake.yaml, and its baseline beside it, as a test. The "
+    "scenario's relative paths then count from that file's folder."};
+constexpr Field kSaveRepeat = {"repeat", integer(1, 1000),
+                               "How many runs must agree on the saved baseline; by default 2."};
+constexpr Field kOverwrite = {"overwrite", kFlag, "Lets a file that exists be replaced."};
+
 constexpr Field kRunFields[] = {
     kApproved,
     {"scenario", kKeys, kScenarioKeys},
     {"path", kPath, "In place of scenario: a scenario's file, or FILE#CASE."},
     kFolder,
+    kSave,
+    kSaveRepeat,
+    kOverwrite,
 };
 constexpr Field kTestFields[] = {
     kApproved,
@@ -38,6 +53,7 @@ constexpr Field kTestFields[] = {
     {"filter", text(regex_rule), "Only scenarios whose path or name matches this RE2 expression."},
     {"tags", list(kFilledText), "Only scenarios with one of these tags."},
     {"update", kFlag, "Writes the baselines, in place of comparing with them."},
+    {"repeat", integer(1, 1000), "Runs each scenario this many times, and fails one that varies."},
     {"executable", kPath, "The path of a program to run in place of each scenario's target."},
 };
 constexpr Field kCompareFields[] = {
@@ -53,20 +69,22 @@ constexpr Field kAuditFields[] = {
     {"allow_change", list(kPath), "Globs of the files that it may change."},
     {"fail_on", choice("info low medium high critical"), "The least finding that fails it."},
     {"timeout_ms", integer(1, 3'600'000), "For the whole run."},
+    {"against", kPath,
+     "A git revision to run as well. Only what is new since then fails the audit."},
+    {"attest", kPath, "Writes an in-toto attestation to this path."},
+    kOverwrite,
 };
-constexpr Field kStartFields[] = {kApproved, {"scenario", kKeys, kScenarioKeys, "", true}, kFolder};
+constexpr Field kStartFields[] = {
+    kApproved, {"scenario", kKeys, kScenarioKeys, "", true}, kFolder, kStyles};
 constexpr Field kStepFields[] = {
     kHandle,
+    kStyles,
     {"steps", list(kKeys, 1000),
-     "Each has one verb: {type: TEXT}, {paste: TEXT}, {press: KEY or [KEYS]} (Enter, Escape, Up, "
-     "Ctrl+C, q), {wait: TEXT}, {wait: {regex | gone | file | request | exit | ms: VALUE}}, "
-     "{click: {text}}, "
-     "{scroll: N}, {snapshot: NAME}, {checkpoint: NAME}, {resize: {columns, rows}}, "
-     "{signal: NAME}, {close_stdin: true}, {advance: MS}, {release: NAME}. Beside it may stand "
-     "timeout_ms (10000), and sensitive: true for a password. With none, it just shows the "
-     "screen."},
+     "With none, it just shows the screen. A step has 10000 ms. Each is a map with one verb and "
+     "perhaps keys beside it, such as {press: Enter} or {wait: TEXT, timeout_ms: 500}:"},
 };
 constexpr Field kHandleFields[] = {kHandle};
+constexpr Field kEndFields[] = {kHandle, kSave, kSaveRepeat, kOverwrite};
 
 using enum Tool::Kind;
 constexpr Tool kTools[] = {
@@ -95,8 +113,9 @@ constexpr Tool kTools[] = {
     {kLiveStats, "live_stats", "Returns a live run's time, CPU, memory, processes and output size.",
      object(kHandleFields)},
     {kLiveEnd, "live_end",
-     "Ends a live run, and returns its capture and a scenario that replays it as a test.",
-     object(kHandleFields)},
+     "Ends a live run, and returns its capture and a scenario that replays it. With save, that "
+     "becomes a test with its baseline.",
+     object(kEndFields)},
 };
 
 }  // namespace tool_table
@@ -111,10 +130,27 @@ Json result_schema() {
       {{"type", "object"}, {"properties", properties}, {"required", Json::array({"status"})}});
 }
 
+/// A step's whole schema would cost an agent many times as much to read.
+std::string step_keys_text() {
+  std::string text;
+  for (const Field& field : fields_of(kStepShape)) {
+    const Shape& keys =
+        field.shape.kind == Shape::Kind::kEither ? *field.shape.second : field.shape;
+    std::vector<std::string> names;
+    for (const Field& inner : fields_of(keys)) names.emplace_back(inner.key);
+    text += format("\n{}{}{}: {}", verb_named(field.key) != nullptr ? "" : "beside: ", field.key,
+                   names.empty() ? "" : format(" {{{}}}", join(names, ", ")), field.meaning);
+  }
+  return text;
+}
+
 Json describe_tool(const Tool& tool) {
   Json input = to_json_schema(tool.arguments, "", Author::kProgram);
   // Some clients refuse alternatives at the top of a schema, and the descriptions tell of them.
   for (const char* key : {"$schema", "title", "anyOf"}) input.erase(key);
+  if (Json* steps = input.find("properties")->find("steps")) {
+    steps->set("description", (*steps)["description"].text() + step_keys_text());
+  }
   const bool read_only = tool.kind == Tool::Kind::kCompare || tool.kind == Tool::Kind::kLiveStats;
   return Json::object({{"name", tool.name},
                        {"description", tool.description},

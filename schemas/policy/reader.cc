@@ -153,6 +153,13 @@ constexpr Field kFields[] = {
     {"max_total_runs", kCount, "The most runs of one MCP server."},
     {"allowed_hours", shape::one_or_list(kPeriod),
      "The periods of local time in which runs may start over MCP, such as `09:00-17:30`."},
+    {"allow_sampling", shape::kFlag, "Over MCP, a program may ask the client's model.", "false"},
+    {"max_sampling_rounds", kCount, "The most questions of one run.", "10"},
+    {"max_sampling_tokens", kAmount, "The most tokens of one answer.", "4096"},
+    {"allowed_models", kNames,
+     "Names or globs of the models that may be asked for, and may answer."},
+    {"allowed_system_prompts", shape::list(kPattern),
+     "RE2 patterns, of which one must match a whole system prompt."},
     {"audit_log", kPath, "The JSON Lines file that decisions, starts, kills and cleanups go to."},
     {"alert_webhook", shape::text(webhook_rule),
      "The URL to which the MCP server posts refusals and violations."},
@@ -172,6 +179,7 @@ class PolicyValues {
   PolicyValues(const Checker& checker, const Json& document)
       : checker_(checker), document_(document) {}
 
+  bool has(const char* key) const { return !document_[key].is_null(); }
   bool flag(const char* key, bool otherwise = false) const {
     return document_[key].is_null() ? otherwise : document_[key].is_true();
   }
@@ -246,6 +254,11 @@ void take_serving_rules(const PolicyValues& values, Policy& policy) {
       if (const auto period = parse_period(text)) periods.push_back(*period);
     }
   }
+  if (values.has("allow_sampling")) policy.allow_sampling = values.flag("allow_sampling");
+  policy.max_sampling_rounds = values.number("max_sampling_rounds");
+  policy.max_sampling_tokens = values.number("max_sampling_tokens");
+  policy.allowed_models = values.texts("allowed_models");
+  policy.allowed_system_prompts = values.texts("allowed_system_prompts");
   policy.allow_unconfined_merge = values.flag("allow_unconfined_merge");
   policy.allow_truncated_merge = values.flag("allow_truncated_merge");
   policy.allow_tree_changing_merge = values.flag("allow_tree_changing_merge");

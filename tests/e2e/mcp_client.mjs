@@ -13,7 +13,16 @@ const { StdioClientTransport } = require(
 );
 
 const options = stateless ? { versionNegotiation: { mode: { pin: "2026-07-28" } } } : {};
-const client = new Client({ name: "test", version: "1" }, options);
+const client = new Client({ name: "test", version: "1" }, {
+  ...options,
+  capabilities: { sampling: {} },
+});
+client.setRequestHandler(
+  stateless
+    ? "sampling/createMessage"
+    : require("@modelcontextprotocol/sdk/types.js").CreateMessageRequestSchema,
+  () => ({ role: "assistant", content: { type: "text", text: "Teal" }, model: "m" }),
+);
 await client.connect(new StdioClientTransport({ command, args }));
 
 function call(name, input, more = {}) {
@@ -30,6 +39,12 @@ const { run } = (await call("live_start", { approved: true, scenario: { script }
   .structuredContent;
 seen.step = await call("live_step", { run, steps: [{ type: "Ada" }, { press: "Enter" }] });
 seen.end = await call("live_end", { run });
+
+const question = { messages: [{ role: "user", content: { type: "text", text: "A colour?" } }] };
+seen.asked = await call("run", {
+  approved: true,
+  scenario: { script: `curl -s $RETAKE_HTTP_URL/sampling -d '${JSON.stringify(question)}'` },
+});
 
 const cancel = new AbortController();
 seen.cancelled = await call(

@@ -400,3 +400,14 @@ def test_go_does_not_answer_from_its_cache_of_test_results(repository):
     summary = audit(repository, "--", "go", "test", "-vet=off", ".", status=0)
     assert "p.test" in [command["name"] for command in summary["commands"]]
     assert summary["findings"] == []
+
+
+def test_a_scenario_of_steps_is_judged_like_any_other(repository):
+    steps = [
+        {"start": {"name": "idle", "command": "cat"}},
+        {"run": "sh -c 'exit 3'", "expect": {"exit_code": 3}},
+    ]
+    repository.scenario({"steps": steps})
+    assert audit(repository, "it.retake.json", status=0)["command"] == ["cat", "sh -c 'exit 3'"]
+    repository.scenario({"steps": [{"run": "cat ~/.ssh/id_rsa", "store": {"id": "(\\w+)"}}]})
+    assert rules(audit(repository, "it.retake.json")) == {"secret-leak", "credential-read"}

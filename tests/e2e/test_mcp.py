@@ -14,74 +14,14 @@ from pathlib import Path
 
 import pytest
 from harness import REPOSITORY, transcript
+from mcp_server import STATELESS, serving
 
 TOOLS = "run test compare audit live_start live_step live_stats live_end".split()
-STATELESS = {
-    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-    "io.modelcontextprotocol/clientCapabilities": {},
-}
-
-
-class Server:
-    def __init__(self, project, policy, **options):
-        project.write("policy.json", policy)
-        self.child = project.start("mcp", "--policy", "policy.json", stdin=-1, **options)
-        self.last_id = 0
-        self.notifications = []
-
-    def write(self, line):
-        self.child.stdin.write(line + b"\n")
-        self.child.stdin.flush()
-
-    def send(self, method, numbered=True, **params):
-        message = {"jsonrpc": "2.0", "method": method, "params": params}
-        if numbered:
-            self.last_id = message["id"] = self.last_id + 1
-        self.write(json.dumps(message).encode())
-        return self.last_id
-
-    def read(self):
-        while "method" in (message := json.loads(self.child.stdout.readline())):
-            self.notifications.append(message)
-        return message
-
-    def ask(self, method, **params):
-        number = self.send(method, **params)
-        reply = self.read()
-        assert reply["id"] == number
-        return reply
-
-    def call(self, name, status="passed", meta=None, **arguments):
-        result = self.ask("tools/call", name=name, arguments=arguments, _meta=meta or {})["result"]
-        content = result["structuredContent"]
-        assert content["status"] == status, content
-        assert result["isError"] == (status not in ("passed", "failed"))
-        assert json.loads(result["content"][0]["text"]) == content
-        return content
-
-    def run(self, status="passed", tool="run", **scenario):
-        return self.call(tool, status, approved=True, scenario=scenario)
-
-    def start(self, status="passed", **scenario):
-        return self.run(status, "live_start", **scenario)
-
-    def close(self):
-        _, errors = self.child.communicate(timeout=60)
-        return errors.decode()
 
 
 @pytest.fixture
 def serve(project):
-    servers = []
-
-    def start(env=None, **policy):
-        servers.append(Server(project, {"enabled": True, **policy}, env=env))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        with server.child:
-            server.child.terminate()
+    yield from serving(project)
 
 
 @pytest.fixture
@@ -137,7 +77,7 @@ def test_the_official_clients_can_use_it(project, era):
     modules = Path(os.environ.get("RETAKE_NODE_MODULES", REPOSITORY / "fixtures/node_modules"))
     if not (modules / "@modelcontextprotocol/client").is_dir():
         pytest.skip("the npm packages of fixtures/ are not installed; ./dev test installs them")
-    policy = project.write("policy.yaml", "max_concurrent_runs: 1")
+    policy = project.write("policy.yaml", "{max_concurrent_runs: 1, allow_sampling: true}")
     client = [shutil.which("node"), Path(__file__).with_name("mcp_client.mjs"), modules, era]
     seen = json.loads(
         subprocess.check_output(
@@ -152,6 +92,7 @@ def test_the_official_clients_can_use_it(project, era):
     assert transcript(seen["run"]["structuredContent"]["capture"]) == ["hello"]
     assert seen["step"]["structuredContent"]["screen"]["lines"] == ["name? Ada", "hi Ada"]
     assert seen["end"]["structuredContent"]["capture"]["exit"]["reason"] == "stopped"
+    assert '"text":"Teal"' in transcript(seen["asked"]["structuredContent"]["capture"])[0]
     assert seen["cancelled"] is True
     assert seen["afterwards"]["structuredContent"]["status"] == "passed"
 
