@@ -39,6 +39,8 @@ Result<Status> run_command(const Arguments& arguments) {
     if (scenario.replay.cassette.empty()) return nothing_to_record();
     RETAKE_TRY(CassetteOwners().check_may_record(scenario));
   }
+  // REA observes no more than version 1 did: of a working directory, only its declared roots.
+  if (arguments.value("--format") == "rea-v2") target.run.capture_version = 1;
   target.run.keep = arguments.has("--keep");
   if (arguments.has("--follow")) target.run.follow = print_to_stderr;
 

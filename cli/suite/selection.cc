@@ -161,7 +161,8 @@ class Selector {
   }
 
   void offer_stray(Problem problem) {
-    offer({.path = problem.place.file,
+    std::string path = problem.place.file;
+    offer({.path = std::move(path),
            .readable = false,
            .refusal = std::move(problem),
            .is_stray = true});

@@ -46,7 +46,7 @@ class Responder {
   bool client_has_left() const { return client_has_left_; }
 
   /// For a request with `is_grpc`: gives `reader` the body so far, and the rest as it comes.
-  virtual void read_body(std::shared_ptr<BodyReader> /*reader*/) {}
+  virtual void read_body(const std::shared_ptr<BodyReader>& /*reader*/) {}
   /// For a WebSocket's handshake: accepts it, and gives the connection. Null for other requests.
   virtual TcpStream* switch_to_websocket(const NameValues& /*headers*/) { return nullptr; }
   /// Keeps the reader of a WebSocket for as long as its connection.

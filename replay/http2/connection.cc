@@ -68,8 +68,8 @@ class Http2Connection::Stream final : public Responder {
     connection_.port_.serve(*this);
   }
 
-  void read_body(std::shared_ptr<BodyReader> reader) override {
-    reader_ = std::move(reader);
+  void read_body(const std::shared_ptr<BodyReader>& reader) override {
+    reader_ = reader;
     reader_->on_body(std::exchange(request_.body, {}));
     if (body_ended_) reader_->on_body_end();
   }

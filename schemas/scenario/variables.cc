@@ -69,9 +69,10 @@ void Variables::set_environment(Table written, bool is_final) {
   }
 }
 
-std::string expand_in_regex(Variables variables, std::string_view pattern) {
-  for (auto& [name, value] : variables.stored) value = Regex::quote(value);
-  return variables.expand(pattern);
+std::string expand_in_regex(const Variables& variables, std::string_view pattern) {
+  Variables quoted{variables.values, variables.environment};
+  for (const auto& [name, value] : variables.stored) quoted.stored[name] = Regex::quote(value);
+  return quoted.expand(pattern);
 }
 
 std::vector<std::string> names_in(std::string_view text, std::string_view prefix) {

@@ -26,7 +26,7 @@ struct Variables {
 };
 
 /// As `expand`, with each stored value quoted so that it matches itself.
-std::string expand_in_regex(Variables variables, std::string_view pattern);
+std::string expand_in_regex(const Variables& variables, std::string_view pattern);
 
 /// The names in the text that start with `prefix`, such as "stored.", without it.
 std::vector<std::string> names_in(std::string_view text, std::string_view prefix);

@@ -41,8 +41,10 @@ AGENT = """
         return subprocess.check_output("{{tools_command.math}}", input=text.encode() + b"\\n")
     def ask(method, **given):
         return json.loads(SEND(json.dumps({"id": 1, "method": method, "params": given})))
-    print([tool["name"] for tool in ask("tools/list")["result"]["tools"]], "MATH_TOKEN" in os.environ)
-    print(ask("tools/call", name="add", arguments={"a": 1, "b": 2})["result"]["content"][0]["text"][:5])
+    tools = ask("tools/list")["result"]["tools"]
+    print([tool["name"] for tool in tools], "MATH_TOKEN" in os.environ)
+    added = ask("tools/call", name="add", arguments={"a": 1, "b": 2})
+    print(added["result"]["content"][0]["text"][:5])
     print("error" in ask("tools/call", name="wipe", arguments={}))
     """
 STDIO = {"command": "/usr/bin/python3 server.py"}

@@ -149,7 +149,8 @@ def made_up_inputs(target: str) -> list[bytes]:
         "connection": [b"\x06" + each for each in conversations() + http2_conversations()],
         "grpc": [
             b"\x03\0\0\0\0\x02\x08\x01",
-            b"\x09\x0a\x15\x22\x0c\x0a\x01a\x12\x07\x0a\x01b\x18\x01\x28\x09\x32\x05\x12\x03\x0a\x01m",
+            b"\x09\x0a\x15\x22\x0c\x0a\x01a\x12\x07\x0a\x01b\x18\x01"
+            b"\x28\x09\x32\x05\x12\x03\x0a\x01m",
         ],
         "normalize": [b"\x09" + each for each in outputs()],
         "file_formats": listed_files(),
