@@ -82,7 +82,7 @@ void add_screen_and_processes(RunLoop& run_loop, Program& program, FailureState&
 }
 
 Problem explain(const FailureState& failure, const normalize::Normalizer& normalizer) {
-  std::string detail = normalizer.text(failure.detail, normalize::Completeness::kCut);
+  std::string detail = normalizer.text(failure.detail);
   if (!detail.empty()) detail += '\n';
   if (failure.screen) {
     const Screen screen = normalizer.screen(*failure.screen, normalize::Completeness::kCut);

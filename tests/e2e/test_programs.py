@@ -185,6 +185,7 @@ def test_a_failure_names_the_line_and_the_program_and_shows_its_screen(project):
         ({"run": "echo a", "store": {"id": "(b)"}}, 1, "store.id: nothing matches (b)"),
         ({"run": "echo so far; sleep 60", "timeout_ms": 200}, 1, "so far"),
         ({"run": "echo no", "until": "yes", "times": 3}, 1, "did not show after 3 times"),
+        ({"run": "echo a; exit 2", "expect": {"exit_code": 0}}, 1, "the output:\n    a\n"),
         ({"run": "no-such-tool"}, 1, "a command was not found"),
         ({"start": {"name": "a", "command": "./none"}}, 4, "No such file"),
     ],
