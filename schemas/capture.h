@@ -16,6 +16,8 @@
 namespace retake {
 
 inline constexpr int kCaptureVersion = 2;
+/// Of all the step screens of one terminal together.
+inline constexpr size_t kMostStepScreenRows = 2'000'000;
 
 struct Exit {
   std::optional<int> code;
@@ -29,6 +31,12 @@ struct TerminalCapture {
   std::vector<Line> transcript;
   std::vector<Screen> screens;
   std::vector<std::string> state;  ///< Such as "raw mode", "cursor hidden", "title: x".
+  /// What the screen showed when the next input came, each named for the step that left it.
+  std::vector<Screen> steps;
+  std::vector<Line> erased;  ///< What clearing the screen took, and nothing else here shows.
+  /// The transcript's lines that had tabs, blanks at the end or the like, as they were written.
+  std::vector<std::string> written;
+  std::vector<std::string> requests;  ///< Such as "bell", "clipboard: x".
   bool operator==(const TerminalCapture&) const = default;
 };
 

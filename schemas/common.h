@@ -63,6 +63,8 @@ enum class Dimension { kTerminal, kExit, kFilesystem, kProtocol, kProcess, kShim
 struct Ignored {
   std::vector<Dimension> dimensions;
   bool styles = false;
+  bool step_screens = false;
+  bool erased = false;
 };
 
 /// From the loosest to the tightest.

@@ -35,7 +35,8 @@ struct Screen {
   std::string name;
   TerminalSize size;
   Position cursor;
-  std::vector<Line> lines;  ///< One for each row.
+  std::vector<Line> lines;     ///< One for each row.
+  bool cursor_hidden = false;  ///< Only a step's screen says so, and its `cursor` is then 0, 0.
   bool operator==(const Screen&) const = default;
 };
 

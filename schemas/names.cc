@@ -44,6 +44,8 @@ Ignored ignored_named(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (const auto dimension = dimension_named(name)) ignored.dimensions.push_back(*dimension);
     if (equals_ignoring_case(name, "styles")) ignored.styles = true;
+    if (equals_ignoring_case(name, "step_screens")) ignored.step_screens = true;
+    if (equals_ignoring_case(name, "erased")) ignored.erased = true;
   }
   return ignored;
 }
