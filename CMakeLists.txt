@@ -10,7 +10,7 @@ if(DEFINED ENV{RETAKE_WERROR} OR CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
   set(strict ON)
 endif()
 option(RETAKE_WERROR "Treat warnings as errors, as CI does with GCC 12" ${strict})
-option(RETAKE_PRECOMPILE "Precompile the standard headers, for a build file by file" OFF)
+option(RETAKE_PRECOMPILE "Precompile the standard headers" OFF)
 set(RETAKE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(RETAKE_VTERM_PREFIX "" CACHE PATH "A libvterm to use in place of the distribution's")
 
