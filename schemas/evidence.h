@@ -23,6 +23,8 @@ struct Frame {
   Stream stream = Stream::kTerminal;
   std::string data;     ///< For kResize, "COLUMNSxROWS".
   std::string program;  ///< A started program's name, or kShellName. Empty for the target.
+  std::optional<std::string>
+      redraw;  ///< What to play where normalizing left `data` unfit for that.
 };
 
 /// Pids are renumbered from 1.
@@ -57,6 +59,7 @@ struct StepRecord {
   bool failed = false;
   std::int64_t frames_before = 0;  ///< How many frames had come when the step acted.
   std::string program;             ///< As in a Frame.
+  std::int64_t frames_after = -1;  ///< How many had come when its screen was complete; -1 for all.
 };
 
 /// An access with the process behind it, observed folders included.
@@ -87,11 +90,18 @@ struct Evidence {
   std::vector<StepRecord> steps;
   std::map<std::string, std::vector<std::string>> service_logs;
   std::map<std::string, std::int64_t> resources;  ///< wall_ms, cpu_ms, peak_memory_kb, ...
-  /// By network, filesystem, process_cleanup, syscalls, resources, clock and randomness.
+  /// By network, filesystem, process_cleanup, syscalls, resources, clock, randomness and schedule.
   std::map<std::string, Enforcement> enforcement;
   std::vector<std::string> limitations;
   std::map<std::string, std::string> cleanup;  ///< owned_process_group, temporary_root
   std::map<std::string, std::string> manifest;
+
+  /// Under `schedule`, something happened at a moment that depends on the host's speed, so only
+  /// repeats can show that the run repeats. `limitations` says what.
+  bool has_forced_switch() const {
+    const auto found = enforcement.find("schedule");
+    return found != enforcement.end() && found->second.level != Enforcement::Level::kEnforced;
+  }
 };
 
 }  // namespace retake

@@ -138,6 +138,8 @@ struct Scenario {
   bool trace = false;                 ///< `observe: trace`
   std::optional<std::int64_t> clock;  ///< Nanoseconds since 1970.
   std::optional<std::int64_t> random_seed;
+  /// Set it with `set_schedule`.
+  std::optional<std::int64_t> schedule;
   bool host_network = false;  ///< `network_access: host`
   SandboxSettings sandbox;
   Resources resources;
@@ -149,6 +151,13 @@ struct Scenario {
   Json document;
 
   bool has_target() const { return !command.empty() || script || !shell.empty(); }
+  /// A schedule brings a clock and a seed, where the scenario has none.
+  void set_schedule(std::int64_t number) {
+    constexpr std::int64_t kStartOf2020 = 1'577'836'800'000'000'000;
+    schedule = number;
+    clock = clock.value_or(kStartOf2020);
+    random_seed = random_seed.value_or(1);
+  }
 };
 
 }  // namespace retake

@@ -52,6 +52,12 @@ std::optional<Nanos> Clock::next_alarm() const {
   return alarms_.begin()->first.first;
 }
 
+void Clock::fire_due() {
+  const Nanos time = now();
+  while (fire_one_due(time)) {
+  }
+}
+
 bool Clock::fire_one_due(Nanos time) {
   if (alarms_.empty() || alarms_.begin()->first.first > time) return false;
   const auto call = std::move(alarms_.begin()->second);
@@ -68,9 +74,7 @@ Result<std::unique_ptr<RealClock>> RealClock::create(Loop& loop) {
 
 RealClock::RealClock(Loop& loop, Fd timer)
     : timer_(std::move(timer)), watch_(loop, timer_.get(), FdWatch::kReadable, [this](unsigned) {
-        const Nanos time = now();
-        while (fire_one_due(time)) {
-        }
+        fire_due();
         on_new_earliest_alarm();  // Setting the timer also clears its readiness.
       }) {}
 

@@ -58,6 +58,8 @@ class Clock {
   [[nodiscard]] Alarm at(Nanos when, std::function<void()> call);
   [[nodiscard]] Alarm after(Nanos delay, std::function<void()> call);
   std::optional<Nanos> next_alarm() const;
+  /// Fires the alarms whose time has come.
+  void fire_due();
 
  protected:
   /// Fires the earliest alarm if it is due by `time`, and says whether it did.

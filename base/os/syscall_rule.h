@@ -27,8 +27,9 @@ struct SyscallRule {
 /// Calls that are newer than some distributions' libseccomp. Each has one number on every
 /// architecture.
 inline constexpr std::pair<std::string_view, int> kRecentCalls[] = {
-    {"openat2", 437},   {"epoll_pwait2", 441}, {"mount_setattr", 442}, {"futex_waitv", 449},
-    {"fchmodat2", 452}, {"futex_wait", 455},   {"setxattrat", 463},    {"removexattrat", 466}};
+    {"openat2", 437},    {"epoll_pwait2", 441}, {"mount_setattr", 442}, {"futex_waitv", 449},
+    {"fchmodat2", 452},  {"futex_wake", 454},   {"futex_wait", 455},    {"futex_requeue", 456},
+    {"setxattrat", 463}, {"removexattrat", 466}};
 
 /// Set in the data of SECCOMP_RET_TRACE, beside an errno in the low 12 bits, for a call that the
 /// sandbox refuses. The tracer then records the attempt and fails the call with that errno.

@@ -297,6 +297,8 @@ class ScenarioBuilder {
     scenario_.trace = keys_["observe"].text() == "trace";
     if (const Json* clock = keys_.find("clock")) scenario_.clock = parse_clock(clock->text());
     take(keys_["random_seed"], scenario_.random_seed);
+    take(keys_["schedule"], scenario_.schedule);
+    if (scenario_.schedule) scenario_.set_schedule(*scenario_.schedule);
   }
 
   std::vector<std::string> paths(const Json& list) const {

@@ -135,6 +135,9 @@ constexpr Field kFields[] = {
     {"clock", text(clock_rule),
      "Starts a virtual clock at this time, in UTC unless it has a zone."},
     {"random_seed", integer(-Shape::kMost - 1), "Seeds all randomness."},
+    {"schedule", integer(0),
+     "Runs one thread at a time, in the order with this number. Use 0 for a baseline. It implies "
+     "`clock` and `random_seed`."},
     {"network_access", choice("loopback host"), "`host` needs `--allow-host-network` or a policy.",
      "\"loopback\""},
     {"sandbox", object(kSandboxFields), "Confinement."},
