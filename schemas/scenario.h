@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "schemas/common.h"
+#include "schemas/machine_settings.h"
 #include "schemas/replay_script.h"
 #include "schemas/steps.h"
 
@@ -141,6 +142,7 @@ struct Scenario {
   /// Set it with `set_schedule`.
   std::optional<std::int64_t> schedule;
   bool host_network = false;  ///< `network_access: host`
+  MachineSettings machine;
   SandboxSettings sandbox;
   Resources resources;
 
