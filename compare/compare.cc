@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/os/signals.h"
 #include "base/text.h"
+#include "compare/alignment.h"
 #include "compare/differ.h"
 #include "compare/files.h"
 #include "compare/rea_view.h"
@@ -28,26 +30,31 @@ std::optional<Dimension> dimension_in_doubt(const Unobserved& unknown) {
   return dimension_named(unknown.scope);
 }
 
-/// Calls `visit(expected, actual)` for the items of two lists, with null for a side that lacks one.
-/// Items are paired by `key`, in order.
-template <typename Item, typename Key, typename Visit>
-void pair_items(const std::vector<Item>& expected, const std::vector<Item>& actual, Key key,
-                Visit visit) {
-  const auto keys = [&](const std::vector<Item>& items) {
-    std::vector<LineView> views;
-    for (const Item& item : items) views.push_back({item.*key});
-    return views;
-  };
-  size_t x = 0;
-  size_t y = 0;
-  for (const Hunk& hunk : diff_lines(keys(expected), keys(actual))) {
-    while (x < hunk.expected_start) visit(&expected[x++], &actual[y++]);
-    for (const DiffLine& line : hunk.lines) {
-      const Item* left = line.kind == DiffLine::Kind::kAdded ? nullptr : &expected[x++];
-      visit(left, line.kind == DiffLine::Kind::kRemoved ? nullptr : &actual[y++]);
-    }
-  }
-  while (x < expected.size()) visit(&expected[x++], &actual[y++]);
+/// A step failed, or a deadline passed, where the expected run went on.
+bool ended_early(const Exit& expected, const Exit& actual) {
+  using enum ExitReason;
+  return actual.reason != expected.reason &&
+         (actual.reason == kStepFailed || actual.reason == kTimeout ||
+          actual.reason == kIdleTimeout);
+}
+
+/// The screen that a run ends with, which no step names.
+bool is_final(const Screen& screen) { return screen.name == "final"; }
+
+size_t likeness_of_screens(const Screen& a, const Screen& b) {
+  if (is_final(a) || is_final(b)) return 0;
+  return a.lines == b.lines ? kSameResult : likeness_of_texts(a.name, b.name);
+}
+
+size_t likeness_of_commands(const CommandCapture& a, const CommandCapture& b) {
+  const bool alike = a.streams == b.streams && a.terminal == b.terminal && a.exit == b.exit &&
+                     a.filesystem_effects == b.filesystem_effects;
+  return (alike ? kSameResult : 0) + likeness_of_texts(a.command, b.command);
+}
+
+Json outcome_text(const Exit& exit) {
+  if (exit.code) return format("exit {}", *exit.code);
+  return exit.signal ? signal_name(*exit.signal) : std::string(retake::name_of(exit.reason));
 }
 
 template <typename T>
@@ -137,7 +144,9 @@ class Comparer {
 
   Verdict judge(Dimension dimension) {
     const TruncatedSides cut{is_truncated(expected_, dimension), is_truncated(actual_, dimension)};
-    Differ differ(dimension, cut, result_.differences);
+    Differ differ =
+        Differ(dimension, cut, result_.differences)
+            .reached(ended_early(expected_.exit, actual_.exit) ? Reach::kStart : Reach::kAll);
     const size_t first = differ.count();
     add_differences(dimension, differ);
     const bool in_doubt = note_doubts(dimension);
@@ -160,13 +169,14 @@ class Comparer {
     if (dimension == Dimension::kTerminal) compare_output(differ);
     if (dimension == Dimension::kExit) compare_exits(differ);
     if (dimension == Dimension::kFilesystem) compare_files(differ);
-    if (dimension == Dimension::kProcess) compare_processes(differ);
+    if (dimension == Dimension::kProcess) compare_processes(differ.at_end());
     if (dimension == Dimension::kAccess && traced_once()) return;
     for_each_record_list([&](const auto& row) {
       if (row.dimension != dimension || !both_record(row.first_version)) return;
-      (row.limited ? differ : differ.uncut())
-          .records(row.place, expected_.*row.member, actual_.*row.member,
-                   row.sorted || unordered(dimension));
+      const bool sorted = row.sorted || unordered(dimension);
+      const Differ of_list = row.limited ? differ : differ.uncut();
+      Differ(sorted ? of_list.at_end() : of_list)
+          .records(row.place, expected_.*row.member, actual_.*row.member, sorted);
     });
   }
 
@@ -174,41 +184,40 @@ class Comparer {
     return std::min(expected_.version, actual_.version) >= first_version;
   }
 
-  /// Calls `visit(prefix, expected, actual)` for each started program that either side has.
+  /// Calls `visit(differ, name, expected, actual)` for each started program that either side has.
   template <typename Visit>
-  void pair_programs(Visit visit) const {
-    pair_items(expected_.programs, actual_.programs, &ProgramCapture::name,
-               [&](const ProgramCapture* left, const ProgramCapture* right) {
-                 visit(format("program {}: ", (right != nullptr ? right : left)->name), left,
-                       right);
-               });
+  void pair_programs(const Differ& differ, Visit visit) const {
+    for (const auto& [left, right] :
+         pair_by_key(expected_.programs, actual_.programs, &ProgramCapture::name)) {
+      visit(right != nullptr ? differ : differ.at_end(),
+            "program " + (right != nullptr ? right : left)->name, left, right);
+    }
   }
 
-  /// Calls `visit(prefix, expected, actual)` for each shell line that either side has.
+  /// The same for each shell line. One that was edited is paired with what it was.
   template <typename Visit>
-  void pair_commands(Visit visit) const {
-    size_t number = 0;
-    pair_items(expected_.commands, actual_.commands, &CommandCapture::command,
-               [&](const CommandCapture* left, const CommandCapture* right) {
-                 const std::string& command = (right != nullptr ? right : left)->command;
-                 visit(format("command {} `{}`: ", number + 1, command), left, right);
-                 number += right != nullptr ? 1 : 0;
-               });
+  void pair_commands(const Differ& differ, Visit visit) const {
+    size_t number = 1;
+    for (const auto& [left, right] : pair_by_key(expected_.commands, actual_.commands,
+                                                 &CommandCapture::command, likeness_of_commands)) {
+      const bool ended = right != nullptr && right->exit.reason == ExitReason::kExited;
+      visit(ended              ? differ.reached(Reach::kAll)
+            : right != nullptr ? differ
+                               : differ.at_end(),
+            format("command {} `{}`", number, (right != nullptr ? right : left)->command), left,
+            right);
+      number += right != nullptr ? 1 : 0;
+    }
   }
 
-  void compare_screen(Differ differ, const std::string& prefix, const Screen* left,
+  void compare_screen(const Differ& differ, const std::string& prefix, const Screen* left,
                       const Screen* right) const {
-    const std::string place = format("{}screen {}", prefix, (left != nullptr ? left : right)->name);
-    const auto size_of = [](const Screen* screen) {
-      return screen == nullptr ? Json() : format("{}x{}", screen->size.columns, screen->size.rows);
-    };
-    differ.value(place + ", size", size_of(left), size_of(right));
-    differ.lines(place, or_empty(left).lines, or_empty(right).lines, !ignored_.styles);
-    if (left == nullptr || right == nullptr) return;
-    const auto cursor_of = [](const Screen* screen) {
-      return format("column {}, row {}", screen->cursor.column, screen->cursor.row);
-    };
-    differ.value(place + ", cursor", cursor_of(left), cursor_of(right));
+    const std::string place =
+        format("{}screen {}", prefix, (right != nullptr ? right : left)->name);
+    Differ of_screen = right == nullptr || is_final(*right) ? differ.at_end() : differ;
+    if (left != nullptr && right != nullptr)
+      of_screen.value(place + ", name", left->name, right->name);
+    of_screen.screen(place, left, right, !ignored_.styles);
   }
 
   void compare_terminals(Differ& differ, const std::string& prefix, const TerminalCapture& left,
@@ -216,9 +225,11 @@ class Comparer {
     differ.lines(prefix + "transcript", left.transcript, right.transcript, !ignored_.styles);
     // Nothing says whether a screen was kept before the output was cut, or after.
     if (differ.cut().any()) return;
-    pair_items(left.screens, right.screens, &Screen::name,
-               [&](const Screen* a, const Screen* b) { compare_screen(differ, prefix, a, b); });
-    differ.listing(prefix + "state", left.state, right.state);
+    for (const auto& [a, b] :
+         pair_by_key(left.screens, right.screens, &Screen::name, likeness_of_screens)) {
+      compare_screen(differ, prefix, a, b);
+    }
+    differ.at_end().listing(prefix + "state", left.state, right.state);
   }
 
   static void compare_streams(Differ& differ, const std::string& prefix, const Streams& left,
@@ -227,65 +238,78 @@ class Comparer {
     differ.text(prefix + "stderr", left.err, right.err);
   }
 
-  void compare_output(Differ& differ) const {
-    const size_t first = differ.count();
-    compare_terminals(differ, "", or_empty(expected_.terminal), or_empty(actual_.terminal));
-    compare_streams(differ, "", or_empty(expected_.streams), or_empty(actual_.streams));
-    pair_programs([&](const std::string& prefix, const auto* left, const auto* right) {
-      compare_terminals(differ, prefix, or_empty(or_empty(left).terminal),
+  void compare_output(Differ& all) const {
+    const size_t first = all.count();
+    compare_terminals(all, "", or_empty(expected_.terminal), or_empty(actual_.terminal));
+    compare_streams(all, "", or_empty(expected_.streams), or_empty(actual_.streams));
+    pair_programs(all, [&](Differ differ, const std::string& name, auto* left, auto* right) {
+      compare_terminals(differ, name + ": ", or_empty(or_empty(left).terminal),
                         or_empty(or_empty(right).terminal));
-      compare_streams(differ, prefix, or_empty(or_empty(left).streams),
+      compare_streams(differ, name + ": ", or_empty(or_empty(left).streams),
                       or_empty(or_empty(right).streams));
     });
-    pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
-      compare_terminals(differ, prefix, or_empty(or_empty(left).terminal),
+    pair_commands(all, [&](Differ differ, const std::string& name, auto* left, auto* right) {
+      if (left != nullptr && right != nullptr)
+        differ.value(name + " was edited", left->command, right->command);
+      compare_terminals(differ, name + ": ", or_empty(or_empty(left).terminal),
                         or_empty(or_empty(right).terminal));
-      compare_streams(differ, prefix, or_empty(left).streams, or_empty(right).streams);
+      compare_streams(differ, name + ": ", or_empty(left).streams, or_empty(right).streams);
     });
-    differ.set_verdicts(first, Verdict::kChanged);
+    all.set_verdicts(first, Verdict::kChanged);
   }
 
-  static void compare_exit(Differ& differ, const std::string& prefix, const Exit& left,
-                           const Exit& right) {
-    differ.field(prefix + "code", left.code, right.code);
-    differ.field(prefix + "signal", left.signal, right.signal);
-    differ.field(prefix + "reason", retake::name_of(left.reason), retake::name_of(right.reason));
-    differ.field(prefix + "limit", left.limit, right.limit);
+  /// Where a failure ended the run, only a status that a program chose says something new.
+  static void compare_exit(const Differ& differ, const std::string& prefix, const Exit& left,
+                           const Exit& right, bool has_own_status = true) {
+    const bool was_stopped = right.reason == ExitReason::kStepFailed;
+    const bool has_status =
+        right.code || (right.signal && (was_stopped || right.reason == ExitReason::kExited));
+    Differ of_status = has_own_status && has_status ? differ : differ.at_end();
+    of_status.field(prefix + "code", left.code, right.code);
+    of_status.field(prefix + "signal", left.signal, right.signal);
+    Differ of_reason = was_stopped ? differ.at_end() : differ;
+    of_reason.field(prefix + "reason", retake::name_of(left.reason), retake::name_of(right.reason));
+    of_reason.field(prefix + "limit", left.limit, right.limit);
   }
 
-  void compare_exits(Differ& differ) const {
-    compare_exit(differ, "", expected_.exit, actual_.exit);
-    const auto compare_pair = [&](const std::string& prefix, const auto* left, const auto* right) {
-      if (left != nullptr && right != nullptr) {
-        return compare_exit(differ, prefix, left->exit, right->exit);
-      }
-      const auto ran = [](const auto* side) { return side != nullptr ? Json("yes") : Json(); };
-      differ.value(prefix + "was run", ran(left), ran(right));
+  void compare_exits(const Differ& all) const {
+    const auto compare_pair = [&](Differ differ, const std::string& name, auto* left, auto* right) {
+      if (left != nullptr && right != nullptr)
+        return compare_exit(differ, name + ": ", left->exit, right->exit);
+      const auto outcome = [](auto* side) {
+        return side != nullptr ? outcome_text(side->exit) : Json();
+      };
+      differ.value(name, outcome(left), outcome(right));
     };
-    pair_programs(compare_pair);
-    pair_commands(compare_pair);
+    pair_programs(all, compare_pair);
+    pair_commands(all, compare_pair);
+    compare_exit(all, "", expected_.exit, actual_.exit, actual_.terminal || actual_.streams);
   }
 
-  void compare_files(Differ& differ) const {
+  void compare_files(const Differ& all) const {
     const std::array blind{UnobservedPaths(expected_), UnobservedPaths(actual_)};
-    pair_commands([&](const std::string& prefix, const auto* left, const auto* right) {
-      compare_effects(differ, prefix, or_empty(left).filesystem_effects,
+    pair_commands(all, [&](Differ differ, const std::string& name, auto* left, auto* right) {
+      Differ of_files = differ.at_end();
+      compare_effects(of_files, name + ": ", or_empty(left).filesystem_effects,
                       or_empty(right).filesystem_effects, blind);
     });
-    pair_items(expected_.checkpoints, actual_.checkpoints, &Checkpoint::name,
-               [&](const Checkpoint* left, const Checkpoint* right) {
-                 const auto name = [](const Checkpoint* one) {
-                   return one ? Json(one->name) : Json();
-                 };
-                 differ.value("checkpoint", name(left), name(right));
-                 compare_effects(differ, format("checkpoint {}: ", (left ? left : right)->name),
-                                 or_empty(left).filesystem_effects,
-                                 or_empty(right).filesystem_effects, blind);
-               });
+    const auto likeness = [](const Checkpoint& a, const Checkpoint& b) {
+      return likeness_of_texts(a.name, b.name);
+    };
+    for (const auto& [left, right] : pair_by_key<Checkpoint>(
+             expected_.checkpoints, actual_.checkpoints, &Checkpoint::name, likeness)) {
+      const auto name = [](const Checkpoint* one) { return one ? Json(one->name) : Json(); };
+      const std::string place = "checkpoint " + (right != nullptr ? right : left)->name;
+      Differ differ = right != nullptr ? all.reached(Reach::kAll) : all.at_end();
+      differ.value(place, name(left), name(right));
+      compare_effects(differ, place + ": ", or_empty(left).filesystem_effects,
+                      or_empty(right).filesystem_effects, blind);
+    }
+    Differ differ = all.at_end();
     compare_effects(differ, "", expected_.filesystem_effects, actual_.filesystem_effects, blind);
   }
 
-  void compare_processes(Differ& differ) const {
+  void compare_processes(Differ differ) const {
     const Processes& left = expected_.processes;
     const Processes& right = actual_.processes;
     if (left.tree && right.tree && *left.tree != *right.tree && !differ.cut().any()) {

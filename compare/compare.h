@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +31,7 @@ struct Hunk {
   size_t expected_start = 0;
   size_t actual_start = 0;
   std::vector<DiffLine> lines;
+  std::string heading;  ///< The first line of the record whose later lines changed.
 };
 
 /// A stretch of a hunk: unchanged lines, then removed ones, then added ones. Any may be empty.
@@ -45,6 +48,17 @@ struct HunkPart {
 /// The whole of a hunk, in order. The parts point into it.
 std::vector<HunkPart> parts_of(const Hunk& hunk);
 
+/// A screen of both runs. One of them may lack it.
+struct ScreenPair {
+  std::string place;
+  std::optional<Screen> expected;
+  std::optional<Screen> actual;
+  bool with_styles = true;  ///< Whether they count.
+};
+
+/// "column 3, row 0", or "hidden".
+std::string cursor_text(const Screen& screen);
+
 /// One value or one text that differs. All of it is captured text, so escape it to show it.
 struct Difference {
   Dimension dimension = Dimension::kTerminal;
@@ -54,7 +68,9 @@ struct Difference {
   std::vector<Hunk> hunks;
   Json expected;
   Json actual;
-  std::string path;  ///< For the filesystem, the effect's path.
+  std::string path;                           ///< For the filesystem, the effect's path.
+  std::shared_ptr<const ScreenPair> screens;  ///< Shared by all the differences of one screen.
+  bool not_reached = false;  ///< It is there only since a failure ended the actual run early.
 };
 
 struct Comparison {

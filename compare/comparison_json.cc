@@ -21,6 +21,7 @@ Json difference_json(const Difference& difference, Json expected, Json actual) {
                             {"status", name_of(difference.verdict)}});
   json.set("expected", std::move(expected));
   json.set("actual", std::move(actual));
+  if (difference.not_reached) json.set("not_reached", true);
   return json;
 }
 

@@ -42,7 +42,50 @@ bool has_only(const std::vector<Hunk>& hunks, DiffLine::Kind kind) {
   });
 }
 
+/// Records as one listing, with the line at which each starts.
+struct JoinedListings {
+  explicit JoinedListings(std::vector<Listing> records) {
+    for (Listing& record : records) {
+      starts.push_back(lines.size());
+      std::move(record.begin(), record.end(), std::back_inserter(lines));
+    }
+  }
+  /// Empty where `line` is itself the first of its record.
+  std::string first_line_above(size_t line) const {
+    const size_t start = *(std::upper_bound(starts.begin(), starts.end(), line) - 1);
+    return start == line ? "" : lines[start];
+  }
+
+  Listing lines;
+  std::vector<size_t> starts;
+};
+
 }  // namespace
+
+Differ Differ::uncut() const {
+  Differ differ = *this;
+  differ.cut_ = {};
+  return differ;
+}
+
+Differ Differ::reached(Reach reach) const {
+  Differ differ = *this;
+  differ.reach_ = reach;
+  return differ;
+}
+
+Difference& Differ::add(const std::string& place, Verdict verdict) {
+  return out_.emplace_back(Difference{.dimension = dimension_,
+                                      .place = place,
+                                      .verdict = verdict,
+                                      .path = path_,
+                                      .not_reached = reach_ == Reach::kNone});
+}
+
+std::string cursor_text(const Screen& screen) {
+  if (screen.cursor_hidden) return "hidden";
+  return format("column {}, row {}", screen.cursor.column, screen.cursor.row);
+}
 
 Verdict verdict_of_sides(bool has_expected, bool has_actual) {
   if (has_expected == has_actual) return Verdict::kChanged;
@@ -51,8 +94,9 @@ Verdict verdict_of_sides(bool has_expected, bool has_actual) {
 
 void Differ::value(const std::string& place, Json expected, Json actual) {
   if (expected == actual) return;
-  const Verdict verdict = verdict_of_sides(!expected.is_null(), !actual.is_null());
-  out_.push_back({dimension_, place, verdict, {}, std::move(expected), std::move(actual), path_});
+  Difference& difference = add(place, verdict_of_sides(!expected.is_null(), !actual.is_null()));
+  difference.expected = std::move(expected);
+  difference.actual = std::move(actual);
 }
 
 void Differ::field(const std::string& place, Json expected, Json actual) {
@@ -67,7 +111,13 @@ void Differ::views(const std::string& place, std::vector<LineView> expected,
   std::vector<Hunk> hunks = diff_lines(expected, actual);
   if (hunks.empty()) return;
   const Verdict verdict = verdict_of_sides(!expected.empty(), !actual.empty());
-  out_.push_back({dimension_, place, verdict, std::move(hunks), {}, {}, path_});
+  Difference& difference = add(place, verdict);
+  difference.hunks = std::move(hunks);
+  if (reach_ != Reach::kStart) return;
+  drop_cut_ends({.actual = true}, expected, actual);
+  hunks = diff_lines(expected, actual);
+  difference.not_reached = hunks.empty();
+  if (!hunks.empty()) difference.hunks = std::move(hunks);
 }
 
 void Differ::text(const std::string& place, const std::vector<std::string>& expected,
@@ -102,6 +152,42 @@ void Differ::listing(const std::string& place, const Listing& expected, const Li
   const std::vector<Hunk>& hunks = out_.back().hunks;
   out_.back().verdict = verdict_of_sides(!has_only(hunks, DiffLine::Kind::kAdded),
                                          !has_only(hunks, DiffLine::Kind::kRemoved));
+}
+
+void Differ::listings(const std::string& place, std::vector<Listing> expected,
+                      std::vector<Listing> actual) {
+  const JoinedListings left(std::move(expected));
+  const JoinedListings right(std::move(actual));
+  const size_t first = count();
+  listing(place, left.lines, right.lines);
+  if (count() == first) return;
+  for (Hunk& hunk : out_.back().hunks) {
+    const HunkPart part = parts_of(hunk).front();
+    hunk.heading = part.added.empty() ? left.first_line_above(part.expected_start)
+                                      : right.first_line_above(part.actual_start);
+  }
+}
+
+void Differ::screen(const std::string& place, const Screen* expected, const Screen* actual,
+                    bool with_styles) {
+  const size_t first = count();
+  Differ whole = reached(reach_ == Reach::kNone ? Reach::kNone : Reach::kAll);
+  const auto size_of = [](const Screen* one) {
+    return one == nullptr ? Json() : format("{}x{}", one->size.columns, one->size.rows);
+  };
+  const std::vector<Line> none;
+  whole.value(place + ", size", size_of(expected), size_of(actual));
+  whole.lines(place, expected != nullptr ? expected->lines : none,
+              actual != nullptr ? actual->lines : none, with_styles);
+  if (expected != nullptr && actual != nullptr)
+    whole.value(place + ", cursor", cursor_text(*expected), cursor_text(*actual));
+  if (count() == first) return;
+  const auto copy = [](const Screen* one) {
+    return one != nullptr ? std::optional(*one) : std::nullopt;
+  };
+  const auto pair =
+      std::make_shared<ScreenPair>(ScreenPair{place, copy(expected), copy(actual), with_styles});
+  for (size_t index = first; index < count(); ++index) out_[index].screens = pair;
 }
 
 void Differ::set_verdicts(size_t first, Verdict verdict) {

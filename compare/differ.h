@@ -17,6 +17,9 @@ struct TruncatedSides {
   bool any() const { return expected || actual; }
 };
 
+/// How much of a value a run got to, before a failure ended it.
+enum class Reach { kAll, kStart, kNone };
+
 /// Adds the differences of one dimension to a list.
 class Differ {
  public:
@@ -28,7 +31,11 @@ class Differ {
   /// Differences added from now on are of this file.
   void set_path(std::string path) { path_ = std::move(path); }
   /// The same list, for values that a limit does not cut.
-  Differ uncut() const { return {dimension_, {}, out_}; }
+  Differ uncut() const;
+  /// The same list, for values that the actual run had all of, the start of, or none of.
+  Differ reached(Reach reach) const;
+  /// The same list, for values that only a run which gets to its end has.
+  Differ at_end() const { return reached(reach_ == Reach::kAll ? Reach::kAll : Reach::kNone); }
 
   /// Null stands for a value that a side lacks.
   void value(const std::string& place, Json expected, Json actual);
@@ -40,13 +47,16 @@ class Differ {
   void lines(const std::string& place, const std::vector<Line>& expected,
              const std::vector<Line>& actual, bool with_styles);
   void listing(const std::string& place, const Listing& expected, const Listing& actual);
+  /// Null stands for a screen that a side lacks.
+  void screen(const std::string& place, const Screen* expected, const Screen* actual,
+              bool with_styles);
 
   template <typename Record>
   void records(const std::string& place, const std::vector<Record>& expected,
                const std::vector<Record>& actual, bool unordered = false) {
     if (expected == actual || (unordered && cut_.any())) return;
     const size_t before = count();
-    listing(place, flatten(expected, unordered), flatten(actual, unordered));
+    listings(place, listings_of(expected, unordered), listings_of(actual, unordered));
     if (expected.size() == actual.size()) set_verdicts(before, Verdict::kChanged);
     if (count() == before && !unordered && !cut_.any()) {
       field(place, "records that read the same", "records that are divided otherwise");
@@ -58,14 +68,15 @@ class Differ {
 
  private:
   template <typename Record>
-  static Listing flatten(const std::vector<Record>& records, bool unordered) {
+  static std::vector<Listing> listings_of(const std::vector<Record>& records, bool unordered) {
     std::vector<Listing> parts;
     for (const Record& record : records) parts.push_back(listing_of(record));
     if (unordered) std::sort(parts.begin(), parts.end());
-    Listing all;
-    for (Listing& part : parts) std::move(part.begin(), part.end(), std::back_inserter(all));
-    return all;
+    return parts;
   }
+  void listings(const std::string& place, std::vector<Listing> expected,
+                std::vector<Listing> actual);
+  Difference& add(const std::string& place, Verdict verdict);
   void views(const std::string& place, std::vector<LineView> expected,
              std::vector<LineView> actual);
 
@@ -73,6 +84,7 @@ class Differ {
   TruncatedSides cut_;
   std::vector<Difference>& out_;
   std::string path_;
+  Reach reach_ = Reach::kAll;
 };
 
 /// The verdict of a difference in which a side may have nothing.

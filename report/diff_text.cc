@@ -4,60 +4,22 @@
 
 #include "base/os/signals.h"
 #include "base/text.h"
-#include "base/utf8.h"
+#include "compare/alignment.h"
+#include "compare/explanation.h"
+#include "report/changed_lines.h"
 #include "report/escaping.h"
-#include "schemas/capture_file.h"
+#include "report/screen_diff.h"
 #include "schemas/names.h"
 
 namespace retake::report {
 namespace {
 
+using compare::Cause;
 using compare::Difference;
 using compare::DiffLine;
 using compare::Hunk;
 
-/// A longer line is shown around the place where it differs.
-constexpr size_t kWidestDiffLine = 240;
 constexpr size_t kFewestLinesEach = 24;
-
-/// Characters that look like a space, like nothing, or like part of their neighbour.
-bool is_hard_to_see(char32_t code) {
-  return code == 0xA0 || code == 0xAD || code == 0xFEFF || code == 0x3000 ||
-         (code >= 0x300 && code <= 0x36F) || (code >= 0x2000 && code <= 0x200F) || code == 0x202F ||
-         (code >= 0x205F && code <= 0x2064) || (code >= 0xFE00 && code <= 0xFE0F);
-}
-
-/// With trailing spaces as dots, and escapes for what the eye would miss.
-std::string with_visible_blanks(std::string_view text) {
-  const size_t ending = text.ends_with('\r') ? 1 : 0;
-  const size_t spaces = text.substr(0, text.size() - ending).find_last_not_of(' ') + 1;
-  std::string out;
-  for (size_t at = 0; at < text.size();) {
-    const Utf8Char next = decode_utf8(text.substr(at));
-    if (at >= spaces && next.code == ' ') {
-      out += "·";
-    } else if (next.valid && is_hard_to_see(next.code)) {
-      out += format("\\u{:04x}", static_cast<unsigned>(next.code));
-    } else {
-      out += text.substr(at, next.size);
-    }
-    at += next.size;
-  }
-  return out;
-}
-
-size_t first_difference(std::string_view a, std::string_view b) {
-  return std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
-}
-
-std::string clipped(std::string_view text, size_t focus) {
-  if (text.size() <= kWidestDiffLine) return std::string(text);
-  const size_t begin = focus < kWidestDiffLine / 2 ? 0 : character_start(text, focus - 60);
-  const size_t end = character_start(text, std::min(text.size(), begin + kWidestDiffLine));
-  return format("{}{}{}", begin > 0 ? format("[{} bytes]…", begin) : "",
-                text.substr(begin, end - begin),
-                end < text.size() ? format("…[{} bytes]", text.size() - end) : "");
-}
 
 std::string value_text(const Difference& difference, const Json& value) {
   if (value.is_null()) return difference.dimension == Dimension::kFilesystem ? "no change" : "none";
@@ -67,73 +29,95 @@ std::string value_text(const Difference& difference, const Json& value) {
   return value.text().empty() ? "none" : value.text();
 }
 
+std::string places_text(const std::vector<std::string>& places) {
+  constexpr size_t kMostPlaces = 6;
+  std::vector<std::string> shown;
+  for (const std::string& place : places) {
+    if (shown.size() == kMostPlaces && places.size() > kMostPlaces + 1) {
+      shown.push_back(format("{} more places", places.size() - kMostPlaces));
+      break;
+    }
+    shown.push_back(clipped(place));
+  }
+  return join(shown, "; ");
+}
+
 class DiffPrinter {
  public:
   explicit DiffPrinter(const DiffTextOptions& options) : options_(options) {}
 
   std::string print(const compare::Comparison& comparison) {
-    const std::vector<Difference>& all = comparison.differences;
+    const compare::Explanation explanation = compare::explain(comparison);
+    const std::vector<Cause>& all = explanation.causes;
     for (auto begin = all.begin(); begin != all.end();) {
-      const auto end = std::find_if(begin, all.end(), [&](const Difference& one) {
-        return one.dimension != begin->dimension;
+      const Dimension dimension = begin->difference->dimension;
+      const auto end = std::find_if(begin, all.end(), [&](const Cause& one) {
+        return one.difference->dimension != dimension;
       });
       // Each dimension gets its share, so that one long diff does not hide the others.
       size_t dimensions = 1;
       for (auto next = end; next != all.end(); ++next) {
-        dimensions += next->dimension != (next - 1)->dimension ? 1 : 0;
+        dimensions += next->difference->dimension != (next - 1)->difference->dimension ? 1 : 0;
       }
       const size_t stop =
           printed_ + std::max(left_until(options_.max_lines) / dimensions, size_t{4});
       for (; begin != end && printed_ < stop; ++begin) {
         const size_t share = std::max(left_until(stop) / (end - begin), kFewestLinesEach);
-        print_difference(*begin, std::min(stop, printed_ + share));
+        print_cause(*begin, std::min(stop, printed_ + share));
       }
       if (begin != end) {
-        add(kFaint, format("… and {} in {}", count_of(end - begin, "more difference"),
-                           name_of(begin->dimension)));
+        add(kFaint,
+            format("… and {} in {}", count_of(end - begin, "more difference"), name_of(dimension)));
       }
       begin = end;
     }
+    if (!explanation.not_reached.empty())
+      add(kFaint, "not reached, so not compared: " + places_text(explanation.not_reached));
     const size_t notes = std::min<size_t>(comparison.limitations.size(), 20);
-    for (size_t i = 0; i < notes; ++i)
-      add(kYellow, "note: " + clipped(comparison.limitations[i], 0));
+    for (size_t i = 0; i < notes; ++i) add(kYellow, "note: " + clipped(comparison.limitations[i]));
     return std::move(out_);
   }
 
  private:
   static constexpr std::string_view kBold = "1";
   static constexpr std::string_view kFaint = "2";
-  static constexpr std::string_view kRed = "31";
-  static constexpr std::string_view kGreen = "32";
   static constexpr std::string_view kYellow = "33";
   static constexpr std::string_view kCyan = "36";
 
   size_t left_until(size_t stop) const { return stop - std::min(stop, printed_); }
 
-  void add(std::string_view color, std::string_view text) {
-    out_ +=
-        options_.indent + styled(safe_line(text), color, options_.color && !color.empty()) + "\n";
+  void add_safe(const std::string& line) {
+    out_ += options_.indent + line + "\n";
     ++printed_;
   }
 
-  void print_difference(const Difference& difference, size_t stop) {
+  void add(std::string_view color, std::string_view text) {
+    add_safe(styled(safe_line(text), color, options_.color));
+  }
+
+  void print_cause(const Cause& cause, size_t stop) {
+    const Difference& difference = *cause.difference;
     const std::string heading =
-        format("{}: {}", name_of(difference.dimension), clipped(difference.place, 0));
+        format("{}: {}", name_of(difference.dimension), clipped(cause.place()));
     if (heading != last_heading_) add(kBold, heading);
     last_heading_ = heading;
-    if (difference.hunks.empty()) {
-      const std::string expected = value_text(difference, difference.expected);
-      const std::string actual = value_text(difference, difference.actual);
-      const size_t focus = first_difference(expected, actual);
-      add(kRed, "- " + with_visible_blanks(clipped(expected, focus)));
-      add(kGreen, "+ " + with_visible_blanks(clipped(actual, focus)));
+    if (difference.screens) {
+      const size_t room = std::max(left_until(stop), kFewestLinesEach);
+      for (const std::string& line : screen_diff(cause, options_.color, room)) add_safe(line);
+    } else if (difference.hunks.empty()) {
+      const Line expected{" " + value_text(difference, difference.expected)};
+      const Line actual{" " + value_text(difference, difference.actual)};
+      add_safe(changed_line(expected, &actual, false, look_).text);
+      add_safe(changed_line(actual, &expected, true, look_).text);
     }
-    for (size_t i = 0; i < difference.hunks.size(); ++i) {
+    for (size_t i = 0; i < cause.hunks.size(); ++i) {
       if (i > 0 && printed_ >= stop) {
-        return add(kFaint, "… and " + count_of(difference.hunks.size() - i, "more changed place"));
+        add(kFaint, "… and " + count_of(cause.hunks.size() - i, "more changed place"));
+        break;
       }
-      print_hunk(difference.hunks[i], stop);
+      print_hunk(*cause.hunks[i], stop);
     }
+    if (!cause.also_in.empty()) add(kFaint, "\\ also in: " + places_text(cause.also_in));
   }
 
   void print_hunk(const Hunk& hunk, size_t stop) {
@@ -143,74 +127,44 @@ class DiffPrinter {
                                       [&](const DiffLine& line) { return line.kind != other; });
       return format("{},{}", start + (size > 0 ? 1 : 0), size);
     };
-    add(kCyan, format("@@ -{} +{} @@", range(hunk.expected_start, Kind::kAdded),
-                      range(hunk.actual_start, Kind::kRemoved)));
-    const DiffLine* const end = hunk.lines.data() + hunk.lines.size();
-    bool shown_change = false;
-    for (const DiffLine* line = hunk.lines.data(); line != end;) {
-      if (shown_change && printed_ >= stop) {
-        return add(kFaint, "… and " + count_of(end - line, "more line"));
-      }
-      if (line->kind == Kind::kSame) {
-        add("", " " + clipped((line++)->line.text, 0));
-        continue;
-      }
-      const auto past = [&](const DiffLine* from, Kind kind) {
-        return std::find_if(from, end, [&](const DiffLine& one) { return one.kind != kind; });
-      };
-      const DiffLine* added = past(line, Kind::kRemoved);
-      const Run runs[] = {{line, added}, {added, past(added, Kind::kAdded)}};
+    add(kCyan, format("@@ -{} +{} @@{}{}", range(hunk.expected_start, Kind::kAdded),
+                      range(hunk.actual_start, Kind::kRemoved), hunk.heading.empty() ? "" : " ",
+                      clipped(hunk.heading)));
+    size_t left = hunk.lines.size();
+    for (const compare::HunkPart& part : compare::parts_of(hunk)) {
+      if (left < hunk.lines.size() && printed_ >= stop)
+        return add(kFaint, "… and " + count_of(left, "more line"));
+      for (const DiffLine& same : part.same) add_safe(unchanged_line(same.line, look_).text);
+      const LinePairs pairs = compare::pair_lines(part);
       const size_t room = std::max(left_until(stop), size_t{4});
-      print_run(runs[0], runs[1], room - std::min(room / 2, runs[1].size()));
-      print_run(runs[1], runs[0], room - std::min(room / 2, runs[0].size()));
-      line = runs[1].end;
-      shown_change = true;
+      print_run(pairs, false, part.removed.size(), room - std::min(room / 2, part.added.size()));
+      print_run(pairs, true, part.added.size(), room - std::min(room / 2, part.removed.size()));
+      left -= part.same.size() + part.removed.size() + part.added.size();
     }
   }
 
-  /// Removed lines, or the added ones that follow them.
-  struct Run {
-    const DiffLine* begin;
-    const DiffLine* end;
-    size_t size() const { return end - begin; }
-  };
+  using LinePairs = std::vector<std::pair<const DiffLine*, const DiffLine*>>;
 
-  void print_run(Run run, Run other, size_t most) {
-    for (size_t i = 0; i < std::min(most, run.size()); ++i) {
-      print_changed(run.begin[i], i < other.size() ? &other.begin[i].line : nullptr);
+  /// The `size` removed lines of the pairs, or the added ones.
+  void print_run(const LinePairs& pairs, bool added, size_t size, size_t most) {
+    size_t shown = 0;
+    for (auto [line, other] : pairs) {
+      if (added) std::swap(line, other);
+      if (line == nullptr) continue;
+      if (shown++ == most) break;
+      const Line* facing = other != nullptr ? &other->line : nullptr;
+      add_safe(changed_line(line->line, facing, added, look_).text);
+      if (added && facing != nullptr) {
+        for (const std::string& note : style_notes(*facing, line->line)) add(kFaint, "\\ " + note);
+      }
+      if (line->lacks_newline) add(kFaint, "\\ no final newline");
     }
-    if (run.size() <= most) return;
-    const bool added = run.begin->kind == DiffLine::Kind::kAdded;
-    add(kFaint,
-        "… and " + count_of(run.size() - most, added ? "more added line" : "more removed line"));
-  }
-
-  void print_changed(const DiffLine& changed, const Line* other) {
-    const Line& line = changed.line;
-    const bool added = changed.kind == DiffLine::Kind::kAdded;
-    const size_t focus = other == nullptr ? 0 : first_difference(line.text, other->text);
-    std::string text = with_visible_blanks(clipped(line.text, focus));
-    // An escape that the program printed as text must not look like the character it stands for.
-    if (other != nullptr && line.text != other->text && contains(line.text, "\\") &&
-        printable(text) == printable(with_visible_blanks(clipped(other->text, focus)))) {
-      text = with_visible_blanks(replace_all(clipped(line.text, focus), "\\", "\\\\"));
-    }
-    add(added ? kGreen : kRed, (added ? "+" : "-") + text);
-    if (other != nullptr && style_words(line, *other) != style_words(*other, line)) {
-      add(kFaint, "\\ styles: " + (line.styles.empty() ? "none" : clipped(styles_text(line), 0)));
-    }
-    if (changed.lacks_newline) add(kFaint, "\\ no final newline");
-  }
-
-  /// The styles of `line`. Where its text differs from the other's, their places follow from that.
-  static std::string style_words(const Line& line, const Line& other) {
-    if (line.text == other.text) return styles_text(line);
-    std::string words;
-    for (const StyleSpan& span : line.styles) words += span.style + ";";
-    return words;
+    if (size <= most) return;
+    add(kFaint, "… and " + count_of(size - most, added ? "more added line" : "more removed line"));
   }
 
   const DiffTextOptions& options_;
+  const LineLook look_{.color = options_.color};
   std::string out_;
   size_t printed_ = 0;
   std::string last_heading_;

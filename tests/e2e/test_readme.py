@@ -20,4 +20,4 @@ def test_the_first_screen_ends_in_a_caught_regression(project):
         timeout=120,
     )
     assert done.returncode == 1, done.stderr
-    assert done.stdout.count("+Hullo, Ada") == 3
+    assert done.stdout.count("+Hullo, Ada") == 2  # On the screen, and in the file.

@@ -40,7 +40,7 @@ TEST(DiffText, ShowsWhatTheEyeWouldMiss) {
   const Capture plain{.terminal = TerminalCapture{{{"no", {}}}}};
   const Capture red{.terminal = TerminalCapture{{{"no", {{0, 2, "red"}}}}}};
   EXPECT_TRUE(contains(diff_text(compare::compare(plain, red)),
-                       "-no\n\\ styles: none\n+no\n\\ styles: 0-2 red\n"));
+                       "-no\n+no\n\\ styles of \"no\": none → red\n"));
 }
 
 TEST(DiffText, KeepsCapturedTextFromActing) {
