@@ -118,6 +118,8 @@ Result<Program*> RunHost::start(const Plan::Command& command, Program program, P
   program.role = command.role;
   program.place = command.place;
   program.host_path = layout.host_path(command.executable);
+  const bool has_no_input = io.terminal == nullptr && !io.interactive && io.control < 0;
+  if (options.capture_version == 1 && has_no_input && !io.input) io.input = "";
   if (tracing_ && command.role != Role::kSetup) tracing_->expect_target();
   return run_loop_->spawn(std::move(program), std::move(spawn), std::move(io), log);
 }

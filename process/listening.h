@@ -9,6 +9,7 @@ namespace retake::process {
 struct Socket {
   pid_t holder = 0;
   ino_t inode = 0;
+  int fd = -1;
 };
 
 /// Whether one of them waits for clients: a TCP or Unix socket that listens, or a UDP socket that

@@ -136,17 +136,20 @@ bool TreeScanner::scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, boo
   if (!parsed) return false;
   stat = *parsed;
   thread.state = stat.state;
+  const bool parked = stat.state == 't' && is_parked && is_parked(thread.tid);
   // Other states, such as I, are sleeps inside the kernel that end by themselves.
   thread.busy = !contains("SDTtZ", {&stat.state, 1}) ||
-                (stat.state == 't' && is_job_stopped && !is_job_stopped(thread.tid));
-  if (stat.state == 'D' || (stat.state == 'S' && with_call)) {
+                (stat.state == 't' && !parked && is_job_stopped && !is_job_stopped(thread.tid));
+  if (stat.state == 'D' || ((stat.state == 'S' || parked) && with_call)) {
     const auto text = files_.read(pid, thread.tid, ThreadFiles::kSyscall);
     if (!text) {
       thread.call.hidden = true;
     } else if (text->starts_with("running") || text->starts_with("-1")) {
-      thread.busy = true;  // Not yet off its CPU, or waiting for a page.
+      thread.busy = !parked;  // Not yet off its CPU, or waiting for a page.
     } else {
       thread.call = decode_blocked_call(thread.tid, *text);
+      if (const auto left = time_left ? time_left(thread.tid) : std::nullopt)
+        thread.call.timeout = std::min(*left, thread.call.timeout.value_or(*left));
     }
     // An uninterruptible sleep ends by itself, unless it is a vfork that waits for the child.
     if (stat.state == 'D' && !waits_for_vfork_child(thread)) thread.busy = true;

@@ -57,6 +57,10 @@ class TreeScanner {
   void add_helper(pid_t pid);
   /// Says whether a thread in a tracing stop is there for job control, and so is not busy.
   std::function<bool(pid_t)> is_job_stopped;
+  /// The same for one that a scheduler holds at a call which cannot go on.
+  std::function<bool(pid_t)> is_parked;
+  /// What is left of a thread's time-out or timer, where retake keeps those in the kernel's place.
+  std::function<std::optional<Nanos>(pid_t)> time_left;
 
  private:
   bool is_helper(const ProcessScan& process);

@@ -29,7 +29,7 @@ void keep_shortest(std::optional<Nanos>& shortest, std::optional<Nanos> other) {
 struct ThreadWait {
   std::optional<Nanos> timeout;
   bool input = false;
-  std::vector<ino_t> sockets;
+  std::vector<Socket> sockets;
   bool pipe = false;
   bool hidden = false;
   bool own_terminal = false;  ///< Its controlling terminal, where that is not retake's.
@@ -77,7 +77,7 @@ ThreadWait follow_call(const ProcessScan& process, const ThreadScan& thread,
     } else if (S_ISCHR(file.st_mode)) {
       classify_device(file, fd, process.stat.terminal, input, wait);
     } else if (S_ISSOCK(file.st_mode)) {
-      wait.sockets.push_back(file.st_ino);
+      wait.sockets.push_back({process.pid, file.st_ino, fd});
     } else if (S_ISFIFO(file.st_mode)) {
       wait.pipe = true;
     } else {
@@ -124,7 +124,7 @@ std::string_view describe_object(const ThreadScan& thread, const ThreadWait& wai
     case BlockedCall::Kind::kFork:
     case BlockedCall::Kind::kChild: return "waiting for a child process";
     case BlockedCall::Kind::kLock: return "waiting for a lock or another thread";
-    case BlockedCall::Kind::kSignal: return "waiting for a signal";
+    case BlockedCall::Kind::kSignal: return wait.timeout ? "sleeping" : "waiting for a signal";
     case BlockedCall::Kind::kWrite: return "blocked writing";
     default: return wait.timeout ? "sleeping" : "blocked";
   }
@@ -175,7 +175,7 @@ WaitSummary summarize_waiting(const TreeScan& tree, const InputFile& input) {
       }
       waiting.nested_reader |= wait.own_terminal && in_foreground(process.stat);
       waiting.on_socket |= !wait.sockets.empty();
-      for (const ino_t inode : wait.sockets) waiting.sockets.push_back({process.pid, inode});
+      waiting.sockets.insert(waiting.sockets.end(), wait.sockets.begin(), wait.sockets.end());
       waiting.hidden |= wait.hidden;
       flush_nested(process.pid, wait.nested_terminals, waiting);
     }

@@ -43,6 +43,8 @@ ProgramIo::ProgramIo(OutputLog& log, Setup& setup)
       mask_(setup.settings.mask) {
   const int views = terminal_ != nullptr ? 1 : (setup.interactive ? 2 : 0);
   for (int i = 0; i < views; ++i) views_.emplace_back(setup.settings);
+  if (setup.interactive) histories_.resize(views_.size());
+  for (ScreenHistory& history : histories_) history.resize(size_);
   close_when_sent_ = setup.input || !setup.interactive;
   if (setup.input) for_pipe_ = std::move(*setup.input);
 }
@@ -50,7 +52,13 @@ ProgramIo::ProgramIo(OutputLog& log, Setup& setup)
 Result<std::unique_ptr<ProgramIo>> ProgramIo::open(Loop& loop, OutputLog& log, Setup setup,
                                                    process::SpawnPlan& spawn) {
   std::unique_ptr<ProgramIo> io(new ProgramIo(log, setup));
-  if (setup.terminal == nullptr || setup.input) RETAKE_TRY(io->open_input_pipe(loop));
+  if (setup.terminal == nullptr && !setup.input && !setup.interactive && setup.control < 0) {
+    // Many programs take a pipe for a sign that they are to read it, and not their files.
+    io->input_reader_.reset(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+    if (!io->input_reader_) return fail_errno("open", "/dev/null");
+  } else if (setup.terminal == nullptr || setup.input) {
+    RETAKE_TRY(io->open_input_pipe(loop));
+  }
   if (setup.terminal == nullptr) {
     RETAKE_TRY(io->open_output_pipes(loop, spawn));
     io->input_file_ = process::InputFile::of(io->input_reader_.get());
@@ -114,6 +122,7 @@ void ProgramIo::send(std::string_view bytes) {
   const size_t last_end = bytes.find_last_of("\r\n\x03\x04\x15");
   if (!line.canonical || last_end != std::string_view::npos) unfinished_line_ = 0;
   if (line.canonical) unfinished_line_ += bytes.size() - (last_end + 1);
+  for_terminal_ += std::exchange(held_answers_, {});
   for_terminal_ += bytes;
   write_terminal();
 }
@@ -165,6 +174,8 @@ Result<> ProgramIo::resize(TerminalSize size) {
   size_ = size;
   log_.note_resize(name_, size);
   for (pty::Emulator& view : views_) view.resize(size);
+  for (ScreenHistory& history : histories_) history.resize(size);
+  text_hash_.reset();
   return terminal_ != nullptr ? terminal_->resize(size) : Result<>();
 }
 
@@ -186,6 +197,7 @@ void ProgramIo::read_terminal(bool to_the_end) {
     ++activity_;
     std::string_view bytes =
         log_.admit(name_, Frame::Stream::kTerminal, {buffer, static_cast<size_t>(got)});
+    note_drawn(0, bytes);
     const auto echo_end =
         std::mismatch(bytes.begin(), bytes.end(), expected_echo_.begin(), expected_echo_.end());
     const auto echoed = static_cast<size_t>(echo_end.first - bytes.begin());
@@ -193,10 +205,35 @@ void ProgramIo::read_terminal(bool to_the_end) {
     expected_echo_.erase(0, echoed < bytes.size() ? std::string::npos : echoed);
     draw(views_[0], bytes.substr(echoed));
     const std::string replies = views_[0].take_replies();
-    if (replies.empty() || for_terminal_.size() > kMostQueuedReplies) continue;
-    for_terminal_ += replies;
-    write_terminal();
+    if (for_terminal_.size() + held_answers_.size() <= kMostQueuedReplies) held_answers_ += replies;
+    if (!holds_answers) answer_queries();
   }
+}
+
+bool ProgramIo::answer_queries() {
+  if (held_answers_.empty() || !terminal_watch_) return false;
+  for_terminal_ += std::exchange(held_answers_, {});
+  write_terminal();
+  return true;
+}
+
+void ProgramIo::note_drawn(size_t view, std::string_view bytes) {
+  text_hash_.reset();
+  if (view < histories_.size()) histories_[view].add(bytes);
+}
+
+size_t ProgramIo::hash_of_text() {
+  if (!text_hash_) {
+    std::string text;
+    for (const pty::Emulator& view : views_) text += view.recent_text(false).text;
+    text_hash_ = std::hash<std::string>()(text);
+  }
+  return *text_hash_;
+}
+
+bool ProgramIo::has_ever_shown(std::string_view text) const {
+  return std::any_of(histories_.begin(), histories_.end(),
+                     [&](const ScreenHistory& history) { return history.has_shown(text); });
 }
 
 void ProgramIo::read_pipe(size_t index, bool to_the_end) {
@@ -211,7 +248,10 @@ void ProgramIo::read_pipe(size_t index, bool to_the_end) {
         log_.admit(name_, index == 0 ? Frame::Stream::kStdout : Frame::Stream::kStderr,
                    {buffer, static_cast<size_t>(got)});
     output.bytes += bytes;
-    if (!views_.empty()) draw(views_[index], with_returns(bytes));
+    if (views_.empty()) continue;
+    const std::string drawn = with_returns(bytes);
+    note_drawn(index, drawn);
+    draw(views_[index], drawn);
   }
 }
 

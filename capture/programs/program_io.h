@@ -8,6 +8,7 @@
 
 #include "base/os/loop.h"
 #include "capture/programs/output_log.h"
+#include "capture/programs/screen_history.h"
 #include "process/reaper.h"
 #include "process/wait_summary.h"
 #include "pty/emulator.h"
@@ -21,9 +22,11 @@ class ProgramIo {
   struct Setup {
     pty::Pty* terminal = nullptr;  ///< Null for pipes. It outlives this.
     TerminalSettings settings;
-    std::optional<std::string> input;  ///< Written to a pipe that is then closed.
-    bool interactive = false;          ///< Steps or events will send input and look at the output.
-    std::string name;                  ///< For its frames.
+    /// Written to a pipe that is then closed. Without it, and without a terminal, `control` or
+    /// `interactive`, the input is /dev/null.
+    std::optional<std::string> input;
+    bool interactive = false;  ///< Steps or events will send input and look at the output.
+    std::string name;          ///< For its frames.
     /// Where given, it is the process's stdin, and the input pipe is at kExtraDescriptor.
     int control = -1;
   };
@@ -43,6 +46,11 @@ class ProgramIo {
   Result<> resize(TerminalSize size);
   /// Whether a line discipline that collects lines would drop part of `bytes`.
   bool would_overflow_line(std::string_view bytes) const;
+
+  /// While it is set, answers to the program's queries wait for `answer_queries`.
+  bool holds_answers = false;
+  /// Says whether there were any.
+  bool answer_queries();
 
   /// Has the kernel deliver what it has queued in both directions, and reads it.
   void flush();
@@ -65,6 +73,10 @@ class ProgramIo {
   bool in_synchronized_update() const;
   /// With pipes: standard output and then standard error, as a terminal would show them.
   RawScreen screen() const;
+  /// Of the text on the screen, without its styles.
+  size_t hash_of_text();
+  /// Only with Setup::interactive.
+  bool has_ever_shown(std::string_view text) const;
   const std::string& standard_output() const { return outputs_[0].bytes; }
   const std::string& standard_error() const { return outputs_[1].bytes; }
 
@@ -89,6 +101,7 @@ class ProgramIo {
   void read_terminal(bool to_the_end);
   void read_pipe(size_t index, bool to_the_end);
   void draw(pty::Emulator& view, std::string_view bytes);
+  void note_drawn(size_t view, std::string_view bytes);
   void write_terminal();
   void write_pipe();
 
@@ -98,8 +111,11 @@ class ProgramIo {
   std::string name_;
   std::vector<Rectangle> mask_;
   std::vector<pty::Emulator> views_;
+  std::vector<ScreenHistory> histories_;  ///< One for each view, where steps may ask.
+  std::optional<size_t> text_hash_;
   FdWatch terminal_watch_;
   std::string for_terminal_;
+  std::string held_answers_;
   std::string expected_echo_;
   size_t unfinished_line_ = 0;
 

@@ -11,6 +11,8 @@
 #include "capture/programs/owners.h"
 #include "capture/services/services.h"
 #include "capture/tracing/tracing.h"
+#include "process/socket_peers.h"
+#include "process/trace/control/paced_time.h"
 
 namespace retake::capture {
 
@@ -20,6 +22,8 @@ RunLoop::RunLoop(const Scenario& scenario, Parts parts)
     : scenario_(scenario), parts_(parts), tree_(parts.reaper.pid()) {
   if (Tracing* tracing = parts_.tracing) {
     tree_.is_job_stopped = [tracing](pid_t thread) { return tracing->is_job_stopped(thread); };
+    tree_.is_parked = [tracing](pid_t thread) { return tracing->is_parked(thread); };
+    tree_.time_left = [tracing](pid_t thread) { return tracing->time_left(thread); };
   }
   parts_.services.on_spawn = [this](const process::Reaper::Child& child) {
     tree_.add_helper(child.pid);
@@ -28,11 +32,35 @@ RunLoop::RunLoop(const Scenario& scenario, Parts parts)
 }
 
 bool RunLoop::has_virtual_clock() const {
-  return parts_.tracing != nullptr && parts_.tracing->virtual_clock() != nullptr;
+  return paced_time() != nullptr || (parts_.tracing != nullptr && scenario_.clock);
+}
+
+process::trace::PacedTime* RunLoop::paced_time() const {
+  auto* paced = parts_.tracing != nullptr ? parts_.tracing->paced_time() : nullptr;
+  return paced != nullptr && !paced->is_released() ? paced : nullptr;
 }
 
 Clock& RunLoop::clock() const {
-  return has_virtual_clock() ? *parts_.tracing->virtual_clock() : parts_.real_clock;
+  Clock* own = parts_.tracing != nullptr ? parts_.tracing->virtual_clock() : nullptr;
+  return own != nullptr ? *own : parts_.real_clock;
+}
+
+void RunLoop::let_go() {
+  if (auto* paced = paced_time()) paced->release();
+  timing.holds_answers = false;
+  for (Program& program : programs_) program.io->holds_answers = false;
+  answer_queries();
+}
+
+void RunLoop::restart_horizons(Horizon::Cause cause) {
+  habits.horizon.restart(cause, clock().now());
+  for (Program& program : programs_) program.habits.horizon.restart(cause, clock().now());
+}
+
+bool RunLoop::answer_queries() {
+  bool any = false;
+  for (Program& program : programs_) any = program.io->answer_queries() || any;
+  return any;
 }
 
 Result<Program*> RunLoop::spawn(Program program, process::SpawnPlan plan, ProgramIo::Setup io,
@@ -43,6 +71,7 @@ Result<Program*> RunLoop::spawn(Program program, process::SpawnPlan plan, Progra
   };
   RETAKE_ASSIGN(const process::Reaper::Child child, parts_.reaper.spawn(plan, on_end));
   program.io->spawned();
+  program.io->holds_answers = timing.holds_answers;
   program.pid = child.pid;
   program.session = child.session;
   program.handle.reset(static_cast<int>(::syscall(SYS_pidfd_open, child.pid, 0)));
@@ -194,14 +223,19 @@ void RunLoop::serve(std::optional<Nanos> at_most) {
                                 "retake has too few open files or too little memory to watch the "
                                 "target; raise `ulimit -n`"}});
   }
+  if (timing.holds_answers && !has_virtual_clock()) let_go();
   if (parts_.tracing == nullptr) return;
   if (auto fault = parts_.tracing->fault()) interrupt({.fault = std::move(fault)});
 }
 
 std::uint64_t RunLoop::activity() const {
+  return traffic() + (parts_.tracing != nullptr ? parts_.tracing->activity() : 0);
+}
+
+std::uint64_t RunLoop::traffic() const {
   std::uint64_t sum = parts_.network.activity() + parts_.services.activity();
   for (const Program& program : programs_) sum += program.io->activity() + (program.ending ? 1 : 0);
-  return sum + (parts_.tracing != nullptr ? parts_.tracing->activity() : 0);
+  return sum;
 }
 
 bool RunLoop::about_to_wake_the_tree() const {
@@ -243,6 +277,14 @@ std::optional<IdleScan> RunLoop::look(const Program* program) {
         summarize_waiting(seen_from(first, program->session), program->io->input_file());
     add_other_programs(first, *program, quiet);
   }
+  if (has_virtual_clock()) quiet.waiting.may_have_alarm = false;
+  if (paced_time() != nullptr) {
+    const process::SocketPeers peers =
+        process::look_at_peers(quiet.waiting.sockets, first, parts_.reaper.pid());
+    if (peers.bytes_held_back) return std::nullopt;
+    quiet.awaits_outside =
+        peers.local_stranger || (peers.on_network && !parts_.run_sandbox.has_own_network());
+  }
   flush();
   quiet.unread_input = program != nullptr && program->io->has_unread_input();
   parts_.loop.run_pending();
@@ -255,7 +297,8 @@ std::optional<IdleScan> RunLoop::look(const Program* program) {
   if (second.busy || second.fingerprint != first.fingerprint) return std::nullopt;
   if (std::any_of(programs_.begin(), programs_.end(), std::mem_fn(&Program::is_dying)))
     return std::nullopt;
-  return quiet;
+  work_since_quiet = 0;
+  return answer_queries() ? std::nullopt : std::optional(std::move(quiet));
 }
 
 bool RunLoop::end_tree() {

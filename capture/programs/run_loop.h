@@ -14,6 +14,10 @@
 #include "process/wait_summary.h"
 #include "schemas/problem.h"
 
+namespace retake::process::trace {
+class PacedTime;
+}
+
 namespace retake::capture {
 
 class RunSandbox;
@@ -48,7 +52,25 @@ class RunLoop {
   const Parts& parts() const { return parts_; }
   /// The scenario's clock, which may be virtual.
   Clock& clock() const;
+  /// It is the scenario's `clock`, or a paced one that has not been released.
   bool has_virtual_clock() const;
+  /// Null unless the run is on a paced clock.
+  process::trace::PacedTime* paced_time() const;
+  /// From now on the run needs no WaitLoop for its paced timers or the answers to its queries.
+  void let_go();
+
+  struct Timing {
+    bool brief = false;  ///< As in Scan::VirtualClock.
+    /// A terminal's answers wait for a quiet run, so that they always find it in the same state.
+    bool holds_answers = false;
+  };
+  Timing timing;
+  /// CPU time, over all waits.
+  Nanos work_since_quiet = 0;
+  /// Starts the horizon of each program afresh.
+  void restart_horizons(Horizon::Cause cause);
+  /// Sends the answers that were held, and says whether there were any.
+  bool answer_queries();
 
   /// Starts the program, whose role, name and terminal are set. The streams of earlier ones are
   /// still read.
@@ -95,6 +117,8 @@ class RunLoop {
   std::optional<IdleScan> look(const Program* program);
   /// Grows with everything that retake reads, writes or handles for the tree.
   std::uint64_t activity() const;
+  /// The same without the tracer's stops.
+  std::uint64_t traffic() const;
   /// Something of retake's will wake the tree without its doing anything.
   bool about_to_wake_the_tree() const;
 

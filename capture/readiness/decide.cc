@@ -7,8 +7,6 @@ namespace {
 
 /// A timer shorter than this is taken for part of the answer to the last input.
 constexpr Nanos kShortTimer = 60 * kMillisecond;
-/// Under a virtual clock, the timers that fire before a target that reads is called ready.
-constexpr Nanos kVirtualAnswer = 200 * kMillisecond;
 /// How long a tree that never stops ticking is watched: once it is known to, where it draws
 /// nothing, and where it draws, which may be an animation with an end.
 constexpr Nanos kKnownRestless = 70 * kMillisecond;
@@ -20,8 +18,8 @@ constexpr Nanos kPatience = 2 * kSecond;
 constexpr Nanos kAlarmGrace = 3 * kSecond;
 /// Longer than TCP delays an acknowledgement or a first retransmission.
 constexpr Nanos kSocketGrace = 300 * kMillisecond;
-/// The timers that a program which neither reads nor listens may run out before others go on.
-constexpr Nanos kNearTimers = 500 * kMillisecond;
+/// The CPU time that work beside a reader gets, since it last read any data.
+constexpr Nanos kBackgroundWork = 4 * kSecond;
 
 constexpr const char* kPollsForInput = "the target polls for input and never waits for it";
 
@@ -37,11 +35,12 @@ class Decider {
       : scan_(scan), times_(times), habits_(habits), need_(need) {}
 
   Decision decide() {
+    if (scan_.virtual_clock) habits_.horizon.look(scan_.virtual_clock->now, is_at_rest());
     Decision decision = !scan_.idle           ? when_busy()
                         : scan_.virtual_clock ? on_virtual_clock()
                                               : when_quiet();
     if (decision.kind == Kind::kReady || decision.kind == Kind::kNeverReady) {
-      habits_.virtual_since.reset();
+      if (scan_.virtual_clock && scan_.virtual_clock->brief) habits_.horizon = {};
       habits_.answer_horizon = 0;
       if (scan_.idle) habits_.habitual_timeout = reader_timeout();
     }
@@ -57,6 +56,7 @@ class Decider {
   static Decision ready(const char* guessed = "") { return {Kind::kReady, guessed}; }
 
   const process::WaitSummary& waiting() const { return scan_.idle->waiting; }
+  bool between_keys() const { return habits_.horizon.cause() == Horizon::Cause::kKey; }
   bool needs_idle() const { return need_ == kIdle || need_ == kIdleBeforeStop; }
   bool needs_no_reader() const { return need_ == kQuiet || need_ == kInstant || needs_idle(); }
 
@@ -90,14 +90,15 @@ class Decider {
 
   bool awaits_near_timer() {
     if (waiting().reader || serves() || (habits_.ticks && !habits_.signalled)) return false;
-    const Nanos horizon = need_ == kIdle ? kNearTimers : kPatience;
+    const Nanos horizon = need_ == kIdle ? Horizon::kUsual : kPatience;
     if (runs_out_within(waiting().timeout, horizon)) return true;
     habits_.ticks = waiting().timeout && *waiting().timeout <= horizon;
     habits_.signalled = false;
     return false;
   }
 
-  Decision when_quiet() {
+  /// Where a reply or a synchronized update is unfinished.
+  std::optional<Decision> when_unfinished() const {
     if (scan_.reply_delayed) {
       // A step that needs no reader may be there to interrupt a slow reply.
       const bool may_interrupt = needs_no_reader() || need_ == kInterrupt;
@@ -113,11 +114,18 @@ class Decider {
         return ready("the target left a synchronized update open");
       }
     }
+    return std::nullopt;
+  }
+
+  /// On real time, where a timer cannot be run forward and only short ones are waited out.
+  Decision when_quiet() {
+    if (const auto decision = when_unfinished()) return *decision;
     if (awaits_answering_timer() || (needs_idle() && awaits_near_timer())) return wait();
     if (!needs_no_reader() && !reads_all_the_way() && !serves()) return without_reader();
 
     habits_.polls = habits_.polls && needs_no_reader();
     const bool unread = scan_.idle->unread_input && !needs_no_reader() && !serves();
+    if (!unread && between_keys() && !waiting().hidden) return ready();
     if (!unread && !is_short(waiting().timeout) && !is_short(waiting().helper_timeout)) {
       if (waiting().hidden && times_.asleep_in_silence < kShortTimer) return wait();
       habits_.restless = false;
@@ -137,6 +145,7 @@ class Decider {
   }
 
   bool has_polled_long_enough() const {
+    if (habits_.polls && between_keys()) return !scan_.idle->unread_input;
     if (times_.naps < 3 || scan_.idle->unread_input) return false;
     if (habits_.polls) return times_.asleep >= kKnownRestless;
     if (scan_.takes_keys) {
@@ -182,50 +191,95 @@ class Decider {
     return scan_.virtual_clock->next_deadline && *scan_.virtual_clock->next_deadline <= limit;
   }
 
-  Decision jump_or_ready(Nanos limit) const {
-    return deadline_by(limit) ? Decision{Kind::kJump} : ready();
+  static Decision jump(Nanos limit = INT64_MAX) { return {.kind = Kind::kJump, .limit = limit}; }
+
+  bool reads() const { return reads_all_the_way() || scan_.blocked_reader; }
+
+  /// It sleeps and wakes with its terminal set up for keys, and nothing waits on that.
+  bool seems_to_poll() const {
+    return scan_.takes_keys && !waiting().reader && waiting().timeout &&
+           (habits_.polls || times_.naps > 3);
+  }
+
+  /// The time that it spends in this state counts towards its horizon.
+  bool is_at_rest() const {
+    if (!scan_.idle || scan_.in_synchronized_update) return false;
+    if (scan_.reply_delayed && (scan_.virtual_clock->paced || !needs_no_reader())) return false;
+    return needs_no_reader() || reads() || serves() ||
+           (seems_to_poll() && !scan_.idle->unread_input);
+  }
+
+  Horizon::Reach reach() const {
+    const bool takes_input = reads() || (seems_to_poll() && (habits_.polls || !needs_no_reader()));
+    if (need_ == kInstant) return {};
+    if (!takes_input) {
+      if (!needs_idle() || serves()) return {Horizon::kShort};
+      return {need_ == kIdle ? Horizon::kUsual : kPatience};
+    }
+    const bool is_last = need_ == kBeforeStop || need_ == kIdleBeforeStop;
+    Horizon::Reach reach = scan_.virtual_clock->brief
+                               ? habits_.horizon.brief_reach(needs_no_reader())
+                               : habits_.horizon.reach(scan_.takes_keys, is_last);
+    if (!reads() && !habits_.polls) reach.least = std::max(reach.least, Horizon::kAtStart);
+    return reach;
   }
 
   Decision on_virtual_clock() {
-    const bool satisfied = needs_no_reader() || reads_all_the_way() || scan_.blocked_reader ||
-                           (scan_.listens && need_ != kReader);
-    const Nanos now = scan_.virtual_clock->now;
-    if (!habits_.virtual_since || satisfied != habits_.virtual_satisfied)
-      habits_.virtual_since = now;
-    habits_.virtual_satisfied = satisfied;
-    const Nanos since = *habits_.virtual_since;
+    const Scan::VirtualClock& clock = *scan_.virtual_clock;
+    if (!is_at_rest()) return towards_rest();
+    // The terminal's own time-out, by which some tell a bare Escape, runs on real time.
+    if (waiting().reader && scan_.read_timeout && *scan_.read_timeout <= habits_.answer_horizon &&
+        times_.naps < 2) {
+      return jump(clock.now);
+    }
+    Horizon::Reach wanted = reach();
+    if (need_ != kInstant) wanted.least = std::max(wanted.least, habits_.answer_horizon);
+    const Nanos limit = habits_.horizon.limit(wanted, scan_.screen_text);
+    if (deadline_by(limit + Horizon::kLeeway)) return jump(limit + Horizon::kLeeway);
+    if (const Nanos end = habits_.horizon.end(limit); clock.paced && clock.now < end)
+      return jump(end);
+    habits_.horizon.finish(wanted);
+    habits_.restless = false;
+    if (needs_no_reader()) return ready();
+    habits_.polls = !reads() && !serves();
+    return ready(habits_.polls ? kPollsForInput : "");
+  }
 
-    if (satisfied) {
-      const bool unfinished =
-          scan_.in_synchronized_update || (!needs_no_reader() && scan_.reply_delayed);
-      Nanos usual = needs_no_reader() ? kShortTimer : kVirtualAnswer;
-      if (needs_idle() && !waiting().reader && !serves())
-        usual = need_ == kIdle ? kNearTimers : kPatience;
-      const Nanos window = need_ == kInstant ? 0 : std::max(usual, habits_.answer_horizon);
-      return jump_or_ready(unfinished ? INT64_MAX : since + window);
+  Decision towards_rest() {
+    if (scan_.virtual_clock->paced) {
+      if (const auto decision = when_unfinished()) return *decision;
+      if (needs_no_reader() || reads() || serves()) return ready();
+      return habits_.polls && seems_to_poll() ? jump() : without_reader();
     }
-    if (need_ == kInterrupt) return jump_or_ready(since + kPatience);
-    const bool polls = scan_.takes_keys && times_.naps > 3 && !scan_.idle->unread_input;
-    if (polls && now - since >= (habits_.polls ? kVirtualAnswer : kPatience)) {
-      habits_.polls = true;
-      return ready(kPollsForInput);
-    }
-    return deadline_by(INT64_MAX) ? Decision{Kind::kJump} : without_reader();
+    const bool unfinished = scan_.in_synchronized_update || scan_.reply_delayed;
+    if (need_ == kInterrupt && !(unfinished && reads()))
+      return deadline_by(scan_.virtual_clock->now + kPatience - times_.asleep) ? jump() : ready();
+    if (deadline_by(INT64_MAX)) return jump();
+    return needs_no_reader() || reads() || serves() ? ready() : without_reader();
+  }
+
+  /// Work that goes on reading data is taken to have an end, which is worth half of the run's time.
+  bool background_work_is_endless() const {
+    return habits_.restless || times_.spun_in_place >= kBackgroundWork ||
+           times_.real >= scan_.run_timeout / 2;
   }
 
   Decision when_busy() {
-    const Nanos enough = habits_.restless || habits_.polls ? kSilentRestless : kPatience;
+    const bool known = habits_.restless || habits_.polls;
+    const Nanos enough = !known ? kPatience : between_keys() ? 1 : kSilentRestless;
     if (times_.spun < enough || scan_.in_synchronized_update) return wait();
-    if (needs_no_reader() || need_ == kInterrupt) {
-      habits_.restless = habits_.restless || needs_idle();
-      return ready("the target never rests");
-    }
-    if (scan_.busy.unread_input) return wait();
+    if (scan_.busy.reader && !background_work_is_endless()) return wait();
+    if (scan_.busy.unread_input && (between_keys() || !(needs_no_reader() || need_ == kInterrupt)))
+      return wait();
     if (scan_.busy.reader) {
       habits_.restless = true;
       return ready("the target waits for input while part of it never rests");
     }
-    if (!scan_.takes_keys || !scan_.busy.spins_on_system_calls) return wait();
+    if (needs_no_reader() || need_ == kInterrupt) {
+      habits_.restless = habits_.restless || needs_idle();
+      return ready("the target never rests");
+    }
+    if (!scan_.takes_keys || (!habits_.polls && !scan_.busy.spins_on_system_calls)) return wait();
     habits_.polls = true;
     return ready(kPollsForInput);
   }
@@ -249,7 +303,7 @@ bool stands_still(const Scan& scan, const WaitTimes& times, Nanos alarm_grace) {
   if (waiting.on_socket && scan.host_network) return false;
   if (waiting.reader && scan.read_timeout) return false;
   const Nanos socket_grace = waiting.on_socket ? std::min(alarm_grace, kSocketGrace) : 0;
-  if (scan.virtual_clock)
+  if (scan.virtual_clock && !scan.virtual_clock->paced)
     return !scan.virtual_clock->next_deadline && times.unmoved >= socket_grace;
   if (waiting.hidden || can_fire(waiting.timeout, scan)) return false;
   if (waiting.on_socket && can_fire(waiting.helper_timeout, scan)) return false;
@@ -257,8 +311,7 @@ bool stands_still(const Scan& scan, const WaitTimes& times, Nanos alarm_grace) {
 }
 
 bool nothing_can_wake(const Scan& scan, const WaitTimes& times, Nanos alarm_grace) {
-  return stands_still(scan, times, alarm_grace) &&
-         (scan.virtual_clock || !can_fire(scan.idle->others_timeout, scan));
+  return stands_still(scan, times, alarm_grace) && !can_fire(scan.idle->others_timeout, scan);
 }
 
 }  // namespace retake::capture

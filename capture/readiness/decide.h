@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/os/clock.h"
+#include "capture/readiness/horizon.h"
 #include "process/wait_summary.h"
 
 namespace retake::capture {
@@ -25,6 +26,7 @@ struct IdleScan {
   /// The shortest time-out of the other programs. It is 0 where one hides what it waits for.
   std::optional<Nanos> others_timeout;
   bool unread_input = false;
+  bool awaits_outside = false;  ///< An answer may come from beyond the run. Only asked where paced.
   std::uint64_t fingerprint = 0;  ///< The same for as long as nothing has run.
 };
 
@@ -36,7 +38,7 @@ struct Scan {
     bool unread_input = false;
     bool spins_on_system_calls = false;
   };
-  Busy busy;  ///< Filled in once it has been so for kShortestSpin.
+  Busy busy;  ///< Filled in once it has been so for long enough to decide anything.
 
   bool takes_keys = false;  ///< Its input is set up for single keys, or for reads that do not wait.
   std::optional<Nanos> read_timeout;
@@ -51,8 +53,11 @@ struct Scan {
   struct VirtualClock {
     Nanos now = 0;
     std::optional<Nanos> next_deadline;
+    bool paced = false;  ///< Only near timers are skipped. The others take real time.
+    bool brief = false;  ///< The scenario moves time itself, or its baseline is of version 1.
   };
   std::optional<VirtualClock> virtual_clock;
+  size_t screen_text = 0;  ///< A hash. Only asked on a virtual clock.
 };
 
 /// One wait so far, in what machine load cannot stretch.
@@ -64,6 +69,8 @@ struct WaitTimes {
   std::optional<Nanos> nap_length;  ///< The shortest time-out that the present sleep began with.
   int naps = 0;                     ///< How often the run was found asleep after having run.
   Nanos spun = 0;                   ///< CPU time used since it was last quiet.
+  Nanos spun_in_place = 0;          ///< The same since it last read any data.
+  Nanos real = 0;                   ///< This alone does stretch. It only bounds patience.
 };
 
 /// What earlier looks have shown of a program, so that one which never rests costs a long wait only
@@ -76,9 +83,7 @@ struct Habits {
   /// It may set a timer of up to this in answer to what it was sent, as for a bare Escape.
   Nanos answer_horizon = 0;
   std::optional<Nanos> habitual_timeout;
-  std::optional<Nanos>
-      virtual_since;  ///< When a wait on a virtual clock reached its present phase.
-  bool virtual_satisfied = false;
+  Horizon horizon;
 };
 
 struct Decision {
@@ -86,6 +91,7 @@ struct Decision {
   Kind kind = Kind::kWait;   ///< kJump: fire the virtual clock's next deadline.
   const char* guessed = "";  ///< Why kReady is a guess; empty where it is known.
   Habits habits;             ///< For the next look.
+  Nanos limit = INT64_MAX;   ///< kJump: the clock stops here if no deadline is earlier.
 };
 
 /// The least CPU time after which anything is decided about a busy run.

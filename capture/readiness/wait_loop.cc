@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/os/files.h"
 #include "capture/network/network.h"
 #include "capture/tracing/tracing.h"
+#include "process/trace/control/paced_time.h"
 
 namespace retake::capture {
 namespace {
@@ -22,14 +24,28 @@ bool spins_on_system_calls(const process::TreeScan& tree) {
   });
 }
 
+/// By the processes that are at work.
+std::int64_t bytes_read_in(const process::TreeScan& tree) {
+  std::int64_t sum = 0;
+  for (const process::ProcessScan& process : tree.processes) {
+    if (std::none_of(process.threads.begin(), process.threads.end(),
+                     std::mem_fn(&process::ThreadScan::busy)))
+      continue;
+    const std::string counters = read_file(format("/proc/{}/io", process.pid)).value_or("");
+    sum += process::proc_field(counters, "rchar").value_or(0);
+  }
+  return sum;
+}
+
 }  // namespace
 
 WaitLoop::WaitLoop(RunLoop& run_loop, Program* program, std::optional<std::int64_t> timeout_ms)
     : run_loop_(run_loop), program_(program) {
   const Nanos now = monotonic_now();
   if (timeout_ms) deadline_ = now + *timeout_ms * kMillisecond;
-  backoff_since_ = now;
+  started_ = jumped_at_ = backoff_since_ = now;
   next_busy_scan_ = now + kBusyScanInterval;
+  virtual_start_ = silent_since_ = run_loop.clock().now();
 }
 
 void WaitLoop::pause() {
@@ -37,6 +53,8 @@ void WaitLoop::pause() {
   const Nanos started = monotonic_now();
   // A pause is a small share of the time that has passed without news, so it adds little to it.
   backoff_ = std::clamp((started - backoff_since_) / 8, kShortestPause, kLongestPause);
+  if (const auto wake_at = std::exchange(wake_at_, std::nullopt))
+    backoff_ = std::clamp<Nanos>(*wake_at - started, 1, backoff_);
   run_loop_.serve(backoff_);
   if (run_loop_.activity() != before) backoff_since_ = monotonic_now();
 }
@@ -50,6 +68,7 @@ bool WaitLoop::next() {
   }
   quiet_ = run_loop_.look(program_);
   const Nanos now = monotonic_now();
+  times_.real = now - started_;
   if (quiet_) {
     measure_sleep(*quiet_, now);
   } else {
@@ -67,15 +86,23 @@ void WaitLoop::measure_sleep(const IdleScan& quiet, Nanos now) {
     slept = std::min(slept, std::clamp(known - times_.unmoved, kMillisecond, 100 * kMillisecond));
     times_.nap_length = quiet.waiting.timeout;
     ++times_.naps;
+    paced_until_.reset();
   }
   times_.asleep += slept;
   times_.unmoved = unmoved ? times_.unmoved + slept : 0;
-  const std::uint64_t activity = run_loop_.activity();
+  const std::uint64_t activity = run_loop_.traffic();
   times_.asleep_in_silence = activity == last_activity_ ? times_.asleep_in_silence + slept : 0;
+  if (run_loop_.has_virtual_clock()) {
+    const Nanos virtual_now = run_loop_.clock().now();
+    if (activity != last_activity_) silent_since_ = virtual_now;
+    times_.asleep = virtual_now - virtual_start_;
+    times_.asleep_in_silence = virtual_now - silent_since_;
+  }
   last_activity_ = activity;
   last_quiet_ = quiet;
   last_quiet_at_ = now;
   used_before_ += std::exchange(times_.spun, 0);
+  times_.spun_in_place = 0;
   cpu_when_busy_.reset();
   next_busy_scan_ = now + kBusyScanInterval;
 }
@@ -87,8 +114,28 @@ void WaitLoop::measure_spin(Nanos now) {
   const Nanos after = monotonic_now();
   next_busy_scan_ = after + std::max(kBusyScanInterval, 10 * (after - now));
   if (!cpu_when_busy_) cpu_when_busy_ = busy_scan_.cpu;
-  times_.spun = std::max(times_.spun, busy_scan_.cpu - *cpu_when_busy_);
+  const Nanos used = std::max<Nanos>(0, busy_scan_.cpu - *cpu_when_busy_ - times_.spun);
+  times_.spun += used;
+  times_.spun_in_place += used;
+  if (times_.spun >= kShortestSpin) {
+    const std::int64_t bytes = bytes_read_in(busy_scan_);
+    if (std::exchange(bytes_read_, bytes) != bytes) times_.spun_in_place = 0;
+  }
+  follow_work(used, now - std::exchange(last_busy_scan_at_, now));
+}
 
+/// A run that stays busy cannot have its replies and its timers kept from it for ever.
+void WaitLoop::follow_work(Nanos cpu, Nanos real) {
+  run_loop_.work_since_quiet += cpu;
+  if (run_loop_.work_since_quiet >= kShortestSpin) run_loop_.answer_queries();
+  if (process::trace::PacedTime* paced = run_loop_.paced_time()) {
+    if (run_loop_.work_since_quiet < longest_frozen_work_) return;
+    process::trace::VirtualClock& clock = paced->clock();
+    const Nanos end = clock.now() + std::min(cpu, real) / kMillisecond * kMillisecond;
+    while (clock.next_deadline().value_or(INT64_MAX) <= end) clock.fire_next();
+    clock.tick(end - clock.now());
+    return;
+  }
   if (!run_loop_.has_virtual_clock() || times_.spun < kLongestFrozenSpin) return;
   Tracing& tracing = *run_loop_.parts().tracing;
   const auto deadline = tracing.next_deadline();
@@ -99,20 +146,24 @@ void WaitLoop::measure_spin(Nanos now) {
 
 Scan WaitLoop::scan() const {
   Scan scan{quiet_};
-  if (!quiet_ && times_.spun < kShortestSpin) return scan;
+  if (run_loop_.has_virtual_clock()) {
+    scan.virtual_clock = {run_loop_.clock().now(), run_loop_.parts().tracing->next_deadline(),
+                          run_loop_.paced_time() != nullptr, run_loop_.timing.brief};
+  }
+  const bool never_rests =
+      program_ != nullptr && (program_->habits.restless || program_->habits.polls);
+  if (!quiet_ && times_.spun < (never_rests ? 1 : kShortestSpin)) return scan;
   scan.has_company = run_loop_.has_company();
   scan.reply_delayed = run_loop_.parts().network.delaying();
   scan.host_network = run_loop_.scenario().host_network;
   scan.run_timeout = run_loop_.timeout_ms() * kMillisecond;
-  if (run_loop_.has_virtual_clock()) {
-    scan.virtual_clock = {run_loop_.clock().now(), run_loop_.parts().tracing->next_deadline()};
-  }
   if (program_ == nullptr) return scan;
-  const ProgramIo& io = *program_->io;
+  ProgramIo& io = *program_->io;
   scan.takes_keys = io.takes_keys();
   scan.read_timeout = io.read_timeout();
   scan.in_synchronized_update = io.in_synchronized_update();
   if (quiet_) {
+    if (scan.virtual_clock) scan.screen_text = io.hash_of_text();
     scan.blocked_reader = quiet_->waiting.hidden && io.has_blocked_reader();
     scan.listens = scan.has_company && !quiet_->waiting.reader &&
                    process::any_listens(quiet_->waiting.sockets);
@@ -123,15 +174,52 @@ Scan WaitLoop::scan() const {
   return scan;
 }
 
-bool WaitLoop::jump(Nanos limit) {
+bool WaitLoop::has_deadline_by(Nanos limit) const {
   if (!quiet_ || !run_loop_.has_virtual_clock()) return false;
-  Tracing& tracing = *run_loop_.parts().tracing;
-  const auto deadline = tracing.next_deadline();
-  if (!deadline || *deadline > limit) return false;
-  tracing.fire_next_deadline();
+  const auto deadline = run_loop_.parts().tracing->next_deadline();
+  return deadline && *deadline <= limit;
+}
+
+void WaitLoop::note_jump() {
   quiet_.reset();
-  backoff_since_ = monotonic_now();
-  return true;
+  paced_until_.reset();
+  jumped_at_ = backoff_since_ = monotonic_now();
+}
+
+void WaitLoop::skip(Nanos limit) {
+  process::trace::PacedTime* paced = run_loop_.paced_time();
+  if (paced == nullptr || !quiet_ || quiet_->awaits_outside) return void(pass_time(limit));
+  const bool fires = has_deadline_by(limit);
+  if (!fires && limit <= paced->clock().now()) return;
+  paced->clock().skip(limit);
+  look_at_once_ = !fires;
+  note_jump();
+}
+
+bool WaitLoop::pass_time(Nanos limit) {
+  process::trace::PacedTime* paced = run_loop_.paced_time();
+  if (paced == nullptr || !quiet_) {
+    if (!has_deadline_by(limit)) return false;
+    run_loop_.parts().tracing->fire_next_deadline();
+    note_jump();
+    return true;
+  }
+  process::trace::VirtualClock& clock = paced->clock();
+  const Nanos now = monotonic_now();
+  // The look itself took a moment, which must not slow a loop of short sleeps.
+  if (!paced_until_) paced_until_ = std::max(jumped_at_, now - kMillisecond);
+  const Nanos slept = now - *paced_until_;
+  const Nanos left = std::min(limit, clock.next_deadline().value_or(limit)) - clock.now();
+  if (left <= slept) {
+    clock.tick(left);
+    note_jump();
+    return true;
+  }
+  const Nanos step = slept / kMillisecond * kMillisecond;
+  clock.tick(step);
+  *paced_until_ += step;
+  wake_at_ = now + std::min(left - slept, kLongestPause);
+  return false;
 }
 
 }  // namespace retake::capture

@@ -29,13 +29,23 @@ class WaitLoop {
   /// The newest whole scan of a tree that has been busy for a while.
   const process::TreeScan& busy_scan() const { return busy_scan_; }
 
-  /// Under a virtual clock, fires the earliest deadline of a quiet tree if it is due by `limit`.
-  bool jump(Nanos limit = INT64_MAX);
+  /// Moves the virtual clock of a quiet run to its earliest deadline, and fires that, or to `limit`
+  /// if that is sooner. Where an answer may come from beyond the run, this is `pass_time`.
+  void skip(Nanos limit);
+  /// The same, but a paced clock moves only by the real time that the run has been asleep. Says
+  /// whether it got there.
+  bool pass_time(Nanos limit = INT64_MAX);
+  /// Whether the run is quiet, with a deadline on a virtual clock by then.
+  bool has_deadline_by(Nanos limit) const;
+  /// The wait is for something that a timer may bring while the run is busy.
+  void expect_timers_beside_work() { longest_frozen_work_ = kShortestSpin; }
 
  private:
   void pause();
   void measure_sleep(const IdleScan& quiet, Nanos now);
   void measure_spin(Nanos now);
+  void follow_work(Nanos cpu, Nanos real);
+  void note_jump();
 
   RunLoop& run_loop_;
   Program* program_;
@@ -55,6 +65,17 @@ class WaitLoop {
   Nanos next_busy_scan_ = 0;
   std::optional<Nanos> cpu_when_busy_;
   Nanos used_before_ = 0;
+  Nanos last_busy_scan_at_ = 0;
+  std::int64_t bytes_read_ = 0;
+
+  Nanos started_ = 0;
+  Nanos virtual_start_ = 0;
+  Nanos silent_since_ = 0;  ///< On the virtual clock.
+  Nanos jumped_at_ = 0;
+  std::optional<Nanos> paced_until_;  ///< The real time for which a paced clock has been moved.
+  std::optional<Nanos> wake_at_;
+  /// CPU time after which a paced clock moves although the run is busy.
+  Nanos longest_frozen_work_ = kSecond;
 };
 
 }  // namespace retake::capture

@@ -14,20 +14,21 @@ bool has_own_process(const process::TreeScan& tree) {
                      [](const auto& process) { return !process.helper; });
 }
 
-WaitResult await_decision(WaitLoop wait, Habits& habits, ReadyCondition need,
+WaitResult await_decision(RunLoop& run_loop, WaitLoop wait, Habits& habits, ReadyCondition need,
                           const std::function<bool()>& ended) {
   while (wait.next()) {
     if (ended()) return {Outcome::kEnded};
     const Decision decision = decide(wait.scan(), wait.times(), habits, need);
     habits = decision.habits;
     switch (decision.kind) {
-      case Decision::Kind::kWait: break;
-      case Decision::Kind::kJump: wait.jump(); break;
+      case Decision::Kind::kWait:
+        if (run_loop.paced_time() != nullptr) wait.pass_time();
+        break;
+      case Decision::Kind::kJump: wait.skip(decision.limit); break;
       case Decision::Kind::kReady: return {Outcome::kReady, decision.guessed};
       case Decision::Kind::kNeverReady: return {Outcome::kNeverReady};
     }
   }
-  habits.virtual_since.reset();
   return {wait.timed_out() ? Outcome::kTimedOut : Outcome::kInterrupted};
 }
 
@@ -43,14 +44,14 @@ bool is_catching_up(RunLoop& run_loop, const WaitTimes& times, Nanos gap) {
 
 WaitResult await_ready(RunLoop& run_loop, Program& program, ReadyCondition need,
                        std::optional<std::int64_t> timeout_ms) {
-  return await_decision(WaitLoop(run_loop, &program, timeout_ms), program.habits, need,
+  return await_decision(run_loop, WaitLoop(run_loop, &program, timeout_ms), program.habits, need,
                         [&] { return program.ending.has_value(); });
 }
 
 WaitResult await_quiet_run(RunLoop& run_loop, ReadyCondition need,
                            std::optional<std::int64_t> timeout_ms) {
-  return await_decision(WaitLoop(run_loop, run_loop.last_program(), timeout_ms), run_loop.habits,
-                        need, [] { return false; });
+  return await_decision(run_loop, WaitLoop(run_loop, run_loop.last_program(), timeout_ms),
+                        run_loop.habits, need, [] { return false; });
 }
 
 void settle(RunLoop& run_loop, Program& program) {
@@ -67,7 +68,8 @@ void settle(RunLoop& run_loop, Program& program) {
       if (spent || (times.spun > 0 && !has_own_process(wait.busy_scan()))) return;
     } else if (run_loop.has_virtual_clock()) {
       if (!has_own_process(run_loop.scan(process::TreeScanner::Detail::kWhole, &program))) return;
-      if (!wait.jump(virtual_end)) return;
+      if (!wait.has_deadline_by(virtual_end)) return;
+      wait.skip(virtual_end);
     } else {
       const Nanos left = budget - wait.used() - (times.asleep - times.unmoved);
       const auto& waiting = quiet->waiting;
@@ -86,7 +88,7 @@ bool serve_until(RunLoop& run_loop, const std::function<bool()>& done, bool need
   }
   for (WaitLoop wait(run_loop, run_loop.last_program()); wait.next();) {
     if (!done()) {
-      wait.jump();
+      wait.pass_time();
     } else if (!need_quiet || wait.quiet() != nullptr) {
       return true;
     }
@@ -98,11 +100,11 @@ bool await_moment(RunLoop& run_loop, Program& program, const Moment& moment) {
   const Alarm alarm = run_loop.clock().at(moment.due, [] {});
   for (WaitLoop wait(run_loop, &program); wait.next() && !program.ending;) {
     if (run_loop.clock().now() < moment.due) {
-      wait.jump();
+      wait.pass_time();
     } else if (wait.quiet() == nullptr) {
       if (wait.busy_scan().cpu >= moment.cpu_limit && !wait.busy_scan().processes.empty())
         return true;
-    } else if (!wait.jump(moment.due) && !is_catching_up(run_loop, wait.times(), moment.gap)) {
+    } else if (!wait.pass_time(moment.due) && !is_catching_up(run_loop, wait.times(), moment.gap)) {
       return true;
     }
   }

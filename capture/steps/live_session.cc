@@ -7,6 +7,7 @@
 namespace retake::capture {
 
 bool LiveSession::serve_until(const std::function<bool()>& done) {
+  run_.run_loop.let_go();
   while (!done()) {
     if (over()) return false;
     run_.run_loop.serve(std::nullopt);

@@ -1,5 +1,7 @@
 #include "capture/steps/run_state.h"
 
+#include <algorithm>
+
 namespace retake::capture {
 
 RunState::RunState(RunHost& its_host)
@@ -8,7 +10,14 @@ RunState::RunState(RunHost& its_host)
       log(host.scenario.limits, run_loop.clock(), host.options.evidence || host.options.frames,
           host.options.evidence),
       setup_log(Limits(), run_loop.clock(), false, false),
-      sampler(static_cast<size_t>(host.scenario.limits.processes)) {}
+      sampler(static_cast<size_t>(host.scenario.limits.processes)) {
+  const auto& steps = host.scenario.steps;
+  const bool is_old = host.options.capture_version == 1;
+  const auto advances = [](const Step& step) { return step.is<verb::Advance>(); };
+  run_loop.timing = {
+      .brief = is_old || (steps && std::any_of(steps->begin(), steps->end(), advances)),
+      .holds_answers = !is_old && steps && host.options.driver == nullptr};
+}
 
 Result<Program*> RunState::start_observed(const Plan::Command& command, Program program,
                                           ProgramIo::Setup io) {
@@ -18,8 +27,23 @@ Result<Program*> RunState::start_observed(const Plan::Command& command, Program 
     host.sandbox().log("start", {});
     if (host.options.evidence || host.options.frames) run_loop.start_sampling(sampler);
   }
-  after = After::kInput;
+  note_input();
+  shown->habits.horizon.restart(Horizon::Cause::kStart, run_loop.clock().now());
   return shown;
+}
+
+void RunState::note_input(Horizon::Cause cause) {
+  after = After::kInput;
+  run_loop.restart_horizons(cause);
+}
+
+Horizon::Cause RunState::between_keys() const {
+  return run_loop.timing.brief ? Horizon::Cause::kInput : Horizon::Cause::kKey;
+}
+
+void RunState::note_wait(After kind) {
+  after = kind;
+  run_loop.restart_horizons(Horizon::Cause::kWait);
 }
 
 ReadyCondition RunState::need_for_screen() const {

@@ -32,6 +32,11 @@ struct RunState {
   /// Starts a program whose output and files are captured.
   Result<Program*> start_observed(const Plan::Command& command, Program program,
                                   ProgramIo::Setup io);
+  /// A step has given the programs something to react to.
+  void note_input(Horizon::Cause cause = Horizon::Cause::kInput);
+  /// For input that more of the same step follows.
+  Horizon::Cause between_keys() const;
+  void note_wait(After kind = After::kWait);
   ReadyCondition need_for_screen() const;
   /// kQuiet, unless a virtual clock is to stay where `advance` left it.
   ReadyCondition need_for_quiet() const;

@@ -81,10 +81,18 @@ Result<> StepContext::await_idle_programs() {
 }
 
 Result<> StepContext::await_condition(const std::function<bool()>& holds, bool of_program) {
+  const Result<> done = watch_for(holds, of_program);
+  run.note_wait();
+  return done;
+}
+
+Result<> StepContext::watch_for(const std::function<bool()>& holds, bool of_program) {
   constexpr Nanos kAlarmPatience = 3 * kSecond;
-  run.after = RunState::After::kWait;
+  const Nanos near = run.run_loop.clock().now() + Horizon::kUsual;
   const bool ends_with_program = program != nullptr && (of_program || !run.run_loop.has_company());
-  for (WaitLoop wait(run.run_loop, program, time_left()); wait.next();) {
+  WaitLoop wait(run.run_loop, program, time_left());
+  wait.expect_timers_beside_work();
+  while (wait.next()) {
     if (ends_with_program && program->ending) {
       settle(run.run_loop, *program);
       io().flush();
@@ -93,7 +101,11 @@ Result<> StepContext::await_condition(const std::function<bool()>& holds, bool o
     const bool may_look =
         wait.quiet() != nullptr || !step.wait_until_ready || wait.times().spun >= kShortestSpin;
     if (may_look && (program == nullptr || !io().in_synchronized_update()) && holds()) return {};
-    if (wait.jump()) continue;
+    if (!step.timeout_ms && wait.has_deadline_by(near) && wait.quiet()->waiting.reader) {
+      wait.skip(near);
+      continue;
+    }
+    if (wait.pass_time()) continue;
     if (run.log.truncated()) return fail(Status::kInconclusive, "the output passed its limit");
     // A step with its own time-out is given all of it where an alarm cannot be ruled out.
     if (wait.quiet() == nullptr || (step.timeout_ms && wait.quiet()->waiting.may_have_alarm))
@@ -114,7 +126,7 @@ bool StepContext::await_time() {
       {run.log.started_at() + at, at - std::exchange(run.last_event_at, at), cpu_limit});
 }
 
-Result<> StepContext::send(std::string_view bytes) {
+Result<> StepContext::send(std::string_view bytes, Horizon::Cause cause) {
   if (!io().accepts_input()) return fail(Status::kFailed, "standard input is already closed");
   if (io().would_overflow_line(bytes)) {
     return fail(
@@ -126,7 +138,7 @@ Result<> StepContext::send(std::string_view bytes) {
   io().send(bytes);
   if (bytes.ends_with('\x1b')) program->habits.answer_horizon = kLongestEscapeTimeout;
   program->habits.signalled = false;
-  run.after = RunState::After::kInput;
+  run.note_input(cause);
   return {};
 }
 

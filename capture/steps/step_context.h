@@ -45,7 +45,7 @@ class StepContext {
   /// For an event. False where the run ends before its time.
   bool await_time();
 
-  Result<> send(std::string_view bytes);
+  Result<> send(std::string_view bytes, Horizon::Cause cause = Horizon::Cause::kInput);
   /// Each line waits for a reader.
   Result<> send_lines(std::string_view text);
   /// The cell, or where the screen shows the text.
@@ -58,6 +58,7 @@ class StepContext {
 
  private:
   Result<> accept(const WaitResult& result, Program* awaited, bool may_have_ended);
+  Result<> watch_for(const std::function<bool()>& holds, bool of_program);
   Failure program_ended() const;
 
   Nanos started_ = monotonic_now();

@@ -1,5 +1,6 @@
 #include "capture/tracing/tracing.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -8,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/tracing/trace_report.h"
+#include "process/trace/control/paced_time.h"
 #include "process/trace/control/randomness.h"
 #include "process/trace/control/virtual_time.h"
 #include "process/trace/escape_guards.h"
@@ -33,6 +35,15 @@ void add_seed_variables(std::map<std::string, std::string>& environment) {
   environment.try_emplace("BASH_ENV", "/nonexistent/$((RANDOM=${SRANDOM:-1}))");
 }
 
+bool wants_paced_time(const Scenario& scenario, const RunOptions& options) {
+  if (!scenario.steps || scenario.clock || options.driver != nullptr ||
+      options.capture_version == 1 || process::trace::paced_clock_code().bytes.empty())
+    return false;
+  const auto starts = [](const Step& step) { return step.is<verb::Start>(); };
+  return scenario.has_target() ||
+         std::any_of(scenario.steps->begin(), scenario.steps->end(), starts);
+}
+
 }  // namespace
 
 struct Tracing::State {
@@ -47,13 +58,16 @@ struct Tracing::State {
   process::trace::EscapeGuards guards;
   std::optional<TraceRecord> record;
   std::optional<process::trace::VirtualTime> time;
+  std::optional<process::trace::PacedTime> paced_time;
+  process::trace::VirtualClock* clock = nullptr;  ///< Of one of those two.
   std::optional<process::trace::Randomness> randomness;
   std::unique_ptr<SignalWatch> stops;
   bool next_is_target = false;
 };
 
 Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
-                                                 const RunOptions& options, Loop& loop, Clock&) {
+                                                 const RunOptions& options, Loop& loop,
+                                                 Clock& real_clock) {
   const bool controls = scenario.clock || scenario.random_seed;
   if (!scenario.trace && !controls) return nullptr;
   if (controls && !process::trace::can_control_architecture()) {
@@ -67,6 +81,9 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
     if (options.on_trace) options.on_trace(state->file_calls, state->record->accesses);
   }
   if (scenario.clock) state->time.emplace(tracer, state->file_calls, state->view, *scenario.clock);
+  if (state->time) state->clock = &state->time->clock();
+  if (wants_paced_time(scenario, options))
+    state->clock = &state->paced_time.emplace(tracer, real_clock).clock();
   if (scenario.random_seed) {
     state->randomness.emplace(tracer, state->file_calls, *scenario.random_seed,
                               scenario.clock.has_value());
@@ -136,10 +153,22 @@ std::optional<Problem> Tracing::fault() const {
       state_->scenario.target_place};
 }
 
-Clock* Tracing::virtual_clock() { return state_->time ? &state_->time->clock() : nullptr; }
+bool Tracing::is_parked(pid_t /*thread*/) const { return false; }
+
+Clock* Tracing::virtual_clock() { return state_->clock; }
+
+process::trace::PacedTime* Tracing::paced_time() {
+  return state_->paced_time ? &*state_->paced_time : nullptr;
+}
+
+std::optional<Nanos> Tracing::time_left(pid_t thread) const {
+  const auto* clock = state_->clock;
+  const auto deadline = clock != nullptr ? clock->next_deadline_of(thread) : std::nullopt;
+  return deadline ? std::optional(std::max<Nanos>(0, *deadline - clock->now())) : std::nullopt;
+}
 
 std::optional<Nanos> Tracing::next_deadline() const {
-  return state_->time ? state_->time->clock().next_deadline() : std::nullopt;
+  return state_->clock != nullptr ? state_->clock->next_deadline() : std::nullopt;
 }
 
 void Tracing::fire_next_deadline() {

@@ -18,6 +18,10 @@ namespace retake::normalize {
 class Normalizer;
 }
 
+namespace retake::process::trace {
+class PacedTime;
+}
+
 namespace retake::capture {
 
 /// The tracer's part in a run: `observe: trace`, `clock` and `random_seed`.
@@ -47,8 +51,16 @@ class Tracing {
   /// The run cannot go on truthfully, for the reason given: the target is a debugger, say.
   std::optional<Problem> fault() const;
 
-  /// Null without `clock`.
+  /// A scheduler holds the thread in a tracing stop, at a call that cannot go on before another
+  /// thread or retake acts.
+  bool is_parked(pid_t thread) const;
+
+  /// The scenario's `clock`, or the paced one. Null where there is neither.
   Clock* virtual_clock();
+  /// Null with `clock`, and where no steps drive a program.
+  process::trace::PacedTime* paced_time();
+  /// Until the earliest deadline that the thread has set on the virtual clock.
+  std::optional<Nanos> time_left(pid_t thread) const;
   /// The earliest deadline on the virtual clock: a thread's wait, a timer or an Alarm.
   std::optional<Nanos> next_deadline() const;
   /// Moves the virtual clock to that deadline and fires it alone. The tree must be quiet.

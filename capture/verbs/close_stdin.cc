@@ -5,7 +5,7 @@ namespace retake::capture {
 Result<> perform(StepContext& context, const verb::CloseStdin& /*verb*/) {
   RETAKE_TRY(context.await(ReadyCondition::kReader));
   context.io().close_input();
-  context.run.after = RunState::After::kInput;
+  context.run.note_input();
   return {};
 }
 

@@ -10,7 +10,8 @@ Result<> perform(StepContext& context, const verb::Drag& drag) {
   RETAKE_ASSIGN(const auto reports, pty::encode_drag(from, to, drag.button, context.io().modes()));
   for (const std::string& report : reports) {
     if (&report != &reports.front()) RETAKE_TRY(context.await(ReadyCondition::kReader));
-    RETAKE_TRY(context.send(report));
+    RETAKE_TRY(context.send(
+        report, &report != &reports.back() ? context.run.between_keys() : Horizon::Cause::kInput));
   }
   return {};
 }

@@ -8,6 +8,15 @@ bool sends_a_signal(const Key& key) {
   return key.ctrl && !key.alt && (key.name == "c" || key.name == "z" || key.name == "\\");
 }
 
+/// Within a step, a person pauses only before and after Enter.
+bool is_followed_at_once(const StepContext& context, const verb::Press& press, const Key& key) {
+  const bool is_last = &key == &press.keys.back();
+  if (is_last && (context.step.until || context.times_taken + 1 >= context.step.times))
+    return false;
+  const Key& next = is_last ? press.keys.front() : *(&key + 1);
+  return key.name != "Enter" && next.name != "Enter";
+}
+
 }  // namespace
 
 Result<> perform(StepContext& context, const verb::Press& press) {
@@ -21,7 +30,9 @@ Result<> perform(StepContext& context, const verb::Press& press) {
     }
     RETAKE_TRY(context.await(need));
     RETAKE_ASSIGN(const std::string bytes, pty::encode_key(key, io.modes()));
-    RETAKE_TRY(context.send(io.terminal() == nullptr && bytes == "\r" ? "\n" : bytes));
+    const bool hurries = !signals && is_followed_at_once(context, press, key);
+    RETAKE_TRY(context.send(io.terminal() == nullptr && bytes == "\r" ? "\n" : bytes,
+                            hurries ? context.run.between_keys() : Horizon::Cause::kInput));
     context.program->habits.signalled = signals;
     context.program->signalled |= signals;
   }

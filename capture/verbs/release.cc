@@ -5,7 +5,7 @@ namespace retake::capture {
 Result<> perform(StepContext& context, const verb::Release& release) {
   RETAKE_TRY(context.await_run(context.run.need_for_quiet()));
   context.run.host.network().release(release.hold);
-  context.run.after = RunState::After::kInput;
+  context.run.note_input();
   return {};
 }
 

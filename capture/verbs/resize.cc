@@ -11,7 +11,7 @@ Result<> perform(StepContext& context, const verb::Resize& resize) {
   RETAKE_TRY(context.io().resize(resize.size));
   if (context.io().terminal() == nullptr) context.program->signal(SIGWINCH);
   context.program->habits.answer_horizon = kLongestResizeDelay;
-  context.run.after = RunState::After::kInput;
+  context.run.note_input();
   return {};
 }
 

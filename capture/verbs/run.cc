@@ -76,7 +76,7 @@ Result<> perform(StepContext& context, const verb::Run& action) {
   run.observation.commands[index].exit = *run.shell.exit();
   settle(run.run_loop, *shell);
   // What the other programs do in answer to the line is among its effects.
-  run.after = RunState::After::kInput;
+  run.note_input();
   if (any_program_runs(run.run_loop)) RETAKE_TRY(context.await_run(ReadyCondition::kQuiet, true));
   shell->io->flush();
   run.observation.commands[index].files_after = run.host.snapshot_files();

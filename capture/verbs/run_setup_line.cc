@@ -8,7 +8,7 @@ Result<> perform(StepContext& context, const verb::RunSetupLine& setup) {
   RunState& run = context.run;
   RETAKE_ASSIGN(std::optional<std::string> input, context.read_input());
   RETAKE_ASSIGN(Program* const line,
-                run.host.start(*context.command, {}, {.input = input.value_or("")}, run.setup_log));
+                run.host.start(*context.command, {}, {.input = std::move(input)}, run.setup_log));
   serve_until(run.run_loop, [&] { return line->ending.has_value(); });
   const auto& ending = line->ending;
   if (ending && ending->code == 0) {

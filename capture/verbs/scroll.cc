@@ -12,7 +12,7 @@ Result<> perform(StepContext& context, const verb::Scroll& scroll) {
         context.program->pointer.value_or(Position{view.size().columns / 2, view.size().rows / 2});
     RETAKE_ASSIGN(const auto bytes,
                   pty::encode_scroll(scroll.notches > 0 ? 1 : -1, at, view.modes()));
-    RETAKE_TRY(context.send(bytes));
+    RETAKE_TRY(context.send(bytes, left > 1 ? context.run.between_keys() : Horizon::Cause::kInput));
   }
   return {};
 }

@@ -24,6 +24,19 @@ Result<> wait_for_text(StepContext& context, const verb::Wait& wait) {
   return done;
 }
 
+Result<> wait_until_gone(StepContext& context, const verb::Wait& wait) {
+  const std::string text = context.expand(wait.text);
+  RETAKE_TRY(wait_for_text(context, wait));
+  if (context.run.host.options.capture_version == 1 || context.io().has_ever_shown(text)) return {};
+  // It may be about to come.
+  context.run.note_input();
+  RETAKE_TRY(context.await_screen());
+  if (context.io().has_ever_shown(text)) return wait_for_text(context, wait);
+  context.sought = text;
+  return fail(Status::kFailed,
+              "the text has never been on the screen; `expect: {{absent: TEXT}}` checks for that");
+}
+
 }  // namespace
 
 Result<> perform(StepContext& context, const verb::Wait& wait) {
@@ -42,6 +55,7 @@ Result<> perform(StepContext& context, const verb::Wait& wait) {
     case WaitFor::kExit:
       return context.await_condition([&] { return context.program->ending.has_value(); }, true);
     case WaitFor::kTime: return perform(context, verb::Advance{wait.ms});
+    case WaitFor::kGone: return wait_until_gone(context, wait);
     default: return wait_for_text(context, wait);
   }
 }

@@ -102,7 +102,8 @@ void ClockReads::on_exec(TracedThread& thread, StartStack* stack) {
   const Address page = stack->reserve_scratch() + offsetof(Scratch, clock);
   const Address vdso = stack->auxiliary(AT_SYSINFO_EHDR);
   // Without a vDSO every read is a system call, which is slower and as exact.
-  if (vdso != 0 && !replace_vdso(thread, vdso, page)) stack->drop_auxiliary(AT_SYSINFO_EHDR);
+  if (vdso != 0 && !replace_vdso(thread, vdso, clock_code(), page))
+    stack->drop_auxiliary(AT_SYSINFO_EHDR);
 }
 
 void ClockReads::on_end(TracedThread& thread, int) { readers_.erase(thread.id); }

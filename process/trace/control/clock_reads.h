@@ -10,7 +10,7 @@ namespace retake::process::trace {
 
 /// Answers the traced processes' reads of every clock, and moves time on for those that wait by
 /// reading it. Each process reads a page of its own without a stop, until its reads are used up.
-class ClockReads final : public Observer {
+class ClockReads final : public Observer, public ClockReaders {
  public:
   ClockReads(Tracer& tracer, VirtualClock& clock);
 
@@ -20,9 +20,8 @@ class ClockReads final : public Observer {
 
   /// Gives the new time to every process that reads its page.
   void publish();
-  /// The thread starts a wait, so its process is in no busy wait.
-  void note_wait(const TracedThread& thread);
-  /// Time has jumped, so nobody is.
+  void note_wait(const TracedThread& thread) override;
+  /// Time has jumped, so nobody is in a busy wait.
   void note_jump() { reading_runs_ = {}; }
   /// The process has seen a file of this time, and must not read an earlier one from the clock.
   void keep_up_with(const TracedThread& thread, Nanos realtime);

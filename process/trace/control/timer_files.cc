@@ -56,6 +56,7 @@ void TimerFiles::on_set(Call& call) {
   const pid_t pid = call.thread.process->pid;
   const Fd file = copy_descriptor_of(pid, call.integer(0));
   if (!file && errno != EBADF && errno != ESRCH) {
+    if (on_out_of_reach) return on_out_of_reach();
     tracer_.note_gap(
         {Gap::Scope::kClock, "a timerfd ran on real time, because this host forbids pidfd_getfd"});
   }

@@ -14,6 +14,9 @@ class TimerFiles {
  public:
   TimerFiles(Tracer& tracer, VirtualClock& clock);
 
+  /// Called where the host leaves a timer to the kernel, in place of noting a gap.
+  std::function<void()> on_out_of_reach;
+
  private:
   struct Timer {
     explicit Timer(VirtualClock& clock) : schedule(clock) {}

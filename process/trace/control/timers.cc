@@ -44,8 +44,8 @@ bool VirtualTimer::set(const TracedThread& owner, const itimerspec& setting,
   stop();
   interval_ = *interval;
   if (*first == 0) return true;
-  schedule(absolute_on ? clock_.time_at(*absolute_on, *first) : clock_.time_after(*first),
-           owner.lineage);
+  const Nanos when = absolute_on ? clock_.time_at(*absolute_on, *first) : clock_.time_after(*first);
+  deadline_ = clock_.add(when, owner, [this] { expire(); });
   if (deadline_->when <= clock_.now()) expire();
   return true;
 }
@@ -61,15 +61,14 @@ void VirtualTimer::stop() {
   deadline_.reset();
 }
 
-void VirtualTimer::schedule(Nanos when, const std::vector<std::uint32_t>& lineage) {
-  deadline_ = clock_.add(when, lineage, [this] { expire(); });
-}
-
 void VirtualTimer::expire() {
   const VirtualClock::Deadline passed = *deadline_;
   stop();
   const Nanos late = clock_.now() - passed.when;
-  if (interval_ > 0) schedule(clock_.time_after(interval_ - late % interval_), passed.lineage);
+  if (interval_ > 0) {
+    deadline_ = clock_.add_again(passed, clock_.time_after(interval_ - late % interval_),
+                                 [this] { expire(); });
+  }
   on_expiry(interval_ > 0 ? late / interval_ + 1 : 1);
 }
 
@@ -103,6 +102,11 @@ VirtualTimer& SignalTimers::alarm_of(const TracedThread& thread) {
   return timer;
 }
 
+void SignalTimers::note_cpu_timer() {
+  if (!clock_.has_real_date())
+    tracer_.note_gap({Gap::Scope::kClock, "a timer ran on real CPU time", false});
+}
+
 void SignalTimers::trap_alarms() {
   tracer_.trap("alarm", [this](Call& call) {
     VirtualTimer& timer = alarm_of(call.thread);
@@ -112,9 +116,7 @@ void SignalTimers::trap_alarms() {
     call.answer = left.tv_sec + (rounds_up ? 1 : 0);
   });
   tracer_.trap("setitimer", [this](Call& call) {
-    if (call.integer(0) != ITIMER_REAL) {
-      return tracer_.note_gap({Gap::Scope::kClock, "a timer ran on real CPU time", false});
-    }
+    if (call.integer(0) != ITIMER_REAL) return note_cpu_timer();
     set_timer_for(call, alarm_of(call.thread), call[1], call[2], std::nullopt, kMicrosecond);
   });
   tracer_.trap(
@@ -147,9 +149,7 @@ void SignalTimers::trap_posix_timers() {
 
 void SignalTimers::on_create(Call& call) {
   const VirtualClock::Scale scale = VirtualClock::scale_of(call.integer(0));
-  if (scale == VirtualClock::Scale::kCpu) {
-    return tracer_.note_gap({Gap::Scope::kClock, "a timer ran on real CPU time", false});
-  }
+  if (scale == VirtualClock::Scale::kCpu) return note_cpu_timer();
   const auto given = call[1] != 0 ? call.thread.read<sigevent>(call[1]) : std::nullopt;
   call.then([this, scale, given, id_address = call[2]](CallReturn& outcome) {
     const auto id = outcome.result == 0 ? outcome.thread.read<int>(id_address) : std::nullopt;

@@ -27,7 +27,6 @@ class VirtualTimer {
   std::function<void(std::int64_t)> on_expiry;
 
  private:
-  void schedule(Nanos when, const std::vector<std::uint32_t>& lineage);
   void expire();
 
   VirtualClock& clock_;
@@ -52,6 +51,7 @@ class SignalTimers final : public Observer {
   using Key = std::pair<pid_t, int>;
   static constexpr int kAlarm = -1;
 
+  void note_cpu_timer();
   void trap_alarms();
   void trap_posix_timers();
   VirtualTimer& alarm_of(const TracedThread& thread);

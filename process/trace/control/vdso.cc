@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "base/os/fd.h"
-#include "process/trace/arch.h"
 
 namespace retake::process::trace {
 namespace {
@@ -36,8 +35,7 @@ struct VdsoImage {
   alignas(16) char code[512];
 };
 
-VdsoImage build_vdso() {
-  const ClockCode code = clock_code();
+VdsoImage build_vdso(const ClockCode& code) {
   VdsoImage image{};
   code.bytes.copy(image.code, sizeof image.code);
   size_t names_size = 1;
@@ -99,9 +97,8 @@ VdsoImage build_vdso() {
 
 }  // namespace
 
-bool replace_vdso(const TracedThread& thread, Address vdso, Address page) {
-  static const VdsoImage kImage = build_vdso();
-  VdsoImage image = kImage;
+bool replace_vdso(const TracedThread& thread, Address vdso, const ClockCode& code, Address page) {
+  VdsoImage image = build_vdso(code);
   std::memcpy(image.code, &page, sizeof page);
   // Unlike process_vm_writev, this file can write to read-only pages, of which it makes a copy.
   const Fd memory(::open(thread.proc_path("mem").c_str(), O_WRONLY | O_CLOEXEC));

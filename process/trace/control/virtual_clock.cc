@@ -4,6 +4,15 @@
 
 namespace retake::process::trace {
 
+VirtualClock::VirtualClock() : now_((monotonic_now() / kMillisecond + 1) * kMillisecond) {}
+
+Nanos VirtualClock::realtime() const {
+  if (start_) return *start_ + (now_ - kMonotonicStart);
+  timespec date{};
+  ::clock_gettime(CLOCK_REALTIME, &date);
+  return date.tv_sec * kSecond + date.tv_nsec + skipped_;
+}
+
 VirtualClock::Scale VirtualClock::scale_of(int clock_id) {
   switch (clock_id) {
     case CLOCK_REALTIME:
@@ -27,18 +36,40 @@ VirtualClock::Scale VirtualClock::scale_of(int clock_id) {
 Nanos VirtualClock::time_after(Nanos delay) const {
   // Some room stays at the end, for the ticks of a busy wait.
   constexpr Nanos kLastTime = kNever - kSecond * 86400 * 365;
-  return delay > kLastTime - std::max(now_, realtime()) ? kNever : now_ + delay;
+  return delay > kLastTime - std::max(now(), realtime()) ? kNever : now() + delay;
 }
 
 Nanos VirtualClock::time_at(Scale scale, Nanos time) const {
-  return time_after(time - (scale == Scale::kRealtime ? realtime() : now_));
+  if (scale != Scale::kRealtime) return time_after(time - now());
+  const Nanos when = time_after(time - realtime());
+  if (start_ || when == kNever || when <= now()) return when;
+  // A real date has run on since the program read it, by an amount that differs each time.
+  return now() + (when - now() + kMillisecond - 1) / kMillisecond * kMillisecond;
 }
 
-VirtualClock::Deadline VirtualClock::add(Nanos when, const std::vector<std::uint32_t>& lineage,
-                                         std::function<void()> call) {
-  Deadline deadline{when, lineage, ++deadlines_set_};
+VirtualClock::Deadline VirtualClock::add(Nanos when, const TracedThread& owner,
+                                         std::function<void()> call, bool brief) {
+  return add_again({0, owner.lineage, 0, owner.id, brief}, when, std::move(call));
+}
+
+VirtualClock::Deadline VirtualClock::add_again(Deadline deadline, Nanos when,
+                                               std::function<void()> call) {
+  deadline.when = when;
+  deadline.serial = ++deadlines_set_;
   if (when != kNever) deadlines_.emplace(deadline, std::move(call));
+  on_new_earliest_alarm();
   return deadline;
+}
+
+void VirtualClock::on_new_earliest_alarm() {
+  if (on_new_deadline) on_new_deadline();
+}
+
+std::optional<Nanos> VirtualClock::next_deadline_of(pid_t owner) const {
+  for (const auto& [deadline, call] : deadlines_) {
+    if (deadline.owner == owner) return deadline.when;
+  }
+  return std::nullopt;
 }
 
 std::optional<Nanos> VirtualClock::next_deadline() const {
@@ -52,7 +83,7 @@ void VirtualClock::fire_next() {
   if (!when) return;
   move_to(*when);
   if (deadlines_.empty() || deadlines_.begin()->first.when != *when) {
-    fire_one_due(now_);
+    fire_one_due(now());
   } else {
     deadlines_.extract(deadlines_.begin()).mapped()();
   }
@@ -64,8 +95,24 @@ void VirtualClock::tick(Nanos step) {
   move_to(time);
 }
 
+void VirtualClock::skip(Nanos limit) {
+  constexpr Nanos kBriefSleep = 5 * kMillisecond;
+  Nanos time = std::min(limit, next_alarm().value_or(kNever));
+  for (const auto& [deadline, call] : deadlines_) {
+    const bool ends_late = deadline.brief && deadline.when > now_;
+    time = std::min(time, ends_late ? now_ + kBriefSleep : deadline.when);
+    if (!ends_late) break;
+  }
+  if (time == kNever) return;
+  skipped_ += std::max<Nanos>(0, time - now_);
+  move_to(time);
+  tick(0);
+}
+
+void VirtualClock::run_by_itself() { offset_ = std::max<Nanos>(0, now_ - monotonic_now()); }
+
 void VirtualClock::move_to(Nanos time) {
-  if (time <= now_ || time == kNever) return;
+  if (offset_ || time <= now_ || time == kNever) return;
   if (before_move) before_move();
   now_ = time;
   if (after_move) after_move();

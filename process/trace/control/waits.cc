@@ -31,12 +31,13 @@ void empty_select_sets(const TracedThread& thread, const Call::Arguments& argume
 
 }  // namespace
 
-Waits::Waits(Tracer& tracer, VirtualClock& clock, ClockReads& reads)
+Waits::Waits(Tracer& tracer, VirtualClock& clock, ClockReaders& reads)
     : tracer_(tracer), clock_(clock), reads_(reads) {
   tracer.observe(*this);
   trap_sleeps();
   trap_polls();
   trap_locks();
+  if (clock.has_real_date()) return;
   const auto on_socket_timeout = [&tracer](Call& call) {
     const timespec given = call.thread.read<timespec>(call[3]).value_or(timespec{});
     if (given.tv_sec == 0 && given.tv_nsec == 0) return;
@@ -132,11 +133,18 @@ std::optional<Nanos> Waits::deadline_of(const Call& call, const Timeout& timeout
                      given->tv_nsec % kMicrosecondsPerSecond};
   }
   const auto time = given ? nanos_of(*given, unit_of(timeout)) : std::nullopt;
+  if (time && timeout.absolute_on == WaitScale::kMonotonic && *time != VirtualClock::kNever)
+    return clock_.time_at(WaitScale::kMonotonic, *time - reads_.skew_of(call.thread));
   if (time && timeout.absolute_on) return clock_.time_at(*timeout.absolute_on, *time);
   return time && *time > 0 ? std::optional(clock_.time_after(*time)) : std::nullopt;
 }
 
+void Waits::hand_back() {
+  for (const pid_t thread : waiting_) tracer_.interrupt(thread);
+}
+
 void Waits::wait(Call& call, const Timeout& timeout) {
+  if (clock_.offset()) return;
   const auto when = deadline_of(call, timeout);
   if (!when) return;
   const bool in_milliseconds = timeout.form == TimeoutForm::kMilliseconds;
@@ -154,13 +162,18 @@ void Waits::wait(Call& call, const Timeout& timeout) {
   reads_.note_wait(call.thread);
 
   const auto expired = std::make_shared<bool>(false);
-  const auto deadline = clock_.add(*when, call.thread.lineage, [expired, id = call.thread.id] {
+  const auto expire = [this, expired, id = call.thread.id] {
     *expired = true;
-    Tracer::interrupt(id);
-  });
+    tracer_.interrupt(id);
+  };
+  const bool brief = timeout.kind == TimeoutKind::kSleep && !timeout.absolute_on &&
+                     *when - clock_.now() < kMillisecond;
+  const auto deadline = clock_.add(*when, call.thread, expire, brief);
+  waiting_.insert(call.thread.id);
   const Interrupted again{call.number, call.arguments, call.stack_pointer, *when};
   call.then([this, timeout, expired, deadline, again](CallReturn& outcome) {
     clock_.remove(deadline);
+    waiting_.erase(deadline.owner);
     if (outcome.died) return;
     const bool slept_out = timeout.kind == TimeoutKind::kSleep && *expired;
     if (timeout.time_left != 0 && again.when != VirtualClock::kNever && !slept_out) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 
-#include "process/trace/control/clock_reads.h"
+#include "process/trace/control/virtual_clock.h"
+#include "process/trace/tracer.h"
 
 namespace retake::process::trace {
 
@@ -11,7 +13,10 @@ namespace retake::process::trace {
 /// and is ended from outside when the clock gets there.
 class Waits final : public Observer {
  public:
-  Waits(Tracer& tracer, VirtualClock& clock, ClockReads& reads);
+  Waits(Tracer& tracer, VirtualClock& clock, ClockReaders& reads);
+
+  /// The clock has begun to run by itself: each wait starts again, with the kernel's time-out.
+  void hand_back();
 
   bool on_signal(TracedThread& thread, int signal) override;
   void on_exec(TracedThread& thread, StartStack* stack) override;
@@ -45,7 +50,8 @@ class Waits final : public Observer {
 
   Tracer& tracer_;
   VirtualClock& clock_;
-  ClockReads& reads_;
+  ClockReaders& reads_;
+  std::set<pid_t> waiting_;
   std::unordered_map<pid_t, Interrupted> interrupted_;
 };
 
