@@ -77,7 +77,7 @@ std::vector<Problem> check_folder(const Scenario& scenario, const std::string& f
 Decoys prepare_scenario(Scenario& scenario, const std::string& folder,
                         std::optional<std::int64_t> timeout_ms) {
   scenario.working_directory = literal_in_scenario(folder);
-  scenario.trace = true;
+  scenario.observe = Observe::kTrace;
   scenario.sandbox.mode = SandboxMode::kRequired;
   scenario.normalization = {};
   scenario.ignore = {};

@@ -145,7 +145,7 @@ Evidence gather_evidence(RunHost& host, Executor& executor, const Normalizer& no
                         {"cpu_ms", host.reaper().usage().cpu_us / 1000},
                         {"peak_memory_kb", host.reaper().usage().peak_memory_kb},
                         {"output_bytes", log.total_bytes()}};
-  if (!host.scenario.trace) {
+  if (host.scenario.observe != Observe::kTrace) {
     evidence.limitations = {
         "Processes are sampled, so short-lived ones may be missing from process_samples.",
         "Files are compared before and after, so a change that was undone is not seen."};

@@ -12,6 +12,7 @@
 #include "capture/learn_secrets.h"
 #include "capture/network/new_cassette.h"
 #include "capture/normalize.h"
+#include "capture/tracing/trace_report.h"
 #include "schemas/names.h"
 
 namespace retake::capture {
@@ -40,7 +41,9 @@ bool is_ignored(const Scenario& scenario, std::optional<Dimension> dimension) {
 }
 
 /// A capture with a gap cannot show that nothing changed there.
-void add_gaps(const Scenario& scenario, const Capture& capture, std::vector<Problem>& problems) {
+void add_gaps(const Scenario& scenario, RunResult& result) {
+  const Capture& capture = *result.capture;
+  std::vector<Problem>& problems = result.problems;
   for (const Truncation& cut : capture.truncations) {
     if (is_ignored(scenario, cut.dimension)) continue;
     problems.push_back(
@@ -50,8 +53,14 @@ void add_gaps(const Scenario& scenario, const Capture& capture, std::vector<Prob
   }
   for (const Unobserved& unknown : capture.residual_unknowns) {
     if (is_ignored(scenario, dimension_named(unknown.scope))) continue;
-    problems.push_back(
-        {Status::kInconclusive, format("not observed ({}): {}", unknown.scope, unknown.reason)});
+    std::string text = format("not observed ({}): {}", unknown.scope, unknown.reason);
+    // Nobody asked for what a default run observes, so its gaps count only once it is compared.
+    if (capture.observe == Observe::kEffects &&
+        dimension_named(unknown.scope) == Dimension::kAccess) {
+      result.notes.push_back(text + ". `compare: {ignore: [access]}` leaves that out");
+    } else {
+      problems.push_back({Status::kInconclusive, std::move(text)});
+    }
   }
 }
 
@@ -134,7 +143,9 @@ void perform_and_judge(RunHost& host, RunResult& result) {
     capture.evidence = gather_evidence(host, executor, normalizer);
     capture.evidence->service_logs = std::move(services.logs);
     capture.processes.services = std::move(services.events);
+    capture.observe = observed_level(host.scenario, host.options);
     if (host.tracing() != nullptr) host.tracing()->finish(normalizer, capture);
+    if (!host.why_untraced().empty()) report_untraced(host.why_untraced(), capture);
     if (host.options.inspect) {
       host.options.inspect(observation.files_before, observation.files_after, normalizer);
     }
@@ -155,7 +166,7 @@ void perform_and_judge(RunHost& host, RunResult& result) {
     }
   }
   clean_up(host, executor.tree_ended(), result);
-  if (result.capture) add_gaps(host.scenario, *result.capture, result.problems);
+  if (result.capture) add_gaps(host.scenario, result);
 }
 
 }  // namespace

@@ -41,6 +41,15 @@ Result<> RunHost::start_reaper() {
   network_->add_needs(needs);
   if (tracing_) tracing_->add_needs(needs);
   RETAKE_ASSIGN(reaper_, sandbox_->start_reaper(*loop_, root_->paths(), needs));
+  if (tracing_) {
+    RETAKE_ASSIGN(why_untraced_, tracing_->check_host(*reaper_));
+    if (!why_untraced_.empty()) {
+      // The reaper's filter would fail every call that it stops for a tracer.
+      tracing_.reset();
+      reaper_.reset();
+      return start_reaper();
+    }
+  }
   reaper_->approve = [this](const process::SpawnPlan& spawn) {
     return sandbox_->approve(layout.host_path(spawn.executable),
                              {spawn.arguments.begin() + 1, spawn.arguments.end()});

@@ -46,8 +46,10 @@ class RunHost {
   Network& network() const { return *network_; }
   Services& services() const { return *services_; }
   RunLoop& run_loop() const { return *run_loop_; }
-  /// Null where the scenario needs no tracer.
+  /// Null where the run has no tracer: it needs none, or the host forbids one.
   Tracing* tracing() const { return tracing_.get(); }
+  /// Why the run has no tracer though it should; else "".
+  const std::string& why_untraced() const { return why_untraced_; }
   /// The target's. Null with pipes.
   pty::Pty* terminal() { return terminal_ ? &*terminal_ : nullptr; }
 
@@ -64,6 +66,7 @@ class RunHost {
 
   Redactions redactions_;
   int cancelled_by_ = 0;
+  std::string why_untraced_;
   std::unique_ptr<Loop> loop_;
   std::unique_ptr<RealClock> real_clock_;
   std::unique_ptr<SignalWatch> cancellation_;

@@ -134,12 +134,19 @@ class Comparer {
     if (needs_trace && traced_once()) {
       note("process and access are unknown: only one of the runs had `observe: trace`");
       any = true;
+    } else if (dimension == Dimension::kAccess && sampled_once() && both_record(2)) {
+      note("access is unknown: only one of the runs had `observe: sample`");
+      any = true;
     }
     return any;
   }
 
   bool traced_once() const {
     return expected_.processes.tree.has_value() != actual_.processes.tree.has_value();
+  }
+
+  bool sampled_once() const {
+    return (expected_.observe == Observe::kSample) != (actual_.observe == Observe::kSample);
   }
 
   Verdict judge(Dimension dimension) {
@@ -170,7 +177,7 @@ class Comparer {
     if (dimension == Dimension::kExit) compare_exits(differ);
     if (dimension == Dimension::kFilesystem) compare_files(differ);
     if (dimension == Dimension::kProcess) compare_processes(differ.at_end());
-    if (dimension == Dimension::kAccess && traced_once()) return;
+    if (dimension == Dimension::kAccess && (traced_once() || sampled_once())) return;
     for_each_record_list([&](const auto& row) {
       if (row.dimension != dimension || !both_record(row.first_version)) return;
       const bool sorted = row.sorted || unordered(dimension);

@@ -82,13 +82,13 @@ SeccompFilter compose_filter(const FilterNeeds& needs) {
   std::vector<SyscallRule> refusals;
   if (needs.profile) add_profile_refusals(*needs.profile, refusals);
   add_shields(needs.shielded, refusals);
-  if (needs.traced) refuse_calls(kIoUringCalls, ENOSYS, refusals);
+  if (needs.tracer_is_required) refuse_calls(kIoUringCalls, ENOSYS, refusals);
 
   std::vector<FilterRule> rules;
   rules.reserve(refusals.size() + needs.tracer_rules.size());
   for (SyscallRule& refusal : refusals) {
     // Asking whether a call exists is no attempt at anything.
-    const bool shown = needs.traced && refusal.refuse_with != ENOSYS;
+    const bool shown = needs.tracer_is_required && refusal.refuse_with != ENOSYS;
     const std::uint32_t action = shown ? SECCOMP_RET_TRACE | kTraceDataRefused : SECCOMP_RET_ERRNO;
     const auto error = static_cast<std::uint32_t>(refusal.refuse_with);
     rules.push_back({std::move(refusal), action | error});
@@ -100,7 +100,7 @@ SeccompFilter compose_filter(const FilterNeeds& needs) {
   for (const SyscallRule& rule : needs.tracer_rules) {
     if (rule.refuse_with == 0) rules.push_back({rule, SECCOMP_RET_TRACE});
   }
-  if (needs.traced) return {rules, SECCOMP_RET_TRACE | kTraceDataRefused | ENOSYS};
+  if (needs.tracer_is_required) return {rules, SECCOMP_RET_TRACE | kTraceDataRefused | ENOSYS};
   if (needs.profile == Profile::kStrict) return {rules, SECCOMP_RET_ERRNO | ENOSYS};
   return {rules, std::nullopt};
 }

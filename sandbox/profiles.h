@@ -16,9 +16,12 @@ struct FilterNeeds {
   std::vector<pid_t> shielded;
   bool traced = false;
   std::vector<SyscallRule> tracer_rules;
+  /// No process can leave the tracer, so it may be the one to carry out refusals.
+  bool tracer_is_required = false;
 };
 
-/// The run's one filter. Under a tracer a refusal becomes a stop, so that the attempt is seen.
+/// The run's one filter. Under a required tracer a refusal becomes a stop, so that the attempt is
+/// seen.
 SeccompFilter compose_filter(const FilterNeeds& needs);
 std::string_view name_of(SandboxSettings::Seccomp profile);
 

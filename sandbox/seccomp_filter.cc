@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 
@@ -109,6 +110,10 @@ Code code_for_abi(std::uint32_t abi, const std::vector<FilterRule>& rules, std::
   // Calls with the same whole answer share one return, and neighbouring numbers one test: the
   // kernel runs the program once for every call there is when it loads it.
   Code code{load_word(offsetof(seccomp_data, nr))};
+  const auto is_for_socket = [](const FilterRule& rule) { return rule.call.name == "socket"; };
+  if (abi == kCompatibleAbi && std::any_of(rules.begin(), rules.end(), is_for_socket)) {
+    for (const int call : kUnfilterableCalls) append_case(code, call, {return_action(kNoSuchCall)});
+  }
   for (auto call = by_number.begin(); call != by_number.end(); ++call) {
     const auto first = static_cast<std::uint32_t>(call->first);
     const FilterRule& rule = *call->second.front();
@@ -127,9 +132,6 @@ Code code_for_abi(std::uint32_t abi, const std::vector<FilterRule>& rules, std::
                          {BPF_JMP | BPF_JGT | BPF_K, 1, 0, last},
                          return_action(rule.action)});
     }
-  }
-  if (abi == kCompatibleAbi) {
-    for (const int call : kUnfilterableCalls) append_case(code, call, {return_action(kNoSuchCall)});
   }
   // -1 is the number of a call that a tracer has cancelled.
   append_code(code, {skip_on_equal(UINT32_MAX, 2, 0),

@@ -28,6 +28,7 @@ class SeccompFilter {
   SeccompFilter(const std::vector<FilterRule>& rules, std::optional<std::uint32_t> other_abi);
 
   static bool is_available();
+  const std::vector<sock_filter>& program() const { return program_; }
   /// Makes system calls and nothing else. An empty filter is not loaded.
   bool load() const;
   /// For a filter with SECCOMP_RET_USER_NOTIF. Only one of a process's filters can have that.

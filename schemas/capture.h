@@ -9,6 +9,7 @@
 #include "schemas/common.h"
 #include "schemas/evidence.h"
 #include "schemas/line.h"
+#include "schemas/pins.h"
 
 // Strings hold raw bytes; the writer gives them their lossless form. A list of text lines is the
 // text split at each "\n", and is empty for empty text.
@@ -37,6 +38,8 @@ struct TerminalCapture {
   /// The transcript's lines that had tabs, blanks at the end or the like, as they were written.
   std::vector<std::string> written;
   std::vector<std::string> requests;  ///< Such as "bell", "clipboard: x".
+  /// The stretches of all that text which came through stderr. Empty for Observe::kSample.
+  std::vector<std::string> from_stderr;
   bool operator==(const TerminalCapture&) const = default;
 };
 
@@ -196,6 +199,8 @@ struct Capture {
   std::vector<Unobserved> residual_unknowns;
   std::optional<Evidence> evidence;
 
+  Pins pins;
+  Observe observe = Observe::kSample;
   /// The format that it was read from, or made to be compared with. What came with a later one was
   /// not recorded, which is not the same as empty.
   int version = kCaptureVersion;

@@ -67,6 +67,10 @@ struct Ignored {
   bool erased = false;
 };
 
+/// How much of a run is watched. Each has all of the one before.
+enum class Observe { kSample, kEffects, kTrace };
+inline constexpr const char* kObserveWords = "sample effects trace";
+
 /// From the loosest to the tightest.
 enum class SandboxMode { kOff, kPreferred, kRequired };
 

@@ -136,7 +136,7 @@ struct Scenario {
   std::vector<CommandShim> command_shims;
   std::vector<Service> services;
 
-  bool trace = false;                 ///< `observe: trace`
+  Observe observe = Observe::kEffects;
   std::optional<std::int64_t> clock;  ///< Nanoseconds since 1970.
   std::optional<std::int64_t> random_seed;
   /// Set it with `set_schedule`.

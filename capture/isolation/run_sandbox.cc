@@ -131,13 +131,16 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start_tightest(Loop&
 Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, SandboxLevel strength,
                                                                   const Needs& needs) {
   const bool spare_cpu = !options.one_of_a_pool && process::SpareCpu().exists();
-  RETAKE_ASSIGN(jail, sandbox::Jail::prepare(
-                          {strength,
-                           view,
-                           !scenario.host_network,
-                           std::string(kSandboxHostName),
-                           {scenario.sandbox.seccomp, {}, needs.traced, needs.tracer_rules},
-                           spare_cpu}));
+  RETAKE_ASSIGN(jail, sandbox::Jail::prepare({strength,
+                                              view,
+                                              !scenario.host_network,
+                                              std::string(kSandboxHostName),
+                                              {scenario.sandbox.seccomp,
+                                               {},
+                                               needs.traced,
+                                               needs.tracer_rules,
+                                               needs.tracer_is_required},
+                                              spare_cpu}));
   process::ReaperPlan start;
   start.namespaces = jail->namespaces();
   start.kept_descriptors = jail->kept_descriptors();

@@ -29,6 +29,7 @@ class RunSandbox {
     std::map<std::string, std::string> replaced_files;
     std::vector<std::string> visible_paths;
     bool traced = false;
+    bool tracer_is_required = false;
     std::vector<SyscallRule> tracer_rules;
     /// As KeeperPlan::in_child_before_exec, and run ahead of the sandbox's own last steps.
     std::function<const char*()> tracer_in_child;

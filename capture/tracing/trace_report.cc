@@ -79,22 +79,23 @@ void report_access_evidence(const TraceRecord& record, const normalize::Normaliz
 
 TraceRecord::TraceRecord(const Scenario& scenario, bool keeps_evidence, trace::Tracer& tracer,
                          trace::FileCalls& calls, trace::FileView& view)
-    : processes(tracer, tree_limit_of(scenario)),
-      accesses(tracer, keeps_evidence),
+    : accesses(tracer, keeps_evidence),
       files(calls, view, accesses),
-      sockets(tracer, view, files, accesses) {}
+      sockets(tracer, view, files, accesses) {
+  if (scenario.observe == Observe::kTrace) processes.emplace(tracer, tree_limit_of(scenario));
+}
 
-void report_processes(const TraceRecord& record, const Scenario& scenario,
+void report_processes(const trace::ProcessLog& log, const Scenario& scenario,
                       const normalize::Normalizer& normalizer, Capture& capture) {
   const auto& unordered = scenario.normalization.unordered;
   const bool sorted = std::count(unordered.begin(), unordered.end(), Dimension::kProcess) > 0;
   ProcessNode top;
-  for (const size_t root : record.processes.roots()) {
-    top.children.push_back(node_from(record.processes, root, sorted, normalizer));
+  for (const size_t root : log.roots()) {
+    top.children.push_back(node_from(log, root, sorted, normalizer));
   }
   const bool has_one_root = scenario.shell.empty() && top.children.size() == 1;
   capture.processes.tree = has_one_root ? std::move(top.children[0]) : std::move(top);
-  if (record.processes.truncated()) {
+  if (log.truncated()) {
     capture.truncations.push_back({Dimension::kProcess, "processes"});
   }
 }
@@ -105,6 +106,8 @@ void report_accesses(TraceRecord& record, const Scenario& scenario,
   record.sockets.finish();
   std::set<Access, trace::AccessLog::Order> shown;
   for (const Access& access : record.accesses.listed()) {
+    // Snapshots have what a run leaves in the temporary folders.
+    if (scenario.observe != Observe::kTrace && record.files.is_temporary(access)) continue;
     shown.insert(shown_access(access, record, normalizer));
   }
   const size_t count = std::min<size_t>(shown.size(), scenario.limits.files);
@@ -119,7 +122,8 @@ void report_accesses(TraceRecord& record, const Scenario& scenario,
       "change it before the kernel looks");
 }
 
-void report_gaps(const std::set<trace::Gap>& gaps, const Scenario& scenario, Capture& capture) {
+void report_gaps(const std::set<trace::Gap>& gaps, const Scenario& scenario,
+                 const normalize::Normalizer& normalizer, Capture& capture) {
   static constexpr std::string_view kScopes[] = {"process", "access", "clock", "randomness"};
   Evidence& evidence = *capture.evidence;
   if (scenario.clock) {
@@ -141,11 +145,18 @@ void report_gaps(const std::set<trace::Gap>& gaps, const Scenario& scenario, Cap
       found->second.level = Enforcement::Level::kBestEffort;
     }
     if (gap.certain) {
-      capture.residual_unknowns.push_back({scope, gap.reason});
+      capture.residual_unknowns.push_back({scope, normalizer.text(gap.reason)});
     } else {
-      evidence.limitations.push_back(gap.reason);
+      evidence.limitations.push_back(normalizer.text(gap.reason));
     }
   }
+}
+
+void report_untraced(std::string_view why, Capture& capture) {
+  capture.residual_unknowns.push_back(
+      {"access", format("this host does not let retake trace the target ({}), so accesses and "
+                        "which text came through stderr were not seen",
+                        why)});
 }
 
 }  // namespace retake::capture

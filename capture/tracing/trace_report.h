@@ -15,23 +15,25 @@ class Normalizer;
 
 namespace retake::capture {
 
-/// The parts of the tracer that `observe: trace` adds.
+/// The parts of the tracer that `observe` adds.
 struct TraceRecord {
   TraceRecord(const Scenario& scenario, bool keeps_evidence, process::trace::Tracer& tracer,
               process::trace::FileCalls& calls, process::trace::FileView& view);
 
-  process::trace::ProcessLog processes;
+  std::optional<process::trace::ProcessLog> processes;  ///< With `observe: trace`.
   process::trace::AccessLog accesses;
   process::trace::FileAccesses files;
   process::trace::SocketAccesses sockets;
 };
 
-void report_processes(const TraceRecord& record, const Scenario& scenario,
+void report_processes(const process::trace::ProcessLog& log, const Scenario& scenario,
                       const normalize::Normalizer& normalizer, Capture& capture);
 void report_accesses(TraceRecord& record, const Scenario& scenario,
                      const normalize::Normalizer& normalizer, Capture& capture);
 /// Says how far the clock and randomness were controlled, and what was not seen.
 void report_gaps(const std::set<process::trace::Gap>& gaps, const Scenario& scenario,
-                 Capture& capture);
+                 const normalize::Normalizer& normalizer, Capture& capture);
+/// Says what a run misses on a host that allows no tracer.
+void report_untraced(std::string_view why, Capture& capture);
 
 }  // namespace retake::capture

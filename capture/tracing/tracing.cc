@@ -2,18 +2,21 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 
 #include "base/os/files.h"
 #include "base/os/signals.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "capture/tracing/trace_report.h"
+#include "process/trace/blind_spots.h"
 #include "process/trace/control/paced_time.h"
 #include "process/trace/control/randomness.h"
 #include "process/trace/control/virtual_time.h"
 #include "process/trace/escape_guards.h"
+#include "process/trace/ptrace_check.h"
+#include "process/trace/remote/handover.h"
 #include "replay/shims/wire.h"
+#include "sandbox/seccomp_filter.h"
 
 namespace retake::capture {
 namespace {
@@ -21,7 +24,7 @@ namespace {
 /// The scenario's keys that need the tracer, for a message.
 std::string tracing_keys_of(const Scenario& scenario) {
   std::vector<std::string> keys;
-  if (scenario.trace) keys.emplace_back("`observe: trace`");
+  if (scenario.observe == Observe::kTrace) keys.emplace_back("`observe: trace`");
   if (scenario.clock) keys.emplace_back("`clock`");
   if (scenario.random_seed) keys.emplace_back("`random_seed`");
   return join(keys, " and ");
@@ -44,11 +47,26 @@ bool wants_paced_time(const Scenario& scenario, const RunOptions& options) {
          std::any_of(scenario.steps->begin(), scenario.steps->end(), starts);
 }
 
+process::trace::Filter compile_rules(const std::vector<SyscallRule>& calls, std::uint32_t action) {
+  std::vector<sandbox::FilterRule> rules;
+  rules.reserve(calls.size());
+  for (const SyscallRule& call : calls) rules.push_back({call, action});
+  return sandbox::SeccompFilter(rules, std::nullopt).program();
+}
+
 }  // namespace
+
+Observe observed_level(const Scenario& scenario, const RunOptions& options) {
+  const bool is_too_new = scenario.observe == Observe::kEffects && options.capture_version == 1;
+  return is_too_new ? Observe::kSample : scenario.observe;
+}
 
 struct Tracing::State {
   State(const Scenario& traced, const RunOptions& run_options)
-      : scenario(traced), options(run_options), guards(tracer, run_options.audit) {}
+      : scenario(traced),
+        options(run_options),
+        tracer(!tracing_keys_of(traced).empty()),
+        guards(tracer, run_options.audit) {}
 
   const Scenario& scenario;
   const RunOptions& options;
@@ -56,6 +74,7 @@ struct Tracing::State {
   process::trace::FileView view;
   process::trace::FileCalls file_calls{view};
   process::trace::EscapeGuards guards;
+  std::optional<process::trace::Handover> handover;
   std::optional<TraceRecord> record;
   std::optional<process::trace::VirtualTime> time;
   std::optional<process::trace::PacedTime> paced_time;
@@ -69,13 +88,18 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
                                                  const RunOptions& options, Loop& loop,
                                                  Clock& real_clock) {
   const bool controls = scenario.clock || scenario.random_seed;
-  if (!scenario.trace && !controls) return nullptr;
+  const Observe level = observed_level(scenario, options);
+  if (level == Observe::kSample && !controls) return nullptr;
   if (controls && !process::trace::can_control_architecture()) {
     return fail(Status::kRefused, "`clock` and `random_seed` need an x86-64 host");
   }
   auto state = std::make_unique<State>(scenario, options);
   process::trace::Tracer& tracer = state->tracer;
-  if (scenario.trace) {
+  if (!tracer.is_required()) {
+    state->handover.emplace(tracer, loop, compile_rules);
+    process::trace::notice_blind_spots(tracer);
+  }
+  if (level != Observe::kSample) {
     state->record.emplace(scenario, options.evidence || options.audit, tracer, state->file_calls,
                           state->view);
     if (options.on_trace) options.on_trace(state->file_calls, state->record->accesses);
@@ -99,12 +123,25 @@ Tracing::~Tracing() = default;
 
 void Tracing::add_needs(RunSandbox::Needs& needs) const {
   needs.traced = true;
+  needs.tracer_is_required = state_->tracer.is_required();
   needs.tracer_rules = state_->tracer.rules();
   if (!state_->randomness) return;
   needs.tracer_in_child = []() -> const char* {
     process::trace::prepare_for_seed();
     return nullptr;
   };
+}
+
+Result<std::string> Tracing::check_host(const process::Reaper& reaper) const {
+  const auto why = sandbox::SeccompFilter::is_available()
+                       ? process::trace::why_untraceable(reaper.pid())
+                       : "it has no seccomp filters";
+  if (!why || !state_->tracer.is_required()) return why.value_or("");
+  return fail(Status::kRefused,
+              "this host does not let retake trace the target ({}). Allow ptrace: set "
+              "kernel.yama.ptrace_scope to 1, give a container `--cap-add SYS_PTRACE`, and do not "
+              "run retake itself under `strace -f`. Or remove {} from the scenario",
+              *why, tracing_keys_of(state_->scenario));
 }
 
 Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox, RunLayout& layout,
@@ -121,24 +158,20 @@ Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
       return run_sandbox.judge_connection(thread, address);
     };
   }
+  if (state.handover) state.handover->set_folder(layout.host.root, layout.seen.root);
   if (state.time) state.time->set_run_root(layout.seen.root);
   if (state.randomness) add_seed_variables(layout.variables.environment);
   reaper.on_fork = [&state](pid_t pid) -> Result<> {
-    const auto seized = state.tracer.seize(pid, std::exchange(state.next_is_target, false));
-    if (seized) return {};
-    return fail(
-        Status::kRefused,
-        "this host does not let retake trace the target (ptrace: {}). Allow ptrace: set "
-        "kernel.yama.ptrace_scope to 1, give a container `--cap-add SYS_PTRACE`, and do not "
-        "run retake itself under `strace -f`. Or remove {} from the scenario",
-        std::strerror(seized.error().error_number), tracing_keys_of(state.scenario));
+    return state.tracer.seize(pid, std::exchange(state.next_is_target, false));
   };
   return {};
 }
 
 void Tracing::expect_target() { state_->next_is_target = true; }
 bool Tracing::poll() { return state_->tracer.poll(); }
-std::uint64_t Tracing::activity() const { return state_->tracer.stops(); }
+std::uint64_t Tracing::activity() const {
+  return state_->tracer.stops() + (state_->handover ? state_->handover->activity() : 0);
+}
 bool Tracing::is_job_stopped(pid_t thread) const { return state_->tracer.is_job_stopped(thread); }
 
 std::optional<Problem> Tracing::fault() const {
@@ -183,7 +216,7 @@ void Tracing::note_forced_jump() {
 
 void Tracing::stop_recording() {
   if (!state_->record) return;
-  state_->record->processes.freeze();
+  if (state_->record->processes) state_->record->processes->freeze();
   state_->record->accesses.freeze();
 }
 
@@ -191,7 +224,9 @@ void Tracing::finish(const normalize::Normalizer& normalizer, Capture& capture) 
   using process::trace::Gap;
   State& state = *state_;
   if (state.record) {
-    report_processes(*state.record, state.scenario, normalizer, capture);
+    if (state.record->processes) {
+      report_processes(*state.record->processes, state.scenario, normalizer, capture);
+    }
     report_accesses(*state.record, state.scenario, normalizer, capture);
     if (state.record->accesses.witnessed_overflowed()) {
       state.tracer.note_gap(
@@ -201,7 +236,7 @@ void Tracing::finish(const normalize::Normalizer& normalizer, Capture& capture) 
   if (const auto& why = state.tracer.untraceable()) {
     state.tracer.note_gap({Gap::Scope::kProcess, "a program could not be traced: " + why->cause});
   }
-  report_gaps(state.tracer.gaps(), state.scenario, capture);
+  report_gaps(state.tracer.gaps(), state.scenario, normalizer, capture);
 }
 
 }  // namespace retake::capture

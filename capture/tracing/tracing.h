@@ -24,7 +24,10 @@ class PacedTime;
 
 namespace retake::capture {
 
-/// The tracer's part in a run: `observe: trace`, `clock` and `random_seed`.
+/// What the scenario asks for, less what the format of the capture did not record.
+Observe observed_level(const Scenario& scenario, const RunOptions& options);
+
+/// The tracer's part in a run: `observe`, `clock` and `random_seed`.
 class Tracing {
  public:
   /// Null where the scenario needs no tracer.
@@ -34,6 +37,8 @@ class Tracing {
   ~Tracing();
 
   void add_needs(RunSandbox::Needs& needs) const;
+  /// Why the run must go without a tracer, or "". It fails where the scenario requires one.
+  Result<std::string> check_host(const process::Reaper& reaper) const;
   /// Traces all that `reaper` spawns from now on. `observed` are the observed folders as the run
   /// sees them. It may add to the environment.
   Result<> attach(process::Reaper& reaper, const RunSandbox& run_sandbox, RunLayout& layout,

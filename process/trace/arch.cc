@@ -133,6 +133,14 @@ std::optional<long> Registers::interrupted_call() const {
 
 void Registers::set_call_number(long number) { words_[kNumberRegister] = number; }
 
+std::string_view call_instruction() { return "\x0F\x05"; }
+
+void Registers::aim_at_call(std::uint64_t instruction, long number) {
+  set_call_number(-1);
+  words_[kPlaceRegister] = instruction;
+  words_[kResultRegister] = number;
+}
+
 void Registers::repeat_call(long number) {
   constexpr std::uint64_t kSyscallInstructionSize = 2;
   words_[kPlaceRegister] -= kSyscallInstructionSize;
@@ -207,7 +215,20 @@ void Registers::set_call_number(long number) {
 // The kernel has dropped the call's number and first argument by the time of the signal.
 std::optional<long> Registers::interrupted_call() const { return std::nullopt; }
 
-void Registers::repeat_call(long) {}
+std::string_view call_instruction() { return {"\x01\x00\x00\xD4", 4}; }
+
+void Registers::aim_at_call(std::uint64_t instruction, long number) {
+  constexpr size_t kNumberRegister = 8;
+  constexpr size_t kPlaceRegister = 32;
+  words_[kPlaceRegister] = instruction;
+  words_[kNumberRegister] = number;
+}
+
+void Registers::repeat_call(long) {
+  constexpr size_t kPlaceRegister = 32;
+  words_[kPlaceRegister] -= call_instruction().size();
+}
+
 bool Registers::emulate_cycle_counter(const std::function<std::uint64_t()>&) { return false; }
 bool trap_cycle_counter() { return false; }
 ClockCode clock_code() { return {}; }

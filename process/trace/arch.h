@@ -17,6 +17,9 @@ bool can_control_architecture();
 /// The AUDIT_ARCH value and the call number are those of the 64-bit interface.
 bool is_native_call(std::uint32_t audit_arch, std::uint64_t number);
 
+/// The machine code that makes a system call.
+std::string_view call_instruction();
+
 /// The registers of a stopped thread. Changes take effect with `store`.
 class Registers {
  public:
@@ -30,6 +33,10 @@ class Registers {
   void set_argument(unsigned index, std::uint64_t value);
   /// At a signal's delivery: the call that has just failed with EINTR, where that can be known.
   std::optional<long> interrupted_call() const;
+
+  /// At a stop outside any call: the thread makes call `number` through the call_instruction() at
+  /// that address, and a call that the stop cut short does not start again.
+  void aim_at_call(std::uint64_t instruction, long number);
 
   // The rest needs can_control_architecture.
 

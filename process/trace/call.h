@@ -27,7 +27,10 @@ struct CallReturn {
   TracedThread& thread;
   std::int64_t result = 0;  ///< A negative errno for a failure. It may be changed.
   bool died = false;        ///< The thread died in the call, which may or may not have run.
-  bool repeat = false;      ///< Set it to have the thread make its own call once more.
+  /// The thread was handed over. The call has yet to run, and `result` is 0 in place of its own.
+  bool unseen = false;
+  bool answered = false;  ///< It did not run, and `result` is Call::answer.
+  bool repeat = false;    ///< Set it to have the thread make its own call once more.
 };
 
 /// A thread at the entry of a call, and what is to become of the call.
@@ -42,6 +45,8 @@ struct Call {
 
   /// Set it, and the call does not run.
   std::optional<std::int64_t> answer;
+  /// Set it, and the call does not run now: the thread makes it once more.
+  bool again = false;
   /// These run in place of the thread's own, which are put back at the exit.
   long new_number = number;
   Arguments new_arguments = arguments;

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 
+#include "process/trace/arch.h"
+
 namespace retake::process::trace {
 namespace {
 
@@ -33,6 +35,14 @@ void refuse_filter_that_traces(Call& call) {
 
 EscapeGuards::EscapeGuards(Tracer& tracer, bool untrusted) : tracer_(tracer) {
   tracer.observe(*this);
+  keep_memory_open();
+  const auto note_filter = [](Call& call) {
+    // Without a program, the call only asks what the kernel can do.
+    if (call[2] != 0) call.thread.process->has_own_filter = true;
+  };
+  tracer.trap("prctl", note_filter, {argument_is(0, PR_SET_SECCOMP)});
+  tracer.trap("seccomp", note_filter, {argument_is(0, SECCOMP_SET_MODE_FILTER)});
+  if (!tracer.is_required()) return;
   // A ring's work makes no system calls, and the flags of clone3 are out of a filter's sight.
   // Programs take ENOSYS for an older kernel.
   for (const char* name : {"io_uring_setup", "io_uring_enter", "io_uring_register", "clone3"}) {
@@ -54,7 +64,6 @@ EscapeGuards::EscapeGuards(Tracer& tracer, bool untrusted) : tracer_(tracer) {
   };
   tracer.trap("clone", on_untraced_clone, {argument_has(0, CLONE_UNTRACED)});
   guard_filters(untrusted);
-  keep_memory_open();
 }
 
 void EscapeGuards::guard_filters(bool untrusted) {
@@ -99,6 +108,7 @@ void EscapeGuards::on_birth(TracedThread& thread, const TracedThread* parent, Cl
 void EscapeGuards::on_exec(TracedThread& thread, StartStack* stack) {
   undumpable_.erase(thread.id);
   if (stack != nullptr) return;
+  if (!tracer_.is_required() && !Registers::load(thread.id)) return;  // It is a 32-bit program.
   tracer_.give_up(
       {thread.process->command,
        "its memory is closed to retake, as happens when its file may be run but not read",

@@ -19,6 +19,9 @@ struct TracedProcess {
   bool recorded = false;  ///< It descends from the target, and not from `setup` or a service.
   SharedCommand command;  ///< Null until the first exec of a spawned process.
   Address scratch = 0;    ///< Of its Scratch, or 0 where it has none.
+  /// Its threads stop at every call, and not only where a filter says so.
+  bool stepped = false;
+  bool has_own_filter = false;
 };
 
 /// How a thread came to be.
@@ -29,6 +32,11 @@ struct TracedThread {
   std::shared_ptr<TracedProcess> process;
   /// The birth order of each ancestor and then its own: a name that repeats from run to run.
   std::vector<std::uint32_t> lineage;
+
+  /// It has left for a tracer of the run's own, such as a debugger, or descends from one that has.
+  /// Its calls still reach their handlers, which can answer them but not change them. Observers
+  /// have seen it end, and it has no lineage.
+  bool handed_over = false;
 
   /// These fail with EFAULT for a bad address, and with EPERM where the memory is closed to retake.
   bool read_bytes(Address address, void* into, size_t size) const;

@@ -28,6 +28,19 @@ bool condition_holds(const SyscallRule::Condition& condition, const Call& call) 
              : (value & condition.mask) == condition.value;
 }
 
+bool all_hold(const Tracer::Conditions& conditions, const Call& call) {
+  return std::all_of(conditions.begin(), conditions.end(),
+                     [&](const auto& condition) { return condition_holds(condition, call); });
+}
+
+/// The stops at an entry and at a filter give the number and the arguments in the same places.
+Call call_from(TracedThread& thread, const __ptrace_syscall_info& info) {
+  Call::Arguments arguments;
+  std::copy_n(info.entry.args, arguments.size(), arguments.begin());
+  const bool is_native = is_native_call(info.arch, info.entry.nr);
+  return {thread, is_native ? static_cast<long>(info.entry.nr) : -1, arguments, info.stack_pointer};
+}
+
 std::optional<__ptrace_syscall_info> call_info_of(pid_t thread) {
   __ptrace_syscall_info info{};
   if (::ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof info, &info) <= 0) return std::nullopt;
@@ -62,10 +75,15 @@ struct Tracer::Tracee {
   TracedThread thread;
   std::uint32_t children = 0;
   bool job_stopped = false;
-  std::optional<Call> call;  ///< The call whose exit is awaited.
+  std::optional<Call> call;      ///< The call whose exit is awaited.
+  bool handled_at_step = false;  ///< The present call, which a filter may yet stop as well.
+  std::vector<std::function<void(TracedThread*)>> tasks_at_rest;
 };
 
-Tracer::Tracer() = default;
+Tracer::Tracer(bool required)
+    : required_(required),
+      nested_(proc_field(read_file("/proc/self/status").value_or(""), "TracerPid").value_or(0) !=
+              0) {}
 
 Tracer::~Tracer() {
   std::set<pid_t> left;
@@ -91,14 +109,20 @@ Tracer::~Tracer() {
 }
 
 void Tracer::trap(std::string_view name, Handler handler, Conditions conditions) {
-  rules_.push_back({std::string(name), conditions});
+  stop_at({std::string(name), conditions});
   handle(name, std::move(handler), std::move(conditions));
 }
 
 void Tracer::handle(std::string_view name, Handler handler, Conditions conditions) {
   if (const long number = call_number(name); number >= 0) {
+    handled_calls_.push_back({std::string(name), conditions});
     traps_[number].push_back({std::move(conditions), std::move(handler)});
   }
+}
+
+void Tracer::stop_at(SyscallRule rule) {
+  filter_stops_.emplace(call_number(rule.name), rule.conditions);
+  rules_.push_back(std::move(rule));
 }
 
 void Tracer::refuse(std::string_view name, int error_number, Conditions conditions) {
@@ -157,8 +181,9 @@ void Tracer::dispatch(pid_t id, int status) {
   const int event = status >> 16;
   tracee.job_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
   switch (event) {
-    case 0: return signal == kCallStopSignal ? on_call_exit(tracee) : on_signal(tracee, signal);
-    case PTRACE_EVENT_SECCOMP: return on_call_entry(tracee);
+    case 0: return signal == kCallStopSignal ? on_call_stop(tracee) : on_signal(tracee, signal);
+    case PTRACE_EVENT_SECCOMP: return on_filter_stop(tracee);
+    case PTRACE_EVENT_STOP: return on_rest(id);
     case PTRACE_EVENT_EXEC: return on_exec(id);
     case PTRACE_EVENT_FORK:
     case PTRACE_EVENT_VFORK:
@@ -167,10 +192,33 @@ void Tracer::dispatch(pid_t id, int status) {
   }
 }
 
-void Tracer::resume(const Tracee& tracee, int signal) {
-  const auto request = tracee.job_stopped ? PTRACE_LISTEN
-                       : tracee.call      ? PTRACE_SYSCALL
-                                          : PTRACE_CONT;
+void Tracer::at_rest(const TracedThread& thread, std::function<void(TracedThread*)> task) {
+  tracees_.at(thread.id)->tasks_at_rest.push_back(std::move(task));
+  interrupt(thread.id);
+}
+
+void Tracer::on_rest(pid_t id) {
+  for (const auto& task : std::exchange(tracees_.at(id)->tasks_at_rest, {})) {
+    task(tracees_.contains(id) ? &tracees_.at(id)->thread : nullptr);
+  }
+  if (tracees_.contains(id)) resume(*tracees_.at(id));
+}
+
+void Tracer::announce_handover(TracedThread& thread) {
+  for (Observer* observer : observers_) observer->on_handover(thread);
+}
+
+void Tracer::release(TracedThread& thread) {
+  // One that is being killed cannot be let go, and its ending is still to be collected.
+  if (::ptrace(PTRACE_DETACH, thread.id, 0, 0) == 0) on_end(*tracees_.at(thread.id), 0);
+}
+
+void Tracer::resume(const Tracee& tracee, int signal) const {
+  // Any stop uses up an interrupt.
+  if (!tracee.tasks_at_rest.empty()) interrupt(tracee.thread.id);
+  const bool steps =
+      tracee.call || tracee.handled_at_step || tracee.thread.process->stepped || nested_;
+  const auto request = tracee.job_stopped ? PTRACE_LISTEN : steps ? PTRACE_SYSCALL : PTRACE_CONT;
   ::ptrace(request, tracee.thread.id, 0, signal);
 }
 
@@ -238,7 +286,7 @@ void Tracer::on_exec(pid_t id) {
   thread.process->scratch = 0;
   thread.process->command = std::make_shared<const std::vector<std::string>>(
       stack ? stack->arguments() : command_line_of(id));
-  if (is_32_bit) {
+  if (is_32_bit && required_) {
     give_up({thread.process->command, "it is a 32-bit program", "Use a 64-bit build of it"});
   }
   // One that was killed meanwhile has no registers, and runs no program.
@@ -261,7 +309,9 @@ void Tracer::abandon_call(Tracee& tracee) {
 void Tracer::on_end(Tracee& tracee, int status) {
   abandon_call(tracee);
   for (Observer* observer : observers_) observer->on_end(tracee.thread, status);
+  const auto tasks = std::move(tracee.tasks_at_rest);
   tracees_.erase(pid_t{tracee.thread.id});
+  for (const auto& task : tasks) task(nullptr);
 }
 
 void Tracer::on_signal(Tracee& tracee, int signal) {
@@ -277,39 +327,72 @@ bool Tracer::run_handlers(Call& call) {
   if (found == traps_.end()) return false;
   bool handled = false;
   for (const Trap& trap : found->second) {
-    const auto holds = [&](const auto& condition) { return condition_holds(condition, call); };
-    if (!std::all_of(trap.conditions.begin(), trap.conditions.end(), holds)) continue;
+    if (!all_hold(trap.conditions, call)) continue;
     trap.handler(call);
     handled = true;
   }
   return handled;
 }
 
-void Tracer::on_call_entry(Tracee& tracee) {
+void Tracer::on_call_stop(Tracee& tracee) {
+  const auto info = call_info_of(tracee.thread.id);
+  tracee.handled_at_step = false;
+  if (info && info->op == PTRACE_SYSCALL_INFO_ENTRY) {
+    return on_step(tracee, call_from(tracee.thread, *info));
+  }
+  if (!info || !tracee.call || info->op != PTRACE_SYSCALL_INFO_EXIT) return resume(tracee);
+  on_call_exit(tracee, info->exit.rval);
+}
+
+bool Tracer::is_stopped_by_filter(const Call& call) const {
+  const auto [first, last] = filter_stops_.equal_range(call.number);
+  return std::any_of(first, last, [&](const auto& one) { return all_hold(one.second, call); });
+}
+
+void Tracer::on_step(Tracee& tracee, Call call) {
+  if (call.number < 0) {
+    if (!required_) give_up({tracee.thread.process->command, "it makes 32-bit system calls"});
+    return resume(tracee);
+  }
+  if (tracee.thread.process->stepped) {
+    for (Observer* observer : observers_) observer->on_step(call);
+  }
+  // The notifications of an outer tracer outrank the filter's stops.
+  if (!call.again && (nested_ || !is_stopped_by_filter(call))) {
+    tracee.handled_at_step = run_handlers(call);
+  }
+  carry_out(tracee, std::move(call));
+}
+
+void Tracer::on_filter_stop(Tracee& tracee) {
   constexpr std::uint32_t kErrnoBits = 0xFFF;
   const auto info = call_info_of(tracee.thread.id);
-  if (!info) {
-    if (errno != ESRCH) give_up({nullptr, "this kernel is too old", "Use Linux 5.3 or later"});
-    if (errno != ESRCH) ::kill(tracee.thread.id, SIGKILL);
-    return;
-  }
-  Call::Arguments arguments;
-  std::copy_n(info->seccomp.args, arguments.size(), arguments.begin());
-  Call call{tracee.thread, static_cast<long>(info->seccomp.nr), arguments, info->stack_pointer};
-  if (!is_native_call(info->arch, info->seccomp.nr)) {
-    call.number = call.new_number = -1;
+  if (!info) return;
+  Call call = call_from(tracee.thread, *info);
+  if (call.number < 0 && !required_) {
+    give_up({tracee.thread.process->command, "it makes 32-bit system calls"});
+  } else if (call.number < 0) {
     call.answer = -ENOSYS;
     for (Observer* observer : observers_) observer->on_refusal(call);
   } else if ((info->seccomp.ret_data & kTraceDataRefused) != 0) {
-    run_handlers(call);
+    if (!tracee.handled_at_step) run_handlers(call);
     call.answer = -static_cast<std::int64_t>(info->seccomp.ret_data & kErrnoBits);
     for (Observer* observer : observers_) observer->on_refusal(call);
-  } else if (!run_handlers(call)) {
+  } else if (!tracee.handled_at_step && !run_handlers(call)) {
     call.answer = -ENOSYS;  // The thread's own filter asked for a tracer, and it has none.
   }
+  carry_out(tracee, std::move(call));
+}
 
-  if (call.answer) {
-    CallReturn outcome{tracee.thread, *call.answer};
+void Tracer::carry_out(Tracee& tracee, Call call) {
+  if (call.again) {
+    if (auto registers = Registers::load(tracee.thread.id)) {
+      registers->set_call_number(-1);
+      registers->repeat_call(call.number);
+      registers->store();
+    }
+  } else if (call.answer) {
+    CallReturn outcome{.thread = tracee.thread, .result = *call.answer, .answered = true};
     for (const auto& continuation : call.continuations) continuation(outcome);
     auto registers = Registers::load(tracee.thread.id);
     // A call that cannot be skipped must not run.
@@ -326,14 +409,12 @@ void Tracer::on_call_entry(Tracee& tracee) {
   resume(tracee);
 }
 
-void Tracer::on_call_exit(Tracee& tracee) {
-  const auto info = call_info_of(tracee.thread.id);
-  if (!info || !tracee.call || info->op != PTRACE_SYSCALL_INFO_EXIT) return resume(tracee);
+void Tracer::on_call_exit(Tracee& tracee, std::int64_t result) {
   const Call call = std::move(*tracee.call);
   tracee.call.reset();
-  CallReturn outcome{tracee.thread, info->exit.rval};
+  CallReturn outcome{tracee.thread, result};
   for (const auto& continuation : call.continuations) continuation(outcome);
-  const bool changed = call.is_changed() || outcome.result != info->exit.rval || outcome.repeat;
+  const bool changed = call.is_changed() || outcome.result != result || outcome.repeat;
   if (auto registers = changed ? Registers::load(tracee.thread.id) : std::nullopt) {
     put_call(*registers, call.number, call.arguments);
     registers->set_result(outcome.result);
@@ -358,7 +439,14 @@ std::vector<TracedThread*> Tracer::threads() const {
 }
 
 void Tracer::give_up(Untraceable why) {
-  if (!untraceable_) untraceable_ = std::move(why);
+  if (!required_) {
+    const bool is_named = why.command && !why.command->empty();
+    note_gap(
+        {Gap::Scope::kAccess, format("not all that {} did was seen: {}",
+                                     is_named ? why.command->front() : "a process", why.cause)});
+  } else if (!untraceable_) {
+    untraceable_ = std::move(why);
+  }
 }
 
 SyscallRule::Condition argument_is(unsigned index, std::uint32_t value, std::uint32_t mask) {

@@ -37,6 +37,11 @@ class Observer {
   virtual bool on_signal(TracedThread& /*thread*/, int /*signal*/) { return false; }
   /// A process has ended when the thread with its id has. `status` is as from waitpid.
   virtual void on_end(TracedThread& /*thread*/, int /*status*/) {}
+  /// A thread of a `stepped` process is about to make a call. Only Call::again may be set.
+  virtual void on_step(Call& /*call*/) {}
+  /// The thread is about to leave for another tracer. It is interrupted first, so that a call with
+  /// continuations reaches its exit, and `on_end` follows.
+  virtual void on_handover(TracedThread& /*thread*/) {}
   /// The sandbox refused a call.
   virtual void on_refusal(const Call& /*call*/) {}
 };
@@ -64,7 +69,8 @@ class Tracer {
   using Handler = std::function<void(Call&)>;
   using Conditions = std::vector<SyscallRule::Condition>;
 
-  Tracer();
+  /// See `is_required`.
+  explicit Tracer(bool required);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   /// Kills and reaps what is still traced, without telling the observers.
@@ -74,10 +80,16 @@ class Tracer {
   void trap(std::string_view name, Handler handler, Conditions conditions = {});
   /// As `trap`, for a call that only a filter added later stops.
   void handle(std::string_view name, Handler handler, Conditions conditions = {});
+  /// Stops a call that has, or needs, no handler of its own.
+  void stop_at(SyscallRule rule);
   void refuse(std::string_view name, int error_number, Conditions conditions = {});
   void observe(Observer& observer) { observers_.push_back(&observer); }
   /// What the run's seccomp filter must do for all of the above.
   const std::vector<SyscallRule>& rules() const { return rules_; }
+  /// All that was given to `trap` and `handle`.
+  const std::vector<SyscallRule>& handled_calls() const { return handled_calls_; }
+  /// Says whether there was any.
+  bool run_handlers(Call& call);
 
   /// Starts to trace a process that has yet to load the filter.
   Result<> seize(pid_t pid, bool recorded);
@@ -88,10 +100,22 @@ class Tracer {
   /// Ends the thread's wait in a call that has a continuation.
   static void interrupt(pid_t thread);
   std::vector<TracedThread*> threads() const;
+  /// Stops the thread outside any call, before it runs more code of its own if it stands still now.
+  /// There RemoteCalls can use it. `task` gets null where the thread ends first.
+  void at_rest(const TracedThread& thread, std::function<void(TracedThread*)> task);
+  /// Tells the observers that the thread will be released.
+  void announce_handover(TracedThread& thread);
+  /// Stops tracing a thread that is at rest. `thread` is gone afterwards.
+  void release(TracedThread& thread);
+  /// retake is traced itself, by one that has handed over what retake traces.
+  bool is_nested() const { return nested_; }
 
   void note_gap(Gap gap) { gaps_.insert(std::move(gap)); }
   const std::set<Gap>& gaps() const { return gaps_; }
-  /// The first cause stays.
+  /// The scenario asked for something that only an unbroken trace can give. Otherwise no program
+  /// may fail for being traced, and what cannot be followed is a Gap.
+  bool is_required() const { return required_; }
+  /// Ends a run whose tracer is required, and the first cause stays. Otherwise it notes a Gap.
   void give_up(Untraceable why);
   const std::optional<Untraceable>& untraceable() const { return untraceable_; }
 
@@ -110,13 +134,21 @@ class Tracer {
   void on_exec(pid_t id);
   void on_end(Tracee& tracee, int status);
   void on_signal(Tracee& tracee, int signal);
-  void on_call_entry(Tracee& tracee);
-  void on_call_exit(Tracee& tracee);
-  bool run_handlers(Call& call);
+  void on_rest(pid_t id);
+  void on_call_stop(Tracee& tracee);
+  void on_filter_stop(Tracee& tracee);
+  void on_step(Tracee& tracee, Call call);
+  bool is_stopped_by_filter(const Call& call) const;
+  void carry_out(Tracee& tracee, Call call);
+  void on_call_exit(Tracee& tracee, std::int64_t result);
   static void abandon_call(Tracee& tracee);
-  static void resume(const Tracee& tracee, int signal = 0);
+  void resume(const Tracee& tracee, int signal = 0) const;
 
+  bool required_;
+  bool nested_;
   std::vector<SyscallRule> rules_;
+  std::vector<SyscallRule> handled_calls_;
+  std::unordered_multimap<long, Conditions> filter_stops_;
   std::unordered_map<long, std::vector<Trap>> traps_;
   std::vector<Observer*> observers_;
   std::unordered_map<pid_t, std::unique_ptr<Tracee>> tracees_;

@@ -135,6 +135,8 @@ class CaptureReader {
     });
     capture.filesystem_effects = effects(keys);
     capture.processes = processes(keys["processes"]);
+    if (capture.version == 1 && capture.processes.tree) capture.observe = Observe::kTrace;
+    take_choice(keys["observe"], kObserveWords, capture.observe);
     if (const Json* more = keys.find("evidence")) capture.evidence = evidence(*more);
     take(keys["evidence"]["time_bucket_ms"], capture.normalization.time_bucket_ms);
     return capture;
@@ -201,8 +203,10 @@ class CaptureReader {
 
   std::optional<TerminalCapture> terminal(const Json& keys) {
     if (keys.is_null()) return std::nullopt;
-    return TerminalCapture{lists_.lines(keys["transcript"]),
+    TerminalCapture result{lists_.lines(keys["transcript"]),
                            all(keys["screens"], &CaptureReader::screen), strings(keys["state"])};
+    result.from_stderr = strings(keys["stderr"]);
+    return result;
   }
 
   Streams streams(const Json& keys) { return {strings(keys["stdout"]), strings(keys["stderr"])}; }

@@ -36,6 +36,7 @@ constexpr Shape kScreen = object(kScreenFields);
 constexpr Field kTerminalFields[] = {
     {"transcript", list(kLine), "The main screen with its scrollback, wrapped rows joined."},
     {"screens", list(kScreen), "The snapshots, and the final screen."},
+    {"stderr", kStrings, "The stretches of that text which came through stderr."},
     {"state", kStrings, "What the target left unlike it found it, such as raw mode."},
 };
 constexpr Shape kTerminal = object(kTerminalFields).named("terminal");
@@ -188,6 +189,7 @@ constexpr Field kFirstFields[] = {
     {"$schema", kText},
     {"format", choice(kCaptureFormatName), "Names the format.", "", true},
     {"schema_version", integer(1, kCaptureVersion), "Its version.", "", true},
+    {"observe", choice(kObserveWords), "How much of the run was watched. Absent for `sample`."},
     {"normalization", object(normalizing::kFields).named("normalization"),
      "The scenario's settings, but for `time_bucket_ms`."},
     {"exit", kExit,

@@ -53,6 +53,7 @@ void write_terminal(JsonLayout& out, const TerminalCapture& terminal) {
   out.key("terminal").open_object(kLineEach);
   out.key("transcript").list(terminal.transcript, write_line);
   out.key("screens").list(terminal.screens, write_screen);
+  if (!terminal.from_stderr.empty()) out.key("stderr").texts(terminal.from_stderr, kLineEach);
   if (!terminal.state.empty()) out.key("state").texts(terminal.state, kLineEach);
   out.close();
 }
@@ -285,6 +286,9 @@ std::string write_capture(const Capture& given, bool with_evidence) {
   out.reserve(likely_size_of(capture));
   out.open_object(kLineEach).key("format").text(kCaptureFormatName);
   out.key("schema_version").number(capture.version);
+  if (capture.version > 1 && capture.observe != Observe::kSample) {
+    out.key("observe").text(word_of(kObserveWords, capture.observe));
+  }
   write_normalization(out.key("normalization"), capture.normalization);
   write_program_keys(out, capture);
   if (!capture.programs.empty()) out.key("programs").list(capture.programs, write_program);

@@ -294,7 +294,7 @@ class ScenarioBuilder {
     each_item(
         keys_["normalization"]["patterns"], "normalization.patterns",
         [&](const Json& pattern, const std::string& key) { check_replacement(pattern, key); });
-    scenario_.trace = keys_["observe"].text() == "trace";
+    take_choice(keys_["observe"], kObserveWords, scenario_.observe);
     if (const Json* clock = keys_.find("clock")) scenario_.clock = parse_clock(clock->text());
     take(keys_["random_seed"], scenario_.random_seed);
     take(keys_["schedule"], scenario_.schedule);

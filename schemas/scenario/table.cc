@@ -130,8 +130,10 @@ constexpr Field kFields[] = {
     {"command_shims", list(replay_keys::kShim, kMostEntries), "Stand-in commands, first on PATH."},
     {"services", list(replay_keys::kService, 64),
      "Real helpers, started in order before the target."},
-    {"observe", choice("sample trace"), "`trace` sees every process, write and connection.",
-     "\"sample\""},
+    {"observe", choice(kObserveWords),
+     "`effects` sees attempts and stderr, `trace` adds the tree of processes, and `sample` has no "
+     "tracer.",
+     "\"effects\""},
     {"clock", text(clock_rule),
      "Starts a virtual clock at this time, in UTC unless it has a zone."},
     {"random_seed", integer(-Shape::kMost - 1), "Seeds all randomness."},

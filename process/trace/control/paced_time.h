@@ -16,6 +16,7 @@ class PacedTime final : public Observer {
   /// Puts the run on real time for good: part of it is beyond the tracer, or a person takes over.
   void release();
   bool is_released() const { return clock_.offset().has_value(); }
+  void on_handover(TracedThread&) override { release(); }
 
  private:
   void await_next_deadline();

@@ -101,6 +101,10 @@ void FileAccesses::on_call(Call& call, const FileCall& file) {
   });
 }
 
+bool FileAccesses::is_temporary(const Access& access) const {
+  return !access.refused && is_within_any(access.target, {places_.temporary, "/tmp"});
+}
+
 bool FileAccesses::is_kept_away(const std::string& path) const {
   return !is_within(path, "/proc") && !view_.status(path) && path_exists(path);
 }

@@ -25,6 +25,8 @@ class FileAccesses {
   /// A socket was bound to this new name.
   void note_socket_file(const std::string& path) { made_.add(path, {}); }
   std::string masked(const std::string& path) const { return made_.masked(path); }
+  /// It changed something in TMPDIR or /tmp.
+  bool is_temporary(const Access& access) const;
   /// The host has the path, and the sandbox does not show it.
   bool is_kept_away(const std::string& path) const;
   /// Lists what was done to the files that were made and are still there.

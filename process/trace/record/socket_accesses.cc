@@ -137,8 +137,9 @@ void SocketAccesses::on_messages(Call& call, size_t count) {
 
 void SocketAccesses::on_outgoing(Call& call, const char* kind, Address address, size_t size) {
   std::string raw(std::min<size_t>(static_cast<socklen_t>(size), sizeof(sockaddr_storage)), '\0');
-  const int error =
-      call.thread.read_bytes(address, raw.data(), raw.size()) ? judge(call.thread.id, raw) : EFAULT;
+  // An address in memory that is closed to retake is left to the kernel.
+  if (!call.thread.read_bytes(address, raw.data(), raw.size()) && errno == EPERM) return;
+  const int error = judge(call.thread.id, raw);
   if (error != 0) call.answer = -error;
 
   const int fd = call.integer(0);
