@@ -72,14 +72,17 @@ bool Executor::take_steps() {
         (run_.run_loop.interrupted() || run_.shown->ending->not_started))
       return false;
     run_.observation.failure_state = step_runner_.take(planned);
-    if (run_.observation.failure_state) return false;
+    if (run_.observation.failure_state) {
+      hand_over_failed_run(run_, step_runner_, planned.step);
+      return false;
+    }
     if (!step_runner_.events_missed()) continue;
     run_.observation.notes.push_back(
         format("the run ended before {}", count_of(&steps.back() - &planned + 1, "event")));
     break;
   }
   if (run_.host.options.driver != nullptr) {
-    LiveSession live(run_, step_runner_);
+    LiveSession live(run_, step_runner_, *run_.host.options.driver);
     run_.host.options.driver->drive(live);
   }
   return true;

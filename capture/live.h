@@ -54,6 +54,11 @@ class LiveDriver {
   virtual void drive(LiveRun& run) = 0;
   /// The target's raw output, for the terminal of the person who is typing, and for nothing else.
   virtual void on_output(std::string_view /*bytes*/) {}
+  /// The screen may have changed.
+  virtual void on_turn() {}
+  /// Comes before `drive`, for RunOptions::after_failure. `program` is the name that a step's `in`
+  /// needs to reach the one that is driven, if it needs any.
+  virtual void on_failure(const Problem& /*failure*/, const std::string& /*program*/) {}
 };
 
 }  // namespace retake::capture

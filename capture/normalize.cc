@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "capture/frames.h"
 #include "capture/screen_shots.h"
 #include "fsdiff/effects.h"
 
@@ -138,8 +139,8 @@ Evidence gather_evidence(RunHost& host, Executor& executor, const Normalizer& no
   OutputLog& log = executor.log();
   Evidence evidence;
   evidence.terminal_size = host.scenario.terminal.size;
-  evidence.frames = normalizer.frames(log.take_frames(), ending_of(log.truncated()));
   evidence.steps = executor.observation().steps;
+  add_frames(log.take_frames(), normalizer, ending_of(log.truncated()), evidence);
   for (StepRecord& step : evidence.steps) step.step = normalizer.secrets_only(step.step);
   evidence.resources = {{"wall_ms", executor.wall_time() / kMillisecond},
                         {"cpu_ms", host.reaper().usage().cpu_us / 1000},

@@ -82,6 +82,8 @@ struct RunOptions {
   std::function<void(std::string_view)> follow;
   /// Supplies the input while the run goes on, in place of the scenario's steps.
   LiveDriver* driver = nullptr;
+  /// Gets the run, without its deadlines, where one of the scenario's steps fails.
+  LiveDriver* after_failure = nullptr;
 };
 
 }  // namespace retake::capture

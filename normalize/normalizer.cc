@@ -27,13 +27,13 @@ Level extent_for(std::string_view bytes) {
 }
 
 void normalize_stream(std::vector<Frame>& frames, const std::string& program, Frame::Stream stream,
-                      const Rules& rules, Completeness ending) {
+                      const Rules& rules, Level level, Completeness ending) {
   std::string joined;
   for (const Frame& frame : frames) {
     if (frame.stream == stream && frame.program == program) joined += frame.data;
   }
   if (joined.empty()) return;
-  const EditedText draft = rules.apply(joined, Level::kAsDrawn, ending);
+  const EditedText draft = rules.apply(joined, level, ending);
   const std::string_view text = draft.text();
   size_t old_end = 0;
   size_t begin = 0;
@@ -46,6 +46,17 @@ void normalize_stream(std::vector<Frame>& frames, const std::string& program, Fr
     frame.data = text.substr(begin, end - begin);
     begin = end;
   }
+}
+
+std::vector<Frame> normalize_frames(std::vector<Frame> frames, const Rules& rules, Level level,
+                                    Completeness ending) {
+  std::set<std::pair<std::string, Frame::Stream>> streams;
+  for (const Frame& frame : frames) {
+    if (frame.stream != Frame::Stream::kResize) streams.emplace(frame.program, frame.stream);
+  }
+  for (const auto& [program, stream] : streams)
+    normalize_stream(frames, program, stream, rules, level, ending);
+  return frames;
 }
 
 std::vector<std::string> normalize_words(std::vector<std::string> words, const Rules& rules,
@@ -171,14 +182,12 @@ std::vector<Line> Normalizer::lines(std::vector<Line> lines, Completeness ending
 }
 
 std::vector<Frame> Normalizer::frames(std::vector<Frame> frames, Completeness ending) const {
-  std::set<std::pair<std::string, Frame::Stream>> streams;
-  for (const Frame& frame : frames) {
-    if (frame.stream != Frame::Stream::kResize) streams.emplace(frame.program, frame.stream);
-  }
-  for (const auto& [program, stream] : streams)
-    normalize_stream(frames, program, stream, *rules_, ending);
-  std::erase_if(frames, [](const Frame& frame) { return frame.data.empty(); });
-  return frames;
+  return normalize_frames(std::move(frames), *rules_, Level::kAsDrawn, ending);
+}
+
+std::vector<Frame> Normalizer::frames_without_secrets(std::vector<Frame> frames,
+                                                      Completeness ending) const {
+  return normalize_frames(std::move(frames), *rules_, Level::kSecrets, ending);
 }
 
 bool Normalizer::holds_secret(std::string_view bytes) const {

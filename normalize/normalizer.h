@@ -76,9 +76,10 @@ class Normalizer {
                           Completeness ending = Completeness::kWhole) const;
   /// A line that changed is wrapped anew, and the cursor moves with its text.
   Screen screen(const RawScreen& raw, Completeness ending = Completeness::kWhole) const;
-  /// Each stream is normalized as a whole. A frame that is left empty is dropped.
+  /// Each stream is normalized as a whole, and a frame may be left empty.
   std::vector<Frame> frames(std::vector<Frame> frames,
                             Completeness ending = Completeness::kWhole) const;
+  std::vector<Frame> frames_without_secrets(std::vector<Frame> frames, Completeness ending) const;
 
   /// The values that their shape or their place in `bytes` gives away, as they are written there.
   std::vector<std::string> undeclared_secrets(std::string_view bytes) const;

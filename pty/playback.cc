@@ -18,6 +18,7 @@ std::optional<TerminalSize> resize_of(const Frame& frame) {
 }
 
 std::string drawn_bytes(const Frame& frame) {
+  if (frame.redraw) return *frame.redraw;
   if (frame.stream == Frame::Stream::kResize) return "";
   if (frame.stream == Frame::Stream::kTerminal) return frame.data;
   return replace_all(frame.data, "\n", "\r\n");

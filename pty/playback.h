@@ -9,7 +9,7 @@ namespace retake::pty {
 
 /// The new size, where the frame is a resize.
 std::optional<TerminalSize> resize_of(const Frame& frame);
-/// What a terminal gets for the frame. Output that went through a pipe gains its CRs.
+/// What a terminal gets for the frame: its redraw, or its data, with CRs if a pipe took that.
 std::string drawn_bytes(const Frame& frame);
 void play_frame(const Frame& frame, Emulator& emulator);
 /// What the frames drew: the transcript, the state, and as `final` the last alternate screen.

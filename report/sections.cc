@@ -28,29 +28,6 @@ void drop_empty_end(std::vector<Line>& lines) {
   while (!lines.empty() && lines.back().text.empty()) lines.pop_back();
 }
 
-std::vector<Line> session_of(const std::vector<CommandCapture>& commands) {
-  std::vector<Line> session;
-  for (const CommandCapture& command : commands) {
-    const char* prompt = "$ ";
-    for (const std::string& part : split_lines(trim(command.command))) {
-      session.push_back(line_in_style(std::exchange(prompt, "> ") + part, "bold"));
-    }
-    if (const auto& terminal = command.terminal) {
-      session.insert(session.end(), terminal->transcript.begin(), terminal->transcript.end());
-    }
-    append_stream(session, command.streams.out);
-    drop_empty_end(session);
-    for (const std::string& text : command.streams.err) {
-      if (text.empty() && &text == &command.streams.err.back()) break;
-      session.push_back({"2> " + text, {{0, 2, "faint red"}}});
-    }
-    if (command.exit.code != 0) {
-      session.push_back(line_in_style(format("[{}]", exit_phrase(command.exit)), "red"));
-    }
-  }
-  return session;
-}
-
 std::string process_phrase(const ProcessNode& node) {
   std::string text = node.command.empty() ? "(shell lines)" : shell_join(node.command);
   if (node.forked_only) text += " (fork)";
@@ -135,6 +112,29 @@ std::string change_phrase(const FileEffect& effect, const std::string& when) {
 }
 
 }  // namespace
+
+std::vector<Line> session_of(std::span<const CommandCapture> commands) {
+  std::vector<Line> session;
+  for (const CommandCapture& command : commands) {
+    const char* prompt = "$ ";
+    for (const std::string& part : split_lines(trim(command.command))) {
+      session.push_back(line_in_style(std::exchange(prompt, "> ") + part, "bold"));
+    }
+    if (const auto& terminal = command.terminal) {
+      session.insert(session.end(), terminal->transcript.begin(), terminal->transcript.end());
+    }
+    append_stream(session, command.streams.out);
+    drop_empty_end(session);
+    for (const std::string& text : command.streams.err) {
+      if (text.empty() && &text == &command.streams.err.back()) break;
+      session.push_back({"2> " + text, {{0, 2, "faint red"}}});
+    }
+    if (command.exit.code != 0) {
+      session.push_back(line_in_style(format("[{}]", exit_phrase(command.exit)), "red"));
+    }
+  }
+  return session;
+}
 
 std::vector<Panel> panels_of(const Capture& capture) {
   std::vector<Panel> panels;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Panel {
 };
 /// Screens first. Text that is empty has no panel.
 std::vector<Panel> panels_of(const Capture& capture);
+
+/// Shell lines as a terminal would have shown them, each after a prompt.
+std::vector<Line> session_of(std::span<const CommandCapture> commands);
 
 struct Section {
   std::string title;

@@ -170,6 +170,17 @@ void RunLoop::check_idleness(const OutputLog& log, std::int64_t bytes_before, Na
                               [this, &log, bytes, since] { check_idleness(log, bytes, since); });
 }
 
+bool RunLoop::lift_deadlines() {
+  if (interruption_ && interruption_->reason != ExitReason::kTimeout &&
+      interruption_->reason != ExitReason::kIdleTimeout) {
+    return false;
+  }
+  interruption_.reset();
+  deadline_.cancel();
+  idle_check_.cancel();
+  return true;
+}
+
 void RunLoop::interrupt(Interruption cause) {
   if (!interruption_) interruption_ = std::move(cause);
 }

@@ -103,6 +103,8 @@ class RunLoop {
   std::int64_t timeout_ms() const;
   /// Starts `timeout_ms` afresh; with a log, `idle_timeout_ms` too.
   void start_deadlines(const OutputLog* watched);
+  /// Ends both, also where one has passed. False where something else has cut the run short.
+  bool lift_deadlines();
   void interrupt(Interruption cause);
   const std::optional<Interruption>& interruption() const { return interruption_; }
   /// Says which deadline or limit that was.

@@ -10,7 +10,9 @@ namespace retake::capture {
 /// Offers a run to a LiveDriver. The screen is that of the last step's program.
 class LiveSession final : public LiveRun {
  public:
-  LiveSession(RunState& run, StepRunner& step_runner) : run_(run), step_runner_(step_runner) {}
+  /// With a `program`, or kShellName, all steps go to that one, and the session ends with it.
+  LiveSession(RunState& run, StepRunner& step_runner, LiveDriver& driver, std::string program = "")
+      : run_(run), step_runner_(step_runner), driver_(driver), program_(std::move(program)) {}
 
   Loop& loop() override { return run_.run_loop.parts().loop; }
   bool serve_until(const std::function<bool()>& done) override;
@@ -26,7 +28,12 @@ class LiveSession final : public LiveRun {
  private:
   RunState& run_;
   StepRunner& step_runner_;
+  LiveDriver& driver_;
+  std::string program_;
   Nanos started_ = monotonic_now();
 };
+
+/// Gives the run to RunOptions::after_failure, if there is one and something is left to drive.
+void hand_over_failed_run(RunState& run, StepRunner& step_runner, const Step& failed);
 
 }  // namespace retake::capture

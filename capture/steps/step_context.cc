@@ -17,6 +17,13 @@ StepContext::StepContext(RunState& its_run, const Plan::PlannedStep& planned)
       program(step.program.empty() ? run.shell.program()
                                    : run.run_loop.program_named(step.program)) {}
 
+void StepContext::begin_acting() {
+  if (frames_before) return;
+  frames_before = run.log.frame_count();
+  std::vector<StepRecord>& taken = run.observation.steps;
+  if (!taken.empty() && taken.back().frames_after < 0) taken.back().frames_after = *frames_before;
+}
+
 Result<std::optional<std::string>> StepContext::read_input() const {
   if (!step.input) return std::nullopt;
   return capture::read_input(run.host.scenario, *step.input, run.host.layout);
@@ -135,6 +142,7 @@ Result<> StepContext::send(std::string_view bytes, Horizon::Cause cause) {
         "drop the rest; give it as `stdin`, or use `stdio: pipes`",
         pty::kCanonicalLineLimit);
   }
+  begin_acting();
   io().send(bytes);
   if (bytes.ends_with('\x1b')) program->habits.answer_horizon = kLongestEscapeTimeout;
   program->habits.signalled = false;

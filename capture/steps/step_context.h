@@ -25,6 +25,10 @@ class StepContext {
   std::string guessed;
   int times_taken = 0;
 
+  std::optional<std::int64_t> frames_before;  ///< Set by `begin_acting`.
+
+  /// The output so far completes the screen of the step before, and the rest is this one's.
+  void begin_acting();
   ProgramIo& io() const { return *program->io; }
   std::string expand(std::string_view text) const { return run.host.layout.variables.expand(text); }
   /// The bytes of the step's `stdin`, if it has that key.

@@ -69,9 +69,13 @@ std::optional<FailureState> StepRunner::take(const Plan::PlannedStep& planned) {
   if (context.program != nullptr && !step.program.empty()) run_.shown = context.program;
   const Result<> done = take_with_keys(context);
   if (!step.key.empty() && !step.at_ms) {
+    context.begin_acting();
+    const bool is_complete = !done || step.is<verb::Run>() || step.is<verb::Wait>() ||
+                             step.is<verb::Snapshot>() || step.is<verb::Look>();
     run_.observation.steps.push_back({describe(step), step.place.line, run_.log.elapsed_ms(),
                                       context.elapsed() / kMicrosecond, context.guessed, !done,
-                                      run_.log.frame_count(), evidence_name(run_.shown)});
+                                      *context.frames_before, evidence_name(run_.shown),
+                                      is_complete ? run_.log.frame_count() : -1});
   }
   return done ? std::nullopt : std::optional(failure_of(context, done.error()));
 }

@@ -56,6 +56,7 @@ bool any_program_runs(RunLoop& run_loop) {
 Result<> perform(StepContext& context, const verb::Run& action) {
   RunState& run = context.run;
   RETAKE_TRY(context.await_idle_programs());
+  context.begin_acting();
   // The policy has seen the line as it was written, and a stored value may add to it.
   Plan::Command command = *context.command;
   const std::string line = command.arguments.back() = context.expand(action.line);

@@ -20,7 +20,8 @@ std::string format_to_show(const Arguments& arguments) {
   const std::string path = to_lower(arguments.value("--output"));
   if (path.ends_with(".html") || path.ends_with(".htm")) return "html";
   if (path.ends_with(".svg")) return "svg";
-  return path.ends_with(".cast") ? "asciicast" : "text";
+  if (path.ends_with(".cast")) return "asciicast";
+  return arguments.has("--animate") ? "svg" : "text";
 }
 
 Result<report::Panel> panel_to_show(const Capture& capture, const std::string& name) {
@@ -55,6 +56,13 @@ Result<std::string> shown_capture(const Capture& capture, const Arguments& argum
   const bool color = !arguments.has("--output") && use_color(STDOUT_FILENO);
   const int columns =
       capture.evidence ? capture.evidence->terminal_size.columns : TerminalSize{}.columns;
+  if (arguments.has("--animate")) {
+    if (kind != "svg" || arguments.has("--screen"))
+      return fail(Status::kBadInput, "--animate makes an SVG of the whole run, without --screen");
+    auto svg = report::animated_svg(capture);
+    if (!svg) return fail(Status::kBadInput, "{}: {}", path, svg.error().message);
+    return svg;
+  }
   if (arguments.has("--screen")) {
     if (kind != "text" && kind != "svg") {
       return fail(Status::kBadInput, "--screen works with --format text and svg, not {}", kind);
@@ -78,7 +86,8 @@ Result<std::string> shown_capture(const Capture& capture, const Arguments& argum
 Result<Status> run_show(const Arguments& arguments) {
   const std::string& output = arguments.value("--output");
   RETAKE_TRY(check_output_path(output));
-  if (arguments.value("--format") == "git" && !arguments.has("--screen")) {
+  if (arguments.value("--format") == "git" && !arguments.has("--screen") &&
+      !arguments.has("--animate")) {
     RETAKE_ASSIGN(const std::string stored, read_text_file(arguments.operands[0]));
     RETAKE_TRY(write_output(output, report::git_text(stored)));
     return Status::kPassed;
@@ -104,7 +113,8 @@ Command describe_show() {
                      .choices = {"text", "git", "html", "svg", "asciicast", "rea-v2"}},
                     {"--output", "FILE", "Write to FILE in place of standard output", 'o'},
                     {"--screen", "NAME",
-                     "Only this snapshot, or final, transcript, stdout, stderr or shell"}},
+                     "Only this snapshot, or final, transcript, stdout, stderr or shell"},
+                    {"--animate", "", "Make the SVG play the run, one step a second"}},
           .run = run_show};
 }
 

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
+#include "cli/pause/pause.h"
 #include "cli/program_use.h"
 #include "cli/reporting/suite_reporter.h"
 #include "cli/suite/last_run.h"
@@ -91,6 +92,11 @@ Result<TestSettings> read_test_settings(const Arguments& arguments) {
                    .captures_of_passes = html,
                    .rerun_flags = flags_for_rerun(arguments)};
   settings.test.run.evidence = false;
+  if (arguments.has("--pause")) {
+    RETAKE_TRY(check_can_pause(settings.test.run));
+    settings.test.pause = true;
+    settings.jobs = 1;
+  }
   settings.test.run.frames = settings.test.captures_of_failures;
   return settings;
 }
@@ -300,6 +306,9 @@ Command describe_test() {
             .help = "Run each scenario N times, and explain what varies"},
            {.name = "--watch",
             .help = "Keep going, and rerun the scenarios whose file, fixtures or programs change"},
+           {.name = "--pause",
+            .help = "Where a step fails, hand the live program to this terminal, and print what "
+                    "is typed as steps"},
            {.name = "--orphans",
             .value = "ACTION",
             .help = "What to do with baselines and cassettes that no scenario uses",

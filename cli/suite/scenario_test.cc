@@ -9,6 +9,7 @@
 #include "capture/run.h"
 #include "cli/cassettes.h"
 #include "cli/interrupts.h"
+#include "cli/pause/pause.h"
 #include "cli/program_use.h"
 #include "cli/stored_files.h"
 #include "cli/suite/baseline.h"
@@ -170,7 +171,10 @@ class ScenarioTest {
   bool run_first(const Scenario& scenario) {
     capture::RunOptions options = run_options();
     ProgramWatch watch(options_.watched_programs, options);
+    Pause pause;
+    if (options_.pause) options.after_failure = &pause;
     capture_ = run_once(scenario, options, "");
+    if (pause.happened()) capture_.reset();
     for (const std::string& name : watch.take_names_run()) programs_run_.push_back(name);
     if (!capture_) return false;
     text_ = write_capture(*capture_, false);

@@ -14,6 +14,7 @@ struct TestOptions {
   capture::RunOptions run;
   bool update = false;
   std::int64_t repeat = 1;
+  bool pause = false;
   bool color = false;
   bool captures_of_failures = false;
   bool captures_of_passes = false;

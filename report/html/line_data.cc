@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "compare/alignment.h"
+#include "report/changed_lines.h"
 
 namespace retake::report {
 namespace {
@@ -33,8 +35,6 @@ std::string css_of_style(std::string_view words) {
   return css;
 }
 
-bool same_glyph(const Glyph& a, const Glyph& b) { return a.text == b.text && a.style == b.style; }
-
 int width_of_glyphs(const std::vector<Glyph>& glyphs) {
   int width = 0;
   for (const Glyph& glyph : glyphs) width += glyph.width;
@@ -51,25 +51,33 @@ void mark_changed_cells(std::vector<Glyph>& row, const std::vector<Glyph>& other
   for (Glyph& glyph : row) {
     while (facing != other.end() && facing_column < column) facing_column += (facing++)->width;
     const Glyph& seen = facing != other.end() ? *facing : kBlankGlyph;
-    // The style of a blank between words follows theirs, and would mark a cell that looks the same.
-    const bool styles_differ =
-        glyph.text == " " ? paint_of(glyph.style).background != paint_of(seen.style).background
-                          : glyph.style != seen.style;
-    glyph.changed =
-        facing_column > column || glyph.text != seen.text || (compare_styles && styles_differ);
+    glyph.changed = facing_column > column || glyph.text != seen.text ||
+                    (compare_styles && glyph.style != seen.style);
     column += glyph.width;
   }
 }
 
-/// All but what the two lines start and end with.
-void mark_changed_middle(std::vector<Glyph>& a, std::vector<Glyph>& b) {
-  const auto [a_from, b_from] = std::mismatch(a.begin(), a.end(), b.begin(), b.end(), same_glyph);
-  const auto [a_to, b_to] =
-      std::mismatch(a.rbegin(), std::make_reverse_iterator(a_from), b.rbegin(),
-                    std::make_reverse_iterator(b_from), same_glyph);
-  const auto mark = [](Glyph& glyph) { glyph.changed = true; };
-  std::for_each(a_from, a_to.base(), mark);
-  std::for_each(b_from, b_to.base(), mark);
+/// `part` and the glyphs point into one line.
+void mark_glyphs_in(std::string_view part, std::vector<Glyph>& glyphs) {
+  auto glyph = std::partition_point(glyphs.begin(), glyphs.end(), [&](const Glyph& one) {
+    return one.text.data() + one.text.size() <= part.data();
+  });
+  for (; !part.empty() && glyph != glyphs.end() && glyph->text.data() < part.data() + part.size();
+       ++glyph) {
+    glyph->changed = true;
+  }
+}
+
+void mark_changed_words(const compare::LineChanges& changes, std::vector<Glyph>& before,
+                        std::vector<Glyph>& after) {
+  for (const compare::WordChange& change : changes.words) {
+    mark_glyphs_in(change.expected, before);
+    mark_glyphs_in(change.actual, after);
+  }
+  for (const compare::StyleChange& change : changes.styles) {
+    mark_glyphs_in(change.expected_text, before);
+    mark_glyphs_in(change.actual_text, after);
+  }
 }
 
 /// Keeps the part of a very long line that has its first change.
@@ -113,30 +121,61 @@ Json LineData::line(const Line& line, Unprintable unprintable) {
   return runs(glyphs, unprintable);
 }
 
-Json LineData::screen(const Screen& screen, const Screen* other, bool compare_styles) {
+Json geometry_data(const Screen& screen) {
+  const Position cursor = screen.cursor_hidden ? Position{-1, -1} : screen.cursor;
+  return Json::object({{"columns", screen.size.columns},
+                       {"rows", screen.size.rows},
+                       {"cursor", Json::array({cursor.column, cursor.row})}});
+}
+
+Json LineData::screen(const Screen& screen) {
+  return marked_screen(screen, std::vector<const Line*>(screen.lines.size()), false);
+}
+
+/// `facing` has the other screen's line for each row that changed.
+Json LineData::marked_screen(const Screen& screen, const std::vector<const Line*>& facing,
+                             bool with_styles) {
   Json lines = Json::array();
-  const Line empty;
+  int used = screen.cursor.column + 1;
   for (size_t row = 0; row < screen.lines.size(); ++row) {
     std::vector<Glyph> glyphs = glyphs_of(screen.lines[row]);
-    if (other != nullptr) {
-      const Line& facing = row < other->lines.size() ? other->lines[row] : empty;
-      if (facing != screen.lines[row])
-        mark_changed_cells(glyphs, glyphs_of(facing), compare_styles);
-    }
+    if (facing[row] != nullptr) mark_changed_cells(glyphs, glyphs_of(*facing[row]), with_styles);
+    used = std::max(used, width_of_glyphs(glyphs));
     lines.push(runs(glyphs, Unprintable::kOneCell));
   }
-  Json data = Json::object({{"columns", screen.size.columns},
-                            {"rows", screen.size.rows},
-                            {"cursor", Json::array({screen.cursor.column, screen.cursor.row})}});
+  Json data = geometry_data(screen);
+  data.set("used", used);
   data.set("lines", std::move(lines));
   return data;
+}
+
+Json LineData::screens(const compare::ScreenPair& screens) {
+  if (!screens.expected) return Json::array({Json(), screen(*screens.actual)});
+  if (!screens.actual) return Json::array({screen(*screens.expected), Json()});
+  const Line empty;
+  std::vector<const Line*> facing_old(screens.expected->lines.size());
+  std::vector<const Line*> facing_new(screens.actual->lines.size());
+  const compare::Hunk rows = compare::align_rows(screens);
+  for (const compare::HunkPart& part : compare::parts_of(rows)) {
+    size_t old_row = part.expected_start;
+    size_t new_row = part.actual_start;
+    for (const auto& [removed, added] : compare::pair_lines(part)) {
+      if (removed != nullptr && old_row < facing_old.size())
+        facing_old[old_row++] = added != nullptr ? &added->line : &empty;
+      if (added != nullptr && new_row < facing_new.size())
+        facing_new[new_row++] = removed != nullptr ? &removed->line : &empty;
+    }
+  }
+  return Json::array({marked_screen(*screens.expected, facing_old, screens.with_styles),
+                      marked_screen(*screens.actual, facing_new, screens.with_styles)});
 }
 
 Json LineData::paired_row(const Line* removed, size_t removed_number, const Line* added,
                           size_t added_number) {
   std::vector<Glyph> before = removed != nullptr ? glyphs_of(*removed) : std::vector<Glyph>{};
   std::vector<Glyph> after = added != nullptr ? glyphs_of(*added) : std::vector<Glyph>{};
-  if (removed != nullptr && added != nullptr) mark_changed_middle(before, after);
+  if (removed != nullptr && added != nullptr && removed != added)
+    mark_changed_words(compare::diff_words(*removed, *added), before, after);
   const auto side = [&](const Line* present, size_t number, std::vector<Glyph>& glyphs) {
     if (present == nullptr) return Json();
     shorten_glyphs(glyphs);
@@ -146,29 +185,33 @@ Json LineData::paired_row(const Line* removed, size_t removed_number, const Line
                       side(added, added_number, after)});
 }
 
-Json LineData::hunks(const std::vector<compare::Hunk>& hunks) {
+Json LineData::hunks(const std::vector<const compare::Hunk*>& hunks) {
   using Kind = compare::DiffLine::Kind;
   Json rows = Json::array();
   size_t left_out = 0;
-  for (const compare::Hunk& hunk : hunks) {
+  for (const compare::Hunk* const each : hunks) {
+    const compare::Hunk& hunk = *each;
     size_t old_number = hunk.expected_start;
     size_t new_number = hunk.actual_start;
     const auto add = [&](const Line* removed, const Line* added) {
       old_number += removed != nullptr;
       new_number += added != nullptr;
-      if (rows.items().size() < kMostDiffRows) {
-        rows.push(paired_row(removed, old_number, added, new_number));
-      } else {
+      if (rows.items().size() >= kMostDiffRows) {
         ++left_out;
+        return;
       }
+      rows.push(paired_row(removed, old_number, added, new_number));
+      if (removed == nullptr || added == nullptr || removed == added) return;
+      for (const std::string& note : style_notes(*removed, *added)) rows.push(printable(note));
     };
-    if (&hunk != &hunks.front() && left_out == 0) rows.push("⋯");
+    if (each != hunks.front() && left_out == 0) rows.push("⋯");
+    if (!hunk.heading.empty() && left_out == 0)
+      rows.push(Json::object({{"heading", printable(clipped(hunk.heading))}}));
     for (const compare::HunkPart& part : compare::parts_of(hunk)) {
       for (const compare::DiffLine& same : part.same) add(&same.line, &same.line);
-      for (size_t i = 0; i < std::max(part.removed.size(), part.added.size()); ++i) {
-        add(i < part.removed.size() ? &part.removed[i].line : nullptr,
-            i < part.added.size() ? &part.added[i].line : nullptr);
-      }
+      for (const auto& [removed, added] : compare::pair_lines(part))
+        add(removed != nullptr ? &removed->line : nullptr,
+            added != nullptr ? &added->line : nullptr);
     }
     for (const compare::DiffLine& line : hunk.lines) {
       if (!line.lacks_newline || line.kind == Kind::kSame) continue;

@@ -3,7 +3,7 @@
 /**
  * @typedef {{id: string, name: string, tags: string, outcome: string, us: number,
  *   summary: string}} Entry
- * @typedef {Entry & {index: number, words: string, row: HTMLElement}} Item
+ * @typedef {Entry & {index: number, title: string, words: string, row: HTMLElement}} Item
  * @typedef {{size: number, started: number, us: number, notices: string[]}} Suite
  */
 
@@ -53,7 +53,7 @@ function itemsOf(suite) {
       element('span', entry.summary || entry.name || outcomeText(entry.outcome)));
     withAttributes(row, {role: 'option', id: `row${index}`, title: entry.id});
     const words = [entry.id, title, entry.name, entry.tags, entry.outcome, entry.summary];
-    return {...entry, index, row, words: words.join(' ').toLowerCase()};
+    return {...entry, index, title, row, words: words.join(' ').toLowerCase()};
   });
   return items.sort((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
 }
@@ -66,7 +66,8 @@ function scenarioView(item) {
   const took = item.us > 0 && durationText(item.us);
   const facts = [item.name, !said && item.summary, details.run?.exit, took];
   return [
-    element('h1', element(`span.badge.${item.outcome}`, outcomeText(item.outcome)), item.id),
+    element('h1', element(`span.badge.${item.outcome}`, outcomeText(item.outcome)),
+      element('span', item.id)),
     element('p.facts', facts.filter(Boolean).join(' · '),
       item.tags.split(' ').map((tag) => tag && element('span.tag', tag))),
     detailsView(details),
@@ -88,7 +89,8 @@ function outcomeFilters(items, onChange) {
     };
     const share = element(`i.${outcome}`);
     share.style.flexGrow = String(count);
-    return [{outcome, button, share, pressed}];
+    const release = () => button.setAttribute('aria-pressed', 'false');
+    return [{outcome, button, share, pressed, release}];
   });
 }
 
@@ -101,7 +103,9 @@ function listenToKeys(actions) {
     const named = key.length > 1;
     const typing = target.matches('[type=search]');
     if (typing && (!named || key === 'Home' || key === 'End')) return;
-    if (named && target !== document.body && !target.closest('nav')) return;
+    const inList = target.matches('body, nav input, nav ul');
+    if (named && !inList && key !== 'Escape') return;
+    if (typing && key === 'Escape' && /** @type {HTMLInputElement} */ (target).value) return;
     event.preventDefault();
     actions[key]();
   });
@@ -113,8 +117,22 @@ const COMMON_KEYS = {
 };
 
 function keysView() {
-  const keys = [['/', 'search'], ['↑↓', 'move'], ['p', 'play'], ['t', 'theme']];
+  const keys = [['/', 'search'], ['↑↓', 'move'], ['⏎', 'open'], ['esc', 'back'],
+    ['p', 'play'], ['t', 'theme']];
   return element('footer', keys.map(([key, what]) => element('span', element('kbd', key), what)));
+}
+
+/** What the address says after its `#`: decoded, and as it stands. */
+function linkedNames() {
+  const written = location.hash.slice(1);
+  const decoded = written.replace(/(%[0-9a-f]{2})+/gi, (escapes) => {
+    try {
+      return decodeURIComponent(escapes);
+    } catch {
+      return escapes;
+    }
+  });
+  return [decoded, written].map((name) => name.replace(/^\.\//, ''));
 }
 
 /** @param {Suite} suite */
@@ -125,32 +143,34 @@ function showSuite(suite) {
     {type: 'search', placeholder: 'Search scenarios', 'aria-label': 'Search scenarios'});
   const list = withAttributes(element('ul', items.map(({row}) => row)),
     {role: 'listbox', tabindex: '0', 'aria-label': 'Scenarios'});
-  const main = withAttributes(element('main'), {tabindex: '-1'});
+  const main = withAttributes(element('main'), {tabindex: '0', 'aria-label': 'The scenario'});
   let shown = items;
   /** @type {Item | undefined} */
   let selected;
 
-  /** @param {Item | undefined} item */
-  function select(item) {
-    if (item && item === selected) return;
+  /** @param {Item | undefined} item @param {Node[]} content */
+  function show(item, content) {
+    const hadFocus = main.contains(document.activeElement);
     selected?.row.removeAttribute('aria-selected');
     selected = item;
-    if (!item) return main.replaceChildren(element('p.empty', 'No scenario matches.'));
-    item.row.setAttribute('aria-selected', 'true');
-    item.row.scrollIntoView({block: 'nearest'});
-    list.setAttribute('aria-activedescendant', item.row.id);
-    main.replaceChildren(...scenarioView(item));
+    item?.row.setAttribute('aria-selected', 'true');
+    item?.row.scrollIntoView({block: 'nearest'});
+    list.setAttribute('aria-activedescendant', item?.row.id || '');
+    main.replaceChildren(...content);
     main.scrollTop = 0;
+    revealMarks(main);
+    if (hadFocus) main.focus({preventScroll: true});
   }
 
-  /** As `select`, and the address then leads there. @param {Item | undefined} item */
-  function choose(item) {
-    if (!item) return;
-    select(item);
-    location.replace(`#${encodeURIComponent(item.id)}`);
+  /** The address always names what is shown. @param {Item | undefined} item */
+  function select(item) {
+    if (item && item === selected) return;
+    show(item, item ? scenarioView(item) : [element('p.empty', 'No scenario matches.')]);
+    const hash = item ? `#${encodeURIComponent(item.id)}` : '';
+    if (location.hash !== hash) history.replaceState(null, '', location.href.split('#')[0] + hash);
   }
 
-  function narrow() {
+  function hideUnmatched() {
     const words = search.value.toLowerCase().split(/\s+/);
     const outcomes = filters.filter(({pressed}) => pressed()).map(({outcome}) => outcome);
     shown = items.filter((item) => {
@@ -158,27 +178,49 @@ function showSuite(suite) {
         (outcomes.length > 0 && !outcomes.includes(item.outcome));
       return !item.row.hidden;
     });
+  }
+
+  function narrow() {
+    hideUnmatched();
     select(selected && !selected.row.hidden ? selected : shown[0]);
   }
 
-  const linked = () => items.find(({id}) => `#${encodeURIComponent(id)}` === location.hash);
+  function followLink() {
+    const names = linkedNames();
+    if (!names[0]) return select(shown[0]);
+    const [item] = /** @type {const} */ (['id', 'title']).flatMap((key) =>
+      names.flatMap((name) => items.filter((one) => one[key].replace(/^\.\//, '') === name)));
+    if (!item) {
+      const message = element('p.empty', `This report has no scenario “${names[0]}”.`);
+      return show(undefined, [withAttributes(message, {role: 'alert'})]);
+    }
+    if (item.row.hidden) {
+      search.value = '';
+      for (const {release} of filters) release();
+      hideUnmatched();
+    }
+    select(item);
+  }
+
   /** @param {number} rows */
   const move = (rows) => () => {
-    const to = (selected ? shown.indexOf(selected) : 0) + rows;
-    choose(shown[Math.max(0, Math.min(to, shown.length - 1))]);
+    const to = (selected ? shown.indexOf(selected) : -1) + rows;
+    if (shown.length) select(shown[Math.max(0, Math.min(to, shown.length - 1))]);
   };
   search.oninput = narrow;
   list.onclick = (event) => {
     const path = event.composedPath();
-    choose(shown.find(({row}) => path.includes(row)));
+    const item = shown.find(({row}) => path.includes(row));
+    if (item) select(item);
   };
-  window.onhashchange = () => select(linked() || selected);
+  window.onhashchange = followLink;
   listenToKeys({
     ...COMMON_KEYS,
     '/': () => search.focus(),
     j: move(1), ArrowDown: move(1), PageDown: move(15), End: move(Infinity),
     k: move(-1), ArrowUp: move(-1), PageUp: move(-15), Home: move(-Infinity),
     Enter: () => main.focus(),
+    Escape: () => list.focus(),
   });
 
   const started = suite.started > 0 && new Date(suite.started * 1000).toLocaleString();
@@ -190,7 +232,7 @@ function showSuite(suite) {
       element('span.when', [durationText(suite.us), started].filter(Boolean).join(' · '))]),
     element('div.shares', filters.map(({share}) => share)),
     element('div.columns', element('nav', search, list, notices, keysView()), main));
-  select(linked() || items[0]);
+  followLink();
 }
 
 function showCapture() {
@@ -200,6 +242,7 @@ function showCapture() {
     element('p.facts', details.run?.exit), detailsView(details));
   document.body.prepend(headerView([element('span.when')]), main);
   listenToKeys(COMMON_KEYS);
+  revealMarks(main);
 }
 
 if (dataOf('suite')) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "compare/explanation.h"
 #include "compare/line_diff.h"
 #include "pty/playback.h"
 #include "report/html/player_data.h"
+#include "report/screen_diff.h"
 #include "report/sections.h"
 #include "schemas/capture_file.h"
 #include "schemas/names.h"
@@ -15,13 +17,13 @@ namespace {
 
 /// How much of a run goes into the page.
 struct RunAllowance {
-  size_t pictures;
+  TimelineLimits timeline;
   size_t lines;  ///< Of each text.
   size_t items;  ///< Of screens, files and differences.
 };
-constexpr RunAllowance kAllowanceOfPass{40, 200, 20};
-constexpr RunAllowance kAllowanceOfFailure{400, 2000, 200};
-constexpr RunAllowance kAllowanceOfCapture{2000, 100'000, 10'000};
+constexpr RunAllowance kAllowanceOfPass{{40, 1000}, 200, 20};
+constexpr RunAllowance kAllowanceOfFailure{{400, 5000}, 2000, 200};
+constexpr RunAllowance kAllowanceOfCapture{{2000, 20'000}, 100'000, 10'000};
 
 std::string printable_lines(std::string_view text) {
   std::vector<std::string> lines = split_lines(text);
@@ -43,7 +45,7 @@ Json first_items(const Items& items, size_t most, const char* noun, Json& omissi
 Json panel_data(const Panel& panel, size_t most_lines, LineData& lines) {
   Json data = Json::object({{"name", printable(panel.name)}});
   if (panel.screen != nullptr) {
-    data.set("screen", lines.screen(*panel.screen, nullptr, false));
+    data.set("screen", lines.screen(*panel.screen));
     return data;
   }
   Json& shown = data.set("lines", Json::array());
@@ -72,16 +74,20 @@ Json file_data(const FileChange& change, LineData& lines) {
   const auto& [path, before, after] = *change.effect;
   const bool both_known = (!before || before->text) && (!after || after->text);
   Json data = Json::object({{"summary", printable(change.summary)}});
-  data.set("rows", both_known ? lines.hunks(compare::diff_lines(views_of_file(before),
-                                                                views_of_file(after)))
-                              : Json::array());
+  const std::vector<compare::Hunk> hunks =
+      both_known ? compare::diff_lines(views_of_file(before), views_of_file(after))
+                 : std::vector<compare::Hunk>();
+  std::vector<const compare::Hunk*> all;
+  all.reserve(hunks.size());
+  for (const compare::Hunk& hunk : hunks) all.push_back(&hunk);
+  data.set("rows", lines.hunks(all));
   return data;
 }
 
 Json run_data(const Capture& capture, RunAllowance allowance, LineData& lines) {
   Json omissions = Json::array();
   Json data = Json::object({{"exit", printable(exit_phrase(capture.exit))}});
-  data.set("moments", player_data(capture, allowance.pictures, lines));
+  data.set("playback", player_data(capture, allowance.timeline, lines));
   data.set("panels", first_items(panels_of(capture), allowance.items, "panel", omissions,
                                  [&](const Panel& panel) {
                                    return panel_data(panel, allowance.lines, lines);
@@ -99,39 +105,28 @@ Json run_data(const Capture& capture, RunAllowance allowance, LineData& lines) {
   return data;
 }
 
-/// The screen that a place such as "screen edited" names.
-const Screen* screen_at(const std::string& place, const Capture& capture) {
-  if (!capture.terminal) return nullptr;
-  for (const Screen& screen : capture.terminal->screens) {
-    if (place == "screen " + screen.name) return &screen;
-  }
-  return nullptr;
-}
-
 Json value_text(const Json& value) {
   if (value.is_null()) return {};
   return printable_lines(value.is_string() ? value.text()
                                            : std::string(trim(to_pretty_json(value))));
 }
 
-struct ComparedRuns {
-  const Capture& expected;
-  const Capture& actual;
-  bool compare_styles;
-};
+Json texts_data(const std::vector<std::string>& texts, Json& omissions) {
+  return first_items(texts, kAllowanceOfFailure.items, "place", omissions, printable);
+}
 
-Json difference_data(const compare::Difference& difference, const ComparedRuns& runs,
-                     LineData& lines) {
+Json cause_data(const compare::Cause& cause, Json& omissions, LineData& lines) {
+  const compare::Difference& difference = *cause.difference;
   Json data = Json::object({{"dimension", name_of(difference.dimension)},
-                            {"place", printable(difference.place)},
+                            {"place", printable(cause.place())},
                             {"verdict", name_of(difference.verdict)}});
-  const Screen* const expected = screen_at(difference.place, runs.expected);
-  const Screen* const actual = screen_at(difference.place, runs.actual);
-  if (difference.dimension == Dimension::kTerminal && expected != nullptr && actual != nullptr) {
-    data.set("screens", Json::array({lines.screen(*expected, actual, runs.compare_styles),
-                                     lines.screen(*actual, expected, runs.compare_styles)}));
+  data.set("alsoIn", texts_data(cause.also_in, omissions));
+  if (difference.screens) {
+    data.set("screens", lines.screens(*difference.screens));
+    data.set("notes", texts_data(screen_notes(cause), omissions));
+    data.set("cursorMoved", cause.cursor_moved);
   } else if (!difference.hunks.empty()) {
-    data.set("rows", lines.hunks(difference.hunks));
+    data.set("rows", lines.hunks(cause.hunks));
   } else {
     data.set("values",
              Json::array({value_text(difference.expected), value_text(difference.actual)}));
@@ -141,17 +136,23 @@ Json difference_data(const compare::Difference& difference, const ComparedRuns& 
 
 void add_comparison(Json& data, const ScenarioResult& result, const Capture& actual,
                     LineData& lines) {
-  if (result.expected.empty()) return;
+  if (result.expected.empty() || result.comparison.empty()) return;
   Result<Capture> expected = parse_capture(result.expected, result.baseline_path);
   if (!expected) return;
   pty::draw_missing_terminal(*expected);
+  expected->normalization.unordered = actual.normalization.unordered;
   const compare::Comparison comparison = compare::compare(*expected, actual, result.ignored);
-  const ComparedRuns runs{*expected, actual, !result.ignored.styles};
-  Json differences = first_items(comparison.differences, kAllowanceOfFailure.items, "difference",
-                                 *data.find("notes"), [&](const compare::Difference& difference) {
-                                   return difference_data(difference, runs, lines);
-                                 });
-  data.set("differences", std::move(differences));
+  // The result may be about something else, such as two repeats. Its own text then explains it.
+  if (to_json(compare::to_json(comparison)) != result.comparison) return;
+  const compare::Explanation explanation = compare::explain(comparison);
+  Json notes = *data.find("notes");
+  for (const std::string& limitation : comparison.limitations) notes.push(printable(limitation));
+  data.set("differences", first_items(explanation.causes, kAllowanceOfFailure.items, "difference",
+                                      notes, [&](const compare::Cause& cause) {
+                                        return cause_data(cause, notes, lines);
+                                      }));
+  data.set("notReached", texts_data(explanation.not_reached, notes));
+  data.set("notes", std::move(notes));
 }
 
 Json problems_data(const std::vector<Problem>& problems) {

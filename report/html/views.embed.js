@@ -1,23 +1,27 @@
 // Draws the parts of one scenario. Captured text only ever becomes text nodes.
-/* exported detailsView */
+/* exported detailsView, revealMarks */
 
 /**
  * @typedef {string | [text: string, style: number, cells: number, changed: number]} Piece
  * @typedef {Piece[]} Line
  * @typedef {{columns: number, rows: number, cursor: [number, number]}} Geometry
- * @typedef {Geometry & {lines: Line[]}} ScreenData
+ * @typedef {Geometry & {lines: Line[], used?: number}} ScreenData
  * @typedef {[number, Line] | null} DiffSide
- * @typedef {string | [changed: number, before: DiffSide, after: DiffSide]} DiffRow
+ * @typedef {string | {heading: string} |
+ *   [changed: number, before: DiffSide, after: DiffSide]} DiffRow
  * @typedef {{kind: string, text: string, note: string}} Mark
- * @typedef {{at: number, mark?: Mark, picture?: Geometry & {changes: [number, Line][]}}} Moment
- * @typedef {{dimension: string, place: string, verdict: string, screens?: ScreenData[],
+ * @typedef {{at: number, program?: string, mark?: Mark,
+ *   picture?: Geometry & {changes: [number, Line][]}}} Moment
+ * @typedef {{moments: Moment[], timed: boolean, leftOut: number}} Playback
+ * @typedef {{dimension: string, place: string, verdict: string, alsoIn: string[],
+ *   screens?: (ScreenData | null)[], cursorMoved?: boolean, notes?: string[],
  *   rows?: DiffRow[], values?: (string | null)[]}} Difference
- * @typedef {{exit: string, moments: Moment[] | null, omissions: string[],
+ * @typedef {{exit: string, playback: Playback | null, omissions: string[],
  *   panels: {name: string, screen?: ScreenData, lines?: Line[]}[],
  *   files: {summary: string, rows: DiffRow[]}[], listings: {title: string, lines: string[]}[]}} Run
  * @typedef {{problems: {place: string, summary: string, detail: string}[], notes: string[],
  *   description?: string, diff?: string, rerun?: string, accept?: string,
- *   differences?: Difference[], run?: Run, styles?: string[]}} Details
+ *   differences?: Difference[], notReached?: string[], run?: Run, styles?: string[]}} Details
  * @typedef {Node | string | null | undefined | false} Child
  */
 
@@ -60,16 +64,65 @@ function lineView(line, styles) {
   }));
 }
 
+/** How many rows show all that is on the screens, and one more. @param {ScreenData[]} screens */
+function rowsInUse(screens) {
+  let last = 2;
+  for (const {lines, cursor} of screens) {
+    last = lines.reduce((row, line, at) => (line.length ? Math.max(row, at) : row),
+      Math.max(last, cursor[1]));
+  }
+  return last + 2;
+}
+
 /** @param {ScreenData} screen @param {string[]} styles */
-function screenView(screen, styles) {
-  const grid = element('div.grid', screen.lines.map((line) => lineView(line, styles)));
+function gridView(screen, styles, mostRows = screen.rows) {
+  const rows = Math.min(screen.rows, mostRows);
+  const grid = element('div.grid',
+    screen.lines.slice(0, rows).map((line) => lineView(line, styles)));
   const [column, row] = screen.cursor;
   if (column >= 0) {
     grid.appendChild(element('i.cursor')).style.cssText = `--x:${column};--y:${row}`;
   }
-  const view = element('div.screen', grid);
-  view.style.cssText = `--columns:${screen.columns};--rows:${screen.rows}`;
-  return view;
+  grid.style.cssText = `--columns:${screen.columns};--rows:${rows}`;
+  return grid;
+}
+
+/** @param {ScreenData} screen @param {string[]} styles */
+function screenView(screen, styles, mostRows = rowsInUse([screen])) {
+  return element('div.screen', gridView(screen, styles, mostRows));
+}
+
+/** @param {Element} pair */
+function scrollTogether(pair) {
+  const sides = [...pair.querySelectorAll('.screen')];
+  for (const side of sides) {
+    side.addEventListener('scroll', () => {
+      if (!side.matches(':hover, :focus')) return;
+      for (const other of sides) {
+        if (other !== side) other.scrollTo(side.scrollLeft, side.scrollTop);
+      }
+    });
+  }
+}
+
+/** Scrolls each pair of screens, once in the page, to its first mark. @param {Element} top */
+function revealMarks(top) {
+  for (const pair of top.querySelectorAll('.pair')) {
+    const mark = pair.querySelector('.new mark') || pair.querySelector('mark, .moved .cursor');
+    const screen = mark?.closest('.screen');
+    if (!mark || !screen) continue;
+    const [box, frame] = [mark, screen].map((node) => node.getBoundingClientRect());
+    const left = box.right > frame.right - 20 ? box.left - frame.left - frame.width / 2 : 0;
+    const down = box.bottom > frame.bottom - 20 ? box.top - frame.top - frame.height / 2 : 0;
+    for (const side of pair.querySelectorAll('.screen')) side.scrollBy(left, down);
+  }
+  top.querySelectorAll('.marks').forEach(revealCurrentMark);
+}
+
+/** @param {Element} list The player's steps and requests. */
+function revealCurrentMark(list) {
+  const current = list.querySelector('.current');
+  if (current instanceof HTMLElement) list.scrollTop = current.offsetTop - list.clientHeight / 2;
 }
 
 /** @param {string} kind @param {string} title @param {string} note @param {Child} content */
@@ -87,6 +140,7 @@ function sizeText(screen) {
 function diffView(rows, styles, titles) {
   const cells = rows.flatMap((row) => {
     if (typeof row === 'string') return [element('div.gap', row)];
+    if ('heading' in row) return [element('div.gap.record', row.heading)];
     const [changed, ...sides] = row;
     return sides.flatMap((side, index) => {
       if (!side) return [element('div.absent')];
@@ -102,18 +156,38 @@ function diffView(rows, styles, titles) {
 }
 
 /** @param {Difference} difference @param {string[]} styles */
-function differenceView({dimension, place, verdict, screens, rows, values}, styles) {
+function differenceView(difference, styles) {
+  const {dimension, place, verdict, alsoIn, screens, notes = [], rows, values = []} = difference;
   const titles = ['Expected', 'Actual'];
   /** @type {(index: number, note: string, content: Child) => HTMLElement} */
   const side = (index, note, content) =>
-    windowView(['.old', '.new'][index], titles[index], note, content);
-  const pair = screens ?
-    screens.map((screen, index) => side(index, sizeText(screen), screenView(screen, styles))) :
-    (values || []).map((value, index) =>
-      side(index, '', value === null ? element('pre.none', 'nothing') : element('pre', value)));
+    windowView(['.old', '.new'][index], titles[index], note,
+      content || element('pre.none', 'nothing'));
+  const drawn = (screens || []).flatMap((screen) => screen || []);
+  const height = rowsInUse(drawn);
+  const pair = element(difference.cursorMoved ? 'div.pair.moved' : 'div.pair', screens ?
+    screens.map((screen, index) =>
+      side(index, screen ? sizeText(screen) : '', screen && screenView(screen, styles, height))) :
+    values.map((value, index) => side(index, '', value !== null && element('pre', value))));
+  // A screen that is too wide for any window scrolls, and needs no more room than a narrow one.
+  const used = Math.max(30, ...drawn.map((screen) => screen.used || 0));
+  pair.style.setProperty('--used', String(used > 100 ? 60 : used));
+  pair.classList.toggle('scrolls', used > 100);
+  scrollTogether(pair);
   return element('article.difference',
-    element('h3', element('span.tag', dimension), place, element('small', verdict)),
-    rows ? diffView(rows, styles, titles) : element('div.pair', pair));
+    element('h3', element('span.tag', dimension), element('span', place),
+      element('small', verdict)),
+    rows ? diffView(rows, styles, titles) : pair,
+    notes.map((note) => element('p.remark', note)),
+    alsoIn.length > 0 && element('p.remark.also', `Also in: ${alsoIn.join('; ')}`));
+}
+
+/** A unified diff, or any other text. @param {string} text */
+function diffTextView(text) {
+  /** @type {Record<string, string>} */
+  const kinds = {'-': 'span.minus', '+': 'span.plus'};
+  return element('pre.listing',
+    text.split(/^/m).map((line) => line[0] in kinds ? element(kinds[line[0]], line) : line));
 }
 
 /** @param {string} title @param {Child[]} content */
@@ -129,6 +203,7 @@ function commandView(label, command) {
   copy.onclick = () => {
     getSelection()?.selectAllChildren(code);
     if (document.execCommand('copy')) copy.textContent = 'Copied';
+    copy.focus();
   };
   return element('div.command', element('span', label), code, copy);
 }
@@ -147,7 +222,7 @@ function runViews(run, styles) {
     return index < 5 ? withAttributes(file, {open: ''}) : file;
   });
   return [
-    sectionView('Playback', [run.moments && playerView(run.moments, styles)]),
+    sectionView('Playback', [run.playback && playerView(run.playback, styles)]),
     sectionView('Output', [panels.length > 0 && element('div.panels', panels)]),
     sectionView('Files', files),
     ...run.listings.map(({title, lines}) =>
@@ -158,18 +233,23 @@ function runViews(run, styles) {
 
 /** @param {Details} details */
 function detailsView(details) {
-  const {problems, notes, differences = [], run, styles = []} = details;
-  const diff = details.diff && element('pre.listing', details.diff);
+  const {problems, notes, differences, notReached = [], run, styles = []} = details;
+  const diff = details.diff && diffTextView(details.diff);
   const commands = [commandView('Rerun', details.rerun), commandView('Accept', details.accept)];
   return element('div.details',
     details.description && element('p.description', details.description),
     problems.map(({place, summary, detail}) => element('div.problem',
       element('b', summary), place && element('code', place), detail && element('pre', detail))),
+    !differences && sectionView('Explanation', [diff]),
     notes.map((note) => element('p.note', note)),
     commands.some(Boolean) && element('div.commands', commands),
-    sectionView('Differences', [
+    !!differences?.length && sectionView('Differences', [
       ...differences.map((difference) => differenceView(difference, styles)),
-      differences.length && diff ? element('details', element('summary', 'As text'), diff) : diff,
+      diff && element('details', element('summary', 'As text'), diff),
+    ]),
+    notReached.length > 0 && sectionView('Not reached', [
+      element('p.note', 'The run ended before these were complete, so they were not compared.'),
+      element('ul.unreached', notReached.map((place) => element('li', place))),
     ]),
     run && runViews(run, styles));
 }

@@ -22,6 +22,10 @@ std::string git_text(std::string_view stored);
 /// Each panel as a window, one under the other. Text that is no screen wraps at `columns`.
 std::string panels_svg(const std::vector<Panel>& panels, int columns);
 
+/// One window that goes through the run's screens, each for the same time, and then starts again.
+/// An error says that the capture has too little to play.
+Result<std::string> animated_svg(const Capture& capture);
+
 /// Version 2, with a marker for each step.
 std::string asciicast(const Evidence& evidence);
 

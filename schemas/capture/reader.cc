@@ -61,6 +61,7 @@ Frame frame_from(const Json& keys) {
               .data = keys["data"].text(),
               .program = keys["program"].text()};
   take_choice(keys["stream"], kStreamWords, frame.stream);
+  take(keys["redraw"], frame.redraw);
   return frame;
 }
 
@@ -95,7 +96,8 @@ StepRecord step_record_from(const Json& keys) {
           keys["guessed"].text(),
           keys["failed"].is_true(),
           number_in(keys["frames_before"]),
-          keys["program"].text()};
+          keys["program"].text(),
+          keys["frames_after"].integer().value_or(-1)};
 }
 
 Enforcement enforcement_from(const Json& keys) {

@@ -124,6 +124,7 @@ constexpr Shape kUnknown = object(kUnknownFields);
 constexpr Field kFrameFields[] = {{"at_ms", kCount, "", "", true},
                                   {"stream", choice(kStreamWords)},
                                   {"data", kText, "", "", true},
+                                  {"redraw", kText},
                                   {"program", kText}};
 constexpr Shape kFrame = object(kFrameFields);
 constexpr Field kSampleFields[] = {
@@ -145,9 +146,9 @@ constexpr Field kAccessRecordFields[] = {{"kind", kText, "", "", true},
                                          {"process", kStrings}};
 constexpr Shape kAccessRecord = object(kAccessRecordFields);
 constexpr Field kStepFields[] = {
-    {"step", kText, "", "", true}, {"line", kSmall},   {"at_ms", kCount},
-    {"waited_us", kCount},         {"guessed", kText}, {"failed", kFlag},
-    {"frames_before", kCount},     {"program", kText}};
+    {"step", kText, "", "", true}, {"line", kSmall},         {"at_ms", kCount},
+    {"waited_us", kCount},         {"guessed", kText},       {"failed", kFlag},
+    {"frames_before", kCount},     {"frames_after", kCount}, {"program", kText}};
 constexpr Shape kStepRecord = object(kStepFields);
 constexpr Field kEnforcementFields[] = {{"level", choice(kLevelWords), "", "", true},
                                         {"by", kText}};
@@ -160,7 +161,8 @@ constexpr Field kEvidenceFields[] = {
     {"terminal", object(kSizeFields), "`columns` and `rows` at the start."},
     {"frames", list(kFrame),
      "The output as it came: `at_ms`, `stream` (`terminal`, `stdout`, `stderr`, `resize`), "
-     "`data`, and a started `program`, or `$` for a `run` step."},
+     "`data`, and a started `program`, or `$` for a `run` step. Where placeholders keep `data` "
+     "from drawing what was drawn, `redraw` does."},
     {"frames_truncated", kFlag, "`limits.frames` was passed."},
     {"process_samples", list(kSample),
      "`at_ms`, `pid`, `parent_pid`, `command`, `cpu_ms`, `memory_kb`, `threads`, `read_bytes`, "
@@ -173,7 +175,8 @@ constexpr Field kEvidenceFields[] = {
     {"accesses", list(kAccessRecord), "In an audit, every access with its `process`."},
     {"protocol_times_ms", list(kCount), "One for each protocol event."},
     {"steps", list(kStepRecord),
-     "`step`, `line`, `program`, `at_ms`, `waited_us`, `frames_before`, `failed`, and why "
+     "`step`, `line`, `program`, `at_ms`, `waited_us`, `frames_before` it acted, `frames_after` "
+     "its screen was complete, `failed`, and why "
      "readiness was "
      "`guessed`."},
     {"service_logs", map(kStrings), "Each service's output."},

@@ -147,6 +147,7 @@ void write_truncation(JsonLayout& out, const Truncation& truncation) {
 void write_frame(JsonLayout& out, const Frame& frame) {
   out.open_object(kOneLine).key("at_ms").number(frame.at_ms);
   out.key("stream").text(word_of(kStreamWords, frame.stream)).key("data").text(frame.data);
+  if (frame.redraw) out.key("redraw").text(*frame.redraw);
   out.text_if_any("program", frame.program).close();
 }
 
@@ -162,6 +163,7 @@ void write_step_record(JsonLayout& out, const StepRecord& step) {
   out.open_object(kOneLine).key("step").text(step.step).key("line").number(step.line);
   out.key("at_ms").number(step.at_ms).key("waited_us").number(step.waited_us);
   out.key("frames_before").number(step.frames_before);
+  if (step.frames_after >= 0) out.key("frames_after").number(step.frames_after);
   out.text_if_any("program", step.program).text_if_any("guessed", step.guessed);
   if (step.failed) out.key("failed").flag(true);
   out.close();

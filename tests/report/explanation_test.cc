@@ -109,7 +109,8 @@ TEST(Explanation, NamesTheRequestWhoseBodyChanged) {
                                         .method = "POST",
                                         .host = "api.test",
                                         .path = "/a",
-                                        .data = "1\n2\n3\n4\n5\n" + last}}};
+                                        .data = "1\n2\n3\n4\n5\n" + last,
+                                        .outcome = "matched"}}};
   };
   EXPECT_TRUE(contains(explained(posting("x"), posting("y")), "@@ http request POST api.test/a\n"));
 }
