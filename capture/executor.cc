@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/failure_state.h"
 #include "capture/programs/observe_output.h"
+#include "capture/readiness/background_work.h"
 #include "capture/steps/live_session.h"
 #include "schemas/names.h"
 
@@ -206,6 +207,7 @@ void Executor::end_everything(bool started) {
                      (observation.exit.reason == ExitReason::kStopped ||
                       run_loop.look(run_loop.last_program()).has_value());
   if (still) observation.files_after = host.snapshot_files();
+  const std::set<std::string> unfinished = run_loop.files_of_unfinished_jobs();
   for (Program& program : run_loop.programs()) {
     if (program.command)
       observe_output(program, false, host, run_.log, observation.commands[*program.command].output);
@@ -214,6 +216,7 @@ void Executor::end_everything(bool started) {
     host.sandbox().log("kill", {{"reason", std::string(name_of(observation.exit.reason))}});
   tree_ended_ = run_loop.end_tree();
   if (started && !still) observation.files_after = host.snapshot_files();
+  leave_out_files(unfinished, observation);
 }
 
 void Executor::show_output(const std::string& program, Frame::Stream stream,

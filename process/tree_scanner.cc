@@ -29,10 +29,8 @@ void mix_into(std::uint64_t& hash, std::int64_t value) {
 }
 
 void add_to_totals(const ProcessScan& process, TreeScan& tree) {
-  static const Nanos tick = kSecond / ::sysconf(_SC_CLK_TCK);
-  tree.cpu += process.stat.reaped_cpu_ticks * tick;
+  tree.cpu += process.cpu();
   for (const ThreadScan& thread : process.threads) {
-    tree.cpu += thread.cpu;
     for (const std::int64_t value :
          {std::int64_t{thread.tid} << 8 | thread.state, thread.cpu, thread.turns}) {
       mix_into(tree.fingerprint, value);
@@ -41,6 +39,35 @@ void add_to_totals(const ProcessScan& process, TreeScan& tree) {
 }
 
 }  // namespace
+
+Nanos ProcessScan::cpu() const {
+  static const Nanos tick = kSecond / ::sysconf(_SC_CLK_TCK);
+  Nanos sum = stat.reaped_cpu_ticks * tick;
+  for (const ThreadScan& thread : threads) sum += thread.cpu;
+  return sum;
+}
+
+std::vector<pid_t> TreeScanner::review_set_aside() {
+  std::vector<pid_t> at_work;
+  for (auto& [root, fingerprint] : set_aside_) {
+    TreeScan job;
+    std::vector<pid_t> found{root};
+    for (size_t next = 0; next < found.size(); ++next) {
+      ProcessScan process{found[next]};
+      const bool still = scan_process(process, Detail::kWhole, found);
+      if (next == 0 && (process.threads.empty() || process.ended())) break;
+      job.busy |= !still;
+      add_to_totals(process, job);
+    }
+    const bool has_run = std::exchange(fingerprint, job.fingerprint) != job.fingerprint;
+    if (job.fingerprint != 0 && (job.busy || has_run)) at_work.push_back(root);
+  }
+  std::erase_if(set_aside_, [&](const auto& job) {
+    return std::find(at_work.begin(), at_work.end(), job.first) == at_work.end();
+  });
+  last_running_ = {};
+  return at_work;
+}
 
 TreeScan TreeScanner::scan(Detail detail) {
   TreeScan tree;
@@ -55,6 +82,15 @@ TreeScan TreeScanner::scan(Detail detail) {
   for (size_t next = 0; next < found.size(); ++next) {
     ProcessScan process{found[next].first};
     children.clear();
+    if (set_aside_.contains(process.pid)) {
+      // Its children come and go, so it stands for them.
+      if (stops_when_busy(detail)) continue;
+      scan_process(process, detail, children);
+      last_running_ = {};
+      process.set_aside = true;
+      if (!process.threads.empty()) tree.processes.push_back(std::move(process));
+      continue;
+    }
     if (!scan_process(process, detail, children)) {
       tree.busy = true;
       if (stops_when_busy(detail)) return tree;

@@ -25,7 +25,10 @@ struct ProcessScan {
   TaskStat stat;
   bool helper = false;  ///< A service, or something that `setup` left running.
   std::vector<ThreadScan> threads;
+  bool set_aside = false;
 
+  /// With that of the children that it has waited for.
+  Nanos cpu() const;
   bool ended() const { return stat.state == 'Z' && stat.threads <= 1; }
 };
 
@@ -55,6 +58,11 @@ class TreeScanner {
   bool starved() const { return files_.starved(); }
   /// The process, its session and its descendants are not the target's.
   void add_helper(pid_t pid);
+  /// The process does not make the tree busy, and its descendants are not scanned.
+  void set_aside(pid_t pid) { set_aside_.emplace(pid, 0); }
+  /// Those that are set aside, after dropping each that has not run since the last call.
+  std::vector<pid_t> review_set_aside();
+  bool has_set_aside() const { return !set_aside_.empty(); }
   /// Says whether a thread in a tracing stop is there for job control, and so is not busy.
   std::function<bool(pid_t)> is_job_stopped;
   /// The same for one that a scheduler holds at a call which cannot go on.
@@ -69,7 +77,8 @@ class TreeScanner {
   bool scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, bool with_call);
 
   pid_t reaper_;
-  std::map<pid_t, std::int64_t> helpers_;  ///< Each with its start time, as pids are reused.
+  std::map<pid_t, std::int64_t> helpers_;     ///< Each with its start time, as pids are reused.
+  std::map<pid_t, std::uint64_t> set_aside_;  ///< Each with its fingerprint at the last review.
   ThreadFiles files_;
   std::pair<pid_t, pid_t> last_running_;  ///< A process and its thread.
 };

@@ -1,5 +1,6 @@
 #include "process/wait_summary.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
@@ -185,6 +186,23 @@ WaitSummary summarize_waiting(const TreeScan& tree, const InputFile& input) {
     waiting.may_have_alarm |= ((process.stat.caught_signals >> (SIGALRM - 1)) & 1) != 0;
   }
   return waiting;
+}
+
+bool takes_input_by_signal(const TreeScan& tree, const InputFile& input) {
+  for (const ProcessScan& process : tree.processes) {
+    const bool catches = ((process.stat.caught_signals >> (SIGIO - 1)) & 1) != 0;
+    if (process.helper || !catches || !may_read(process.stat, input)) continue;
+    const auto names = list_folder(format("/proc/{}/fd", process.pid));
+    for (const std::string& name : names.value_or(std::vector<std::string>{})) {
+      ThreadScan reader{process.pid};
+      reader.call.readable = {static_cast<int>(parse_integer(name).value_or(-1))};
+      const auto info = read_file(format("/proc/{}/fdinfo/{}", process.pid, name)).value_or("");
+      if ((proc_field(info, "flags", 8).value_or(0) & O_ASYNC) != 0 &&
+          follow_call(process, reader, input).input)
+        return true;
+    }
+  }
+  return false;
 }
 
 std::vector<std::string> describe_waiting(const TreeScan& tree, const InputFile& input) {

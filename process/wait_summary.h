@@ -43,6 +43,8 @@ struct WaitSummary {
 
 /// Takes a scan with calls. It also flushes the kernel's queues of the nested terminals.
 WaitSummary summarize_waiting(const TreeScan& tree, const InputFile& input);
+/// Whether a process has the terminal send it SIGIO, and so needs no thread that waits on it.
+bool takes_input_by_signal(const TreeScan& tree, const InputFile& input);
 /// For a person: each process of the target with what it is doing, one to a line.
 std::vector<std::string> describe_waiting(const TreeScan& tree, const InputFile& input);
 

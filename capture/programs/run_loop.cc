@@ -9,6 +9,7 @@
 #include "capture/isolation/run_sandbox.h"
 #include "capture/network/network.h"
 #include "capture/programs/owners.h"
+#include "capture/readiness/background_work.h"
 #include "capture/services/services.h"
 #include "capture/tracing/tracing.h"
 #include "process/socket_peers.h"
@@ -55,6 +56,22 @@ void RunLoop::let_go() {
 void RunLoop::restart_horizons(Horizon::Cause cause) {
   habits.horizon.restart(cause, clock().now());
   for (Program& program : programs_) program.habits.horizon.restart(cause, clock().now());
+}
+
+bool RunLoop::set_aside_background_jobs(const Program& program) {
+  process::TreeScan tree = scan(TreeScanner::Detail::kWholeWithCalls, &program);
+  std::erase_if(tree.processes, std::mem_fn(&process::ProcessScan::set_aside));
+  const std::vector<pid_t> jobs = background_jobs(tree, program.io->input_file());
+  for (const pid_t job : jobs) tree_.set_aside(job);
+  return !jobs.empty();
+}
+
+std::set<std::string> RunLoop::files_of_unfinished_jobs() {
+  std::set<std::string> paths;
+  for (const pid_t job : tree_.review_set_aside()) {
+    if (parts_.tracing != nullptr) paths.merge(parts_.tracing->written_under(job));
+  }
+  return paths;
 }
 
 bool RunLoop::answer_queries() {
@@ -274,6 +291,11 @@ void RunLoop::add_other_programs(const process::TreeScan& tree, const Program& p
 // Two scans that agree, with nothing read or written between them, show that at one instant every
 // thread was blocked. The flushes make the kernel's terminal queues part of that instant.
 std::optional<IdleScan> RunLoop::look(const Program* program) {
+  constexpr Nanos kReviewInterval = 50 * kMillisecond;
+  if (tree_.has_set_aside() && monotonic_now() >= next_review_) {
+    tree_.review_set_aside();
+    next_review_ = monotonic_now() + kReviewInterval;
+  }
   flush();
   const std::uint64_t activity_before = activity();
   const process::TreeScan first = scan(TreeScanner::Detail::kCallsUnlessBusy);
@@ -288,6 +310,9 @@ std::optional<IdleScan> RunLoop::look(const Program* program) {
         summarize_waiting(seen_from(first, program->session), program->io->input_file());
     add_other_programs(first, *program, quiet);
   }
+  if (program != nullptr && !quiet.waiting.reader && program->io->takes_keys())
+    quiet.waiting.reader = takes_input_by_signal(first, program->io->input_file());
+  quiet.has_set_aside = tree_.has_set_aside();
   if (has_virtual_clock()) quiet.waiting.may_have_alarm = false;
   if (paced_time() != nullptr) {
     const process::SocketPeers peers =

@@ -69,6 +69,11 @@ class RunLoop {
   Nanos work_since_quiet = 0;
   /// Starts the horizon of each program afresh.
   void restart_horizons(Horizon::Cause cause);
+  /// Looks no longer wait for the jobs that are at work beside the program's reader. False where
+  /// there is none.
+  bool set_aside_background_jobs(const Program& program);
+  /// What those of them that are still at work have written so far.
+  std::set<std::string> files_of_unfinished_jobs();
   /// Sends the answers that were held, and says whether there were any.
   bool answer_queries();
 
@@ -146,6 +151,7 @@ class RunLoop {
   pid_t first_pid_ = 0;
   std::optional<Interruption> interruption_;
   std::uint64_t network_activity_ = 0;
+  Nanos next_review_ = 0;
   std::optional<process::SpareCpu> spare_cpu_;
   Alarm deadline_;
   Alarm idle_check_;

@@ -18,7 +18,7 @@ constexpr Nanos kPatience = 2 * kSecond;
 constexpr Nanos kAlarmGrace = 3 * kSecond;
 /// Longer than TCP delays an acknowledgement or a first retransmission.
 constexpr Nanos kSocketGrace = 300 * kMillisecond;
-/// The CPU time that work beside a reader gets, since it last read any data.
+/// The CPU time that work beside a reader gets.
 constexpr Nanos kBackgroundWork = 4 * kSecond;
 
 constexpr const char* kPollsForInput = "the target polls for input and never waits for it";
@@ -220,7 +220,10 @@ class Decider {
     Horizon::Reach reach = scan_.virtual_clock->brief
                                ? habits_.horizon.brief_reach(needs_no_reader())
                                : habits_.horizon.reach(scan_.takes_keys, is_last);
-    if (!reads() && !habits_.polls) reach.least = std::max(reach.least, Horizon::kAtStart);
+    if (reads() || habits_.polls) return reach;
+    // A program that is on its way out looks the same, and seldom draws.
+    const bool may_be_leaving = is_last && times_.asleep_in_silence * 2 >= times_.asleep;
+    reach.least = std::max(reach.least, may_be_leaving ? 5 * kPatience : Horizon::kAtStart);
     return reach;
   }
 
@@ -235,7 +238,7 @@ class Decider {
     Horizon::Reach wanted = reach();
     if (need_ != kInstant) wanted.least = std::max(wanted.least, habits_.answer_horizon);
     const Nanos limit = habits_.horizon.limit(wanted, scan_.screen_text);
-    if (deadline_by(limit + Horizon::kLeeway)) return jump(limit + Horizon::kLeeway);
+    if (deadline_by(limit)) return jump(limit);
     if (const Nanos end = habits_.horizon.end(limit); clock.paced && clock.now < end)
       return jump(end);
     habits_.horizon.finish(wanted);
@@ -258,17 +261,16 @@ class Decider {
     return needs_no_reader() || reads() || serves() ? ready() : without_reader();
   }
 
-  /// Work that goes on reading data is taken to have an end, which is worth half of the run's time.
-  bool background_work_is_endless() const {
-    return habits_.restless || times_.spun_in_place >= kBackgroundWork ||
-           times_.real >= scan_.run_timeout / 2;
+  bool has_worked_long_enough() const {
+    if (habits_.restless || habits_.polls)
+      return times_.spun >= (between_keys() ? 1 : kShortestSpin);
+    if (!scan_.busy.reader) return times_.spun >= kPatience;
+    // On a slow host, the steps that follow need some of the run's time too.
+    return times_.spun >= kBackgroundWork || times_.real >= scan_.run_timeout / 2;
   }
 
   Decision when_busy() {
-    const bool known = habits_.restless || habits_.polls;
-    const Nanos enough = !known ? kPatience : between_keys() ? 1 : kSilentRestless;
-    if (times_.spun < enough || scan_.in_synchronized_update) return wait();
-    if (scan_.busy.reader && !background_work_is_endless()) return wait();
+    if (!has_worked_long_enough() || scan_.in_synchronized_update) return wait();
     if (scan_.busy.unread_input && (between_keys() || !(needs_no_reader() || need_ == kInterrupt)))
       return wait();
     if (scan_.busy.reader) {
@@ -298,7 +300,7 @@ Decision decide(const Scan& scan, const WaitTimes& times, const Habits& habits,
 }
 
 bool stands_still(const Scan& scan, const WaitTimes& times, Nanos alarm_grace) {
-  if (!scan.idle || scan.reply_delayed) return false;
+  if (!scan.idle || scan.reply_delayed || scan.idle->has_set_aside) return false;
   const process::WaitSummary& waiting = scan.idle->waiting;
   if (waiting.on_socket && scan.host_network) return false;
   if (waiting.reader && scan.read_timeout) return false;

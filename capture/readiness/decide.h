@@ -27,6 +27,7 @@ struct IdleScan {
   std::optional<Nanos> others_timeout;
   bool unread_input = false;
   bool awaits_outside = false;  ///< An answer may come from beyond the run. Only asked where paced.
+  bool has_set_aside = false;   ///< A background job runs on, and is not waited for.
   std::uint64_t fingerprint = 0;  ///< The same for as long as nothing has run.
 };
 
@@ -69,7 +70,6 @@ struct WaitTimes {
   std::optional<Nanos> nap_length;  ///< The shortest time-out that the present sleep began with.
   int naps = 0;                     ///< How often the run was found asleep after having run.
   Nanos spun = 0;                   ///< CPU time used since it was last quiet.
-  Nanos spun_in_place = 0;          ///< The same since it last read any data.
   Nanos real = 0;                   ///< This alone does stretch. It only bounds patience.
 };
 

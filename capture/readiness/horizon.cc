@@ -44,14 +44,13 @@ Nanos Horizon::limit(const Reach& reach, size_t screen_text) {
 }
 
 Nanos Horizon::end(Nanos limit) const {
-  if (rested_ > kKeyGap + kLeeway) return limit;
-  return std::min(limit, last_look_.value_or(0) - rested_ + kKeyGap);
+  return rested_ > kShort ? limit : std::min(limit, last_look_.value_or(0) - rested_ + kShort);
 }
 
 void Horizon::finish(const Reach& reach) {
   if (reach.after_change == 0) return;
   if (changed_after_ + reach.after_change >= kLongest) animates_ = true;
-  if (changed_after_ <= kKeyGap && reach.after_change == kUsual) animates_ = false;
+  if (changed_after_ <= kShort && reach.after_change == kUsual) animates_ = false;
 }
 
 }  // namespace retake::capture

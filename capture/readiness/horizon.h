@@ -18,8 +18,8 @@ class Horizon {
     kWait,  ///< The scenario has said itself what to wait for.
   };
 
-  /// A fast typist's time from key to key.
-  static constexpr Nanos kKeyGap = 35 * kMillisecond;
+  /// From key to key: more than programs take for a paste.
+  static constexpr Nanos kKeyGap = 20 * kMillisecond;
   /// A few frames.
   static constexpr Nanos kShort = 60 * kMillisecond;
   /// Debounces take up to 500 ms, and the frame that shows the result comes after that.
@@ -30,8 +30,6 @@ class Horizon {
   static constexpr Nanos kAtEnd = 1875 * kMillisecond;
   /// For text that keeps changing, which may be an animation with an end.
   static constexpr Nanos kLongest = 2975 * kMillisecond;
-  /// Keeps the edge off the whole milliseconds, near which timers fall by a hair to either side.
-  static constexpr Nanos kLeeway = 400 * kMicrosecond;
 
   struct Reach {
     Nanos least = 0;

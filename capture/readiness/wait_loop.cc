@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/os/files.h"
 #include "capture/network/network.h"
 #include "capture/tracing/tracing.h"
 #include "process/trace/control/paced_time.h"
@@ -22,19 +21,6 @@ bool spins_on_system_calls(const process::TreeScan& tree) {
     return !process.helper && process.stat.system_ticks >= 5 &&
            process.stat.system_ticks * 10 >= process.stat.user_ticks;
   });
-}
-
-/// By the processes that are at work.
-std::int64_t bytes_read_in(const process::TreeScan& tree) {
-  std::int64_t sum = 0;
-  for (const process::ProcessScan& process : tree.processes) {
-    if (std::none_of(process.threads.begin(), process.threads.end(),
-                     std::mem_fn(&process::ThreadScan::busy)))
-      continue;
-    const std::string counters = read_file(format("/proc/{}/io", process.pid)).value_or("");
-    sum += process::proc_field(counters, "rchar").value_or(0);
-  }
-  return sum;
 }
 
 }  // namespace
@@ -101,10 +87,13 @@ void WaitLoop::measure_sleep(const IdleScan& quiet, Nanos now) {
   last_activity_ = activity;
   last_quiet_ = quiet;
   last_quiet_at_ = now;
+  forget_work();
+}
+
+void WaitLoop::forget_work() {
   used_before_ += std::exchange(times_.spun, 0);
-  times_.spun_in_place = 0;
   cpu_when_busy_.reset();
-  next_busy_scan_ = now + kBusyScanInterval;
+  next_busy_scan_ = monotonic_now() + kBusyScanInterval;
 }
 
 void WaitLoop::measure_spin(Nanos now) {
@@ -116,11 +105,6 @@ void WaitLoop::measure_spin(Nanos now) {
   if (!cpu_when_busy_) cpu_when_busy_ = busy_scan_.cpu;
   const Nanos used = std::max<Nanos>(0, busy_scan_.cpu - *cpu_when_busy_ - times_.spun);
   times_.spun += used;
-  times_.spun_in_place += used;
-  if (times_.spun >= kShortestSpin) {
-    const std::int64_t bytes = bytes_read_in(busy_scan_);
-    if (std::exchange(bytes_read_, bytes) != bytes) times_.spun_in_place = 0;
-  }
   follow_work(used, now - std::exchange(last_busy_scan_at_, now));
 }
 

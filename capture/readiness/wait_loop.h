@@ -37,6 +37,8 @@ class WaitLoop {
   bool pass_time(Nanos limit = INT64_MAX);
   /// Whether the run is quiet, with a deadline on a virtual clock by then.
   bool has_deadline_by(Nanos limit) const;
+  /// The CPU time used so far was that of jobs which are now set aside.
+  void forget_work();
   /// The wait is for something that a timer may bring while the run is busy.
   void expect_timers_beside_work() { longest_frozen_work_ = kShortestSpin; }
 
@@ -66,7 +68,6 @@ class WaitLoop {
   std::optional<Nanos> cpu_when_busy_;
   Nanos used_before_ = 0;
   Nanos last_busy_scan_at_ = 0;
-  std::int64_t bytes_read_ = 0;
 
   Nanos started_ = 0;
   Nanos virtual_start_ = 0;

@@ -14,18 +14,29 @@ bool has_own_process(const process::TreeScan& tree) {
                      [](const auto& process) { return !process.helper; });
 }
 
-WaitResult await_decision(RunLoop& run_loop, WaitLoop wait, Habits& habits, ReadyCondition need,
+WaitResult await_decision(RunLoop& run_loop, Program* program, Habits& habits, ReadyCondition need,
+                          std::optional<std::int64_t> timeout_ms,
                           const std::function<bool()>& ended) {
+  const char* guessed = "";
+  WaitLoop wait(run_loop, program, timeout_ms);
   while (wait.next()) {
     if (ended()) return {Outcome::kEnded};
-    const Decision decision = decide(wait.scan(), wait.times(), habits, need);
+    const Scan scan = wait.scan();
+    const Decision decision = decide(scan, wait.times(), habits, need);
+    if (decision.kind == Decision::Kind::kReady && scan.busy.reader && !run_loop.timing.brief &&
+        run_loop.set_aside_background_jobs(*program)) {
+      guessed = "a background job is not waited for, and its files are left out until it ends";
+      wait.forget_work();
+      continue;
+    }
     habits = decision.habits;
     switch (decision.kind) {
       case Decision::Kind::kWait:
         if (run_loop.paced_time() != nullptr) wait.pass_time();
         break;
       case Decision::Kind::kJump: wait.skip(decision.limit); break;
-      case Decision::Kind::kReady: return {Outcome::kReady, decision.guessed};
+      case Decision::Kind::kReady:
+        return {Outcome::kReady, *guessed != '\0' ? guessed : decision.guessed};
       case Decision::Kind::kNeverReady: return {Outcome::kNeverReady};
     }
   }
@@ -44,14 +55,14 @@ bool is_catching_up(RunLoop& run_loop, const WaitTimes& times, Nanos gap) {
 
 WaitResult await_ready(RunLoop& run_loop, Program& program, ReadyCondition need,
                        std::optional<std::int64_t> timeout_ms) {
-  return await_decision(run_loop, WaitLoop(run_loop, &program, timeout_ms), program.habits, need,
+  return await_decision(run_loop, &program, program.habits, need, timeout_ms,
                         [&] { return program.ending.has_value(); });
 }
 
 WaitResult await_quiet_run(RunLoop& run_loop, ReadyCondition need,
                            std::optional<std::int64_t> timeout_ms) {
-  return await_decision(run_loop, WaitLoop(run_loop, run_loop.last_program(), timeout_ms),
-                        run_loop.habits, need, [] { return false; });
+  return await_decision(run_loop, run_loop.last_program(), run_loop.habits, need, timeout_ms,
+                        [] { return false; });
 }
 
 void settle(RunLoop& run_loop, Program& program) {

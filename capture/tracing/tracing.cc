@@ -14,6 +14,7 @@
 #include "process/trace/control/virtual_time.h"
 #include "process/trace/escape_guards.h"
 #include "process/trace/ptrace_check.h"
+#include "process/trace/record/write_log.h"
 #include "process/trace/remote/handover.h"
 #include "replay/shims/wire.h"
 #include "sandbox/seccomp_filter.h"
@@ -76,6 +77,7 @@ struct Tracing::State {
   process::trace::EscapeGuards guards;
   std::optional<process::trace::Handover> handover;
   std::optional<TraceRecord> record;
+  std::optional<process::trace::WriteLog> writes;
   std::optional<process::trace::VirtualTime> time;
   std::optional<process::trace::PacedTime> paced_time;
   process::trace::VirtualClock* clock = nullptr;  ///< Of one of those two.
@@ -104,6 +106,7 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
                           state->view);
     if (options.on_trace) options.on_trace(state->file_calls, state->record->accesses);
   }
+  if (scenario.steps && !options.audit) state->writes.emplace(tracer, state->file_calls);
   if (scenario.clock) state->time.emplace(tracer, state->file_calls, state->view, *scenario.clock);
   if (state->time) state->clock = &state->time->clock();
   if (wants_paced_time(scenario, options))
@@ -191,7 +194,13 @@ bool Tracing::is_parked(pid_t /*thread*/) const { return false; }
 Clock* Tracing::virtual_clock() { return state_->clock; }
 
 process::trace::PacedTime* Tracing::paced_time() {
-  return state_->paced_time ? &*state_->paced_time : nullptr;
+  if (!state_->paced_time) return nullptr;
+  if (state_->tracer.untraceable()) state_->paced_time->release();
+  return &*state_->paced_time;
+}
+
+std::set<std::string> Tracing::written_under(pid_t pid) const {
+  return state_->writes ? state_->writes->written_under(pid) : std::set<std::string>();
 }
 
 std::optional<Nanos> Tracing::time_left(pid_t thread) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -73,6 +74,9 @@ class Tracing {
   /// The tree has been busy for a long real time without reading the clock, and a deadline is about
   /// to be fired all the same. The capture must say that control was lost.
   void note_forced_jump();
+
+  /// The paths that a living process and its descendants have changed, in a run with steps.
+  std::set<std::string> written_under(pid_t pid) const;
 
   /// Freezes the record: what retake kills afterwards has no exit status in it.
   void stop_recording();

@@ -75,21 +75,53 @@ TEST(Decide, OthersWaitOnlyForNearTimers) {
 
 TEST(Decide, AVirtualClockJumpsOnlyToNearDeadlinesOfAReader) {
   Scan scan = quiet_scan({.reader = true});
-  scan.virtual_clock = {0, 100 * kMillisecond};
+  scan.virtual_clock = {0, 500 * kMillisecond};
   EXPECT_EQ(answer(scan, kReader), "jump");
   EXPECT_EQ(answer(scan, kInstant), "ready");
-  scan.virtual_clock->next_deadline = 60 * kSecond;
+  scan.virtual_clock->next_deadline = kSecond;
   EXPECT_EQ(answer(scan, kReader), "ready");
+  EXPECT_EQ(answer(scan, kBeforeStop), "jump");
   scan.idle->waiting.reader = false;
   EXPECT_EQ(answer(scan, kReader), "jump");
 }
 
+TEST(Decide, APacedClockSkipsNothingForAProgramThatDoesNotRead) {
+  Scan scan = quiet_scan({.timeout = 100 * kMillisecond});
+  scan.virtual_clock = {0, 100 * kMillisecond, true};
+  EXPECT_EQ(answer(scan, kReader), "wait");
+}
+
+TEST(Horizon, ChangingTextExtendsItUpToALimitAndOnlyOnce) {
+  Horizon horizon;
+  const auto run_animation = [&](Nanos start) {
+    horizon.restart(Horizon::Cause::kInput, start);
+    const Horizon::Reach reach = horizon.reach(true, false);
+    Nanos limit = start;
+    for (Nanos now = start; now <= limit; now += 100 * kMillisecond) {
+      horizon.look(now, true);
+      limit = horizon.limit(reach, static_cast<size_t>(now));
+    }
+    horizon.finish(reach);
+    return limit - start;
+  };
+  EXPECT_EQ(run_animation(0), Horizon::kLongest);
+  EXPECT_EQ(run_animation(10 * kSecond), Horizon::kUsual);
+}
+
+TEST(Horizon, TimeAtWorkDoesNotCount) {
+  Horizon horizon;
+  horizon.restart(Horizon::Cause::kInput, 0);
+  horizon.look(0, false);
+  horizon.look(5 * kSecond, true);
+  EXPECT_EQ(horizon.limit(horizon.reach(true, false), 0), 5 * kSecond + Horizon::kUsual);
+}
+
 TEST(Decide, ABusyRunIsOnlyEverGuessedReady) {
-  Scan scan;
+  Scan scan{.run_timeout = 30 * kSecond};
   EXPECT_EQ(answer(scan, kReader, {.spun = 60 * kSecond}), "wait");
   scan.busy.reader = true;
-  EXPECT_EQ(answer(scan, kReader, {.spun = kSecond}), "wait");
-  EXPECT_EQ(answer(scan, kReader, {.spun = 2 * kSecond}), "guess");
+  EXPECT_EQ(answer(scan, kReader, {.spun = 3 * kSecond}), "wait");
+  EXPECT_EQ(answer(scan, kReader, {.spun = 4 * kSecond}), "guess");
 }
 
 }  // namespace

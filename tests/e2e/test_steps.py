@@ -291,8 +291,9 @@ RESTLESS = {
 }
 
 
+@pytest.mark.parametrize("observe", ["effects", "sample"])
 @pytest.mark.parametrize("kind", RESTLESS)
-def test_programs_that_never_rest_are_driven_and_the_guess_is_told(project, kind):
+def test_programs_that_never_rest_are_driven_and_a_guess_is_told(project, kind, observe):
     source = f"""
 import os, select, time, tty
 tty.setcbreak(0)
@@ -300,9 +301,11 @@ for _ in range(3):
     {RESTLESS[kind]}
     print("key", os.read(0, 9))
 """
-    capture = project.capture(python(source, [{"press": "a"}, {"press": "b"}, {"press": "c"}]))
+    steps = [{"press": "a"}, {"press": "b"}, {"press": "c"}]
+    capture = project.capture(python(source, steps, observe=observe))
     assert transcript(capture) == ["key b'a'", "key b'b'", "key b'c'"]
-    assert all(guesses(capture))
+    is_known = (kind, observe) == ("spinner", "effects")
+    assert [bool(guess) for guess in guesses(capture)] == [not is_known] * 3
 
 
 def test_htop_is_driven(project):

@@ -152,7 +152,8 @@ void SignalTimers::on_create(Call& call) {
   if (scale == VirtualClock::Scale::kCpu) return note_cpu_timer();
   const auto given = call[1] != 0 ? call.thread.read<sigevent>(call[1]) : std::nullopt;
   call.then([this, scale, given, id_address = call[2]](CallReturn& outcome) {
-    const auto id = outcome.result == 0 ? outcome.thread.read<int>(id_address) : std::nullopt;
+    const bool is_made = outcome.result == 0 && !outcome.unseen;
+    const auto id = is_made ? outcome.thread.read<int>(id_address) : std::nullopt;
     if (!id) return;
     sigevent event{};
     event.sigev_value.sival_int = *id;

@@ -104,6 +104,8 @@ void VirtualClock::skip(Nanos limit) {
     if (!ends_late) break;
   }
   if (time == kNever) return;
+  // Which of a runtime's threads waits for a timer, one that counts milliseconds or not, is a race.
+  time = std::min(limit, (time + kMillisecond - 1) / kMillisecond * kMillisecond);
   skipped_ += std::max<Nanos>(0, time - now_);
   move_to(time);
   tick(0);
