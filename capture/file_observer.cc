@@ -66,6 +66,12 @@ bool is_same_folder(const std::string& a, const std::string& b) {
 
 }  // namespace
 
+bool is_temporary_housekeeping(std::string_view name) {
+  fsdiff::Root root;
+  leave_out_housekeeping(Place::kTemporary, root);
+  return fsdiff::Globs(root.ignore).selects(name, true);
+}
+
 bool is_system_folder(std::string_view path) {
   constexpr std::string_view kFolders[] = {"/",    "/tmp", "/var/tmp", "/usr",
                                            "/etc", "/var", "/home"};
@@ -130,18 +136,22 @@ void FileObserver::add_real_working_directory(const Sandbox& sandbox) {
 }
 
 void FileObserver::add_temporary_folders(const Sandbox& sandbox) {
-  const auto add_top = [&](std::string label, const std::string& seen) {
+  const auto add_top = [&](std::string label, const std::string& seen,
+                           const std::set<std::string>* only_names = nullptr) {
     if (is_declared(seen)) return;
     fsdiff::Root& root = add(std::move(label), seen);
     if (!sandbox.mounts.empty()) root.path = sandbox.mounts + seen;
     root.names_only = root.top_only = true;
+    root.only_names = only_names;
     leave_out_housekeeping(Place::kTemporary, root);
     for (const std::string& declared : declared_) ignore_if_inside(declared, root);
   };
   add_top("$TMPDIR/", layout_.seen.tmp());
-  // In the host's /tmp nothing tells this run's files from another's.
   if (!sandbox.mounts.empty() && !is_same_folder(sandbox.mounts + "/tmp", "/tmp")) {
     add_top("/tmp/", "/tmp");
+  } else if (sandbox.names_in_tmp != nullptr) {
+    // In the host's /tmp only the tracer tells this run's files from another's.
+    add_top("/tmp/", "/tmp", sandbox.names_in_tmp);
   }
 }
 

@@ -18,6 +18,8 @@ class FileObserver {
   struct Sandbox {
     std::string mounts;  ///< What to put before a path to see it as the full sandbox does, or "".
     std::vector<std::string> hidden_paths;
+    /// From the tracer, where there is one: the names in /tmp that the run has used so far.
+    const std::set<std::string>* names_in_tmp = nullptr;
   };
 
   FileObserver(const Scenario& scenario, const RunOptions& options, const Plan& plan,
@@ -44,6 +46,9 @@ class FileObserver {
   std::set<size_t> roots_found_;
   std::optional<fsdiff::Snapshot> last_snapshot_;
 };
+
+/// Programs keep such a name at the top of a temporary folder on their own account.
+bool is_temporary_housekeeping(std::string_view name);
 
 /// Many programs share such a folder, so what is in it is not one scenario's.
 bool is_system_folder(std::string_view path);

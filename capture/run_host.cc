@@ -76,7 +76,8 @@ Result<> RunHost::fill_layout() {
   const std::string mounts =
       sandbox_->has_namespaces() ? format("/proc/{}/root", reaper_->pid()) : "";
   files_.emplace(scenario, options, plan, layout,
-                 FileObserver::Sandbox{mounts, sandbox_->hidden_paths()});
+                 FileObserver::Sandbox{mounts, sandbox_->hidden_paths(),
+                                       tracing_ ? tracing_->names_in_tmp() : nullptr});
   return populate_root(scenario, layout);
 }
 
@@ -96,7 +97,9 @@ Result<> RunHost::open_run_loop() {
   if (scenario.stdio == Stdio::kTerminal && scenario.has_target()) {
     RETAKE_ASSIGN(terminal_, open_terminal(scenario.terminal.size));
   }
-  if (tracing_) RETAKE_TRY(tracing_->attach(*reaper_, *sandbox_, layout, files_->folders()));
+  if (tracing_) {
+    RETAKE_TRY(tracing_->attach(*reaper_, *sandbox_, layout, files_->folders()));
+  }
   services_ = std::make_unique<Services>(scenario, *loop_, *real_clock_, *reaper_, layout);
   run_loop_ =
       std::make_unique<RunLoop>(scenario, RunLoop::Parts{*loop_, *real_clock_, *reaper_, *sandbox_,

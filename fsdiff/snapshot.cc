@@ -156,7 +156,10 @@ class TreeWalk {
       tree_.unlisted.emplace(visit.path, "");
       if (!visit.ignored) tree_.entries[own].error = error;
     };
-    const auto names = folder ? (*folder)->names() : fail(folder.error());
+    const std::set<std::string>* const only = tree_.root.only_names;
+    const auto names = !folder           ? fail(folder.error())
+                       : only == nullptr ? (*folder)->names()
+                                         : std::vector(only->begin(), only->end());
     if (!names) return give_up(names.error().error_number);
     for (const std::string& name : *names) {
       struct stat status {};

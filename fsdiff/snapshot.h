@@ -29,6 +29,8 @@ struct Root {
   int error = 0;  ///< The errno with which the caller failed to reach it.
   /// Only what lies straight in it counts, and the random parts of those names do not.
   bool top_only = false;
+  /// Where given with `top_only`, no other name counts. It may grow between snapshots.
+  const std::set<std::string>* only_names = nullptr;
   /// Globs for this root alone, which those of SnapshotOptions can override.
   std::vector<std::string> ignore;
   std::vector<std::string> names_only_globs;

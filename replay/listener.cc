@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "base/os/files.h"
 
 namespace retake::replay {
 
@@ -24,7 +25,12 @@ bool try_bind(const Fd& socket, int port, bool any_address) {
   return ::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
 }
 
-// The kernel's own choice follows a setting of the host, which may allow four digits.
+/// Its choice is the better one, since a retake that runs this one can tell that it was by chance.
+bool kernel_picks_five_digits() {
+  const std::string range = read_file("/proc/sys/net/ipv4/ip_local_port_range").value_or("");
+  return range.find_first_of(" \t") == 5;
+}
+
 int random_high_port() {
   constexpr int kLowest = 32'768;
   const std::string bytes = random_bytes(2);
@@ -46,6 +52,14 @@ std::int64_t backlog_of(const Fd& listener) {
 }  // namespace
 
 Result<int> bind_loopback(const Fd& socket, int port, bool any_address) {
+  if (port == 0 && kernel_picks_five_digits()) {
+    sockaddr_in bound{};
+    socklen_t size = sizeof bound;
+    if (try_bind(socket, 0, any_address) &&
+        ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) == 0) {
+      return ntohs(bound.sin_port);
+    }
+  }
   for (int attempts = port == 0 ? 1000 : 1; attempts > 0; --attempts) {
     const int chosen = port == 0 ? random_high_port() : port;
     if (try_bind(socket, chosen, any_address)) return chosen;

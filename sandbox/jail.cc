@@ -131,6 +131,8 @@ const char* Jail::enter_in_child() const {
   if (strength() != SandboxLevel::kNone) {
     if (file_rules_ && !restrict_files_in_child(file_rules_.get())) return "apply Landlock";
     if (!drop_capabilities_in_child()) return "drop the capabilities";
+  } else if (!plan_.filter.tracer_is_required && filter_.load()) {
+    return nullptr;  // Root needs to give up nothing for a filter.
   } else if (plan_.filter.traced && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
     return "forbid new privileges";
   }

@@ -1,5 +1,8 @@
 #include "capture/isolation/run_sandbox.h"
 
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include "base/os/files.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -44,6 +47,8 @@ struct RunSandbox::State : Approval {
   FdWatch gate_watch;
   process::Reaper* reaper = nullptr;
   std::string why_no_namespaces;
+  std::set<int> allowed_ports;
+  bool lacks_tracer_filter = false;
 };
 
 Result<std::unique_ptr<RunSandbox>> RunSandbox::decide(const Scenario& scenario,
@@ -131,13 +136,16 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start_tightest(Loop&
 Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, SandboxLevel strength,
                                                                   const Needs& needs) {
   const bool spare_cpu = !options.one_of_a_pool && process::SpareCpu().exists();
+  lacks_tracer_filter = strength == SandboxLevel::kNone && needs.traced &&
+                        !needs.tracer_is_required && ::geteuid() != 0 &&
+                        ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0;
   RETAKE_ASSIGN(jail, sandbox::Jail::prepare({strength,
                                               view,
                                               !scenario.host_network,
                                               std::string(kSandboxHostName),
                                               {scenario.sandbox.seccomp,
                                                {},
-                                               needs.traced,
+                                               needs.traced && !lacks_tracer_filter,
                                                needs.tracer_rules,
                                                needs.tracer_is_required},
                                               spare_cpu}));
@@ -173,6 +181,8 @@ void RunSandbox::State::open_gate(Loop& loop) {
 
 bool RunSandbox::has_namespaces() const { return state_->is_full(); }
 
+bool RunSandbox::lacks_tracer_filter() const { return state_->lacks_tracer_filter; }
+
 bool RunSandbox::has_own_network() const {
   return state_->is_full() && !state_->scenario.host_network;
 }
@@ -199,7 +209,25 @@ std::vector<std::string> RunSandbox::hidden_paths() const {
   return {state_->view.hidden.begin(), state_->view.hidden.end()};
 }
 
+std::vector<std::string> RunSandbox::given_paths() const {
+  std::vector<std::string> paths = writable_paths();
+  paths.insert(paths.end(), state_->view.readable.begin(), state_->view.readable.end());
+  // Without a sandbox there is no view.
+  const Scenario::Origin& origin = state_->scenario.origin;
+  for (const std::string& folder : {origin.folder, origin.project_folder}) {
+    if (!folder.empty() && !is_within("/tmp", folder)) paths.push_back(folder);
+  }
+  return paths;
+}
+
+std::vector<std::string> RunSandbox::writable_paths() const {
+  return {state_->request.written.begin(), state_->request.written.end()};
+}
+
+const std::set<int>& RunSandbox::allowed_ports() const { return state_->allowed_ports; }
+
 void RunSandbox::allow_port(int port) {
+  state_->allowed_ports.insert(port);
   if (state_->gate) state_->gate->allow_port(port);
 }
 

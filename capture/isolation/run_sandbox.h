@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -59,12 +60,19 @@ class RunSandbox {
   /// The run has its own mounts, pids and host name, and sees its root at fsdiff::kSandboxRoot.
   bool has_namespaces() const;
   bool has_own_network() const;
+  /// The tracer's filter was left out, since with it no setuid program would get its privileges.
+  bool lacks_tracer_filter() const;
   /// For an audit, where retake reaches the throw-away view of the working directory; else "".
   std::string working_directory_view() const;
   /// What retake may read for a run that sees these folders. It lasts as long as the reaper.
   SafeReader reach(const std::string& run_root, const std::string& working_directory) const;
   /// Paths that the run cannot read, as it would name them.
   std::vector<std::string> hidden_paths() const;
+  /// What the run was given of the host's files, to read or to write; and to write.
+  std::vector<std::string> given_paths() const;
+  std::vector<std::string> writable_paths() const;
+  /// Those given to `allow_port`.
+  const std::set<int>& allowed_ports() const;
   /// Lets the run connect to a TCP port of retake's, where the fallback limits ports. It is called
   /// before the first spawn.
   void allow_port(int port);

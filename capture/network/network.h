@@ -64,6 +64,8 @@ class Network {
   size_t requests_for(std::string_view path) const;
   /// Drops what was recorded so far, such as the requests of `setup`.
   void forget_events();
+  /// A name that the run asked a resolver for which is not retake's.
+  void note_lookup(const std::string& name);
 
   /// Closes every socket and gives the record.
   Record finish(const normalize::Normalizer& normalizer);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "capture/tracing/attempts.h"
 #include "normalize/normalizer.h"
 
 namespace retake::capture {
@@ -78,10 +79,12 @@ void report_access_evidence(const TraceRecord& record, const normalize::Normaliz
 }  // namespace
 
 TraceRecord::TraceRecord(const Scenario& scenario, bool keeps_evidence, trace::Tracer& tracer,
-                         trace::FileCalls& calls, trace::FileView& view)
+                         trace::FileCalls& calls, trace::FileView& view,
+                         trace::FilterCompiler compile)
     : accesses(tracer, keeps_evidence),
       files(calls, view, accesses),
-      sockets(tracer, view, files, accesses) {
+      descriptors(tracer, std::move(compile)),
+      sockets(tracer, view, files, accesses, descriptors) {
   if (scenario.observe == Observe::kTrace) processes.emplace(tracer, tree_limit_of(scenario));
 }
 
@@ -104,11 +107,20 @@ void report_accesses(TraceRecord& record, const Scenario& scenario,
                      const normalize::Normalizer& normalizer, Capture& capture) {
   record.files.finish();
   record.sockets.finish();
+  const trace::Places& places = record.files.places();
   std::set<Access, trace::AccessLog::Order> shown;
   for (const Access& access : record.accesses.listed()) {
-    // Snapshots have what a run leaves in the temporary folders.
-    if (scenario.observe != Observe::kTrace && record.files.is_temporary(access)) continue;
-    shown.insert(shown_access(access, record, normalizer));
+    const auto kept = places.attempts_only ? as_attempt(access, places, normalizer) : access;
+    if (kept) shown.insert(shown_access(*kept, record, normalizer));
+  }
+  const auto& unconfirmed = record.files.unconfirmed();
+  if (std::any_of(unconfirmed.begin(), unconfirmed.end(), [&](const std::string& path) {
+        return as_attempt({"write", path}, places, normalizer).has_value();
+      })) {
+    capture.residual_unknowns.push_back(
+        {"access",
+         "a process under a debugger or another tracer set out to change files outside, "
+         "and whether that was refused was not seen"});
   }
   const size_t count = std::min<size_t>(shown.size(), scenario.limits.files);
   std::copy_n(shown.begin(), count, std::back_inserter(capture.accesses));

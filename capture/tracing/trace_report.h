@@ -4,6 +4,7 @@
 
 #include "process/trace/record/process_log.h"
 #include "process/trace/record/socket_accesses.h"
+#include "process/trace/record/stderr_writes.h"
 #include "schemas/capture.h"
 #include "schemas/scenario.h"
 
@@ -18,12 +19,16 @@ namespace retake::capture {
 /// The parts of the tracer that `observe` adds.
 struct TraceRecord {
   TraceRecord(const Scenario& scenario, bool keeps_evidence, process::trace::Tracer& tracer,
-              process::trace::FileCalls& calls, process::trace::FileView& view);
+              process::trace::FileCalls& calls, process::trace::FileView& view,
+              process::trace::FilterCompiler compile);
 
   std::optional<process::trace::ProcessLog> processes;  ///< With `observe: trace`.
   process::trace::AccessLog accesses;
   process::trace::FileAccesses files;
+  process::trace::DescriptorWatch descriptors;
   process::trace::SocketAccesses sockets;
+  std::optional<process::trace::StderrWrites>
+      stderr_writes;  ///< Where the run may have a terminal.
 };
 
 void report_processes(const process::trace::ProcessLog& log, const Scenario& scenario,

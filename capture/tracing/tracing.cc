@@ -7,6 +7,7 @@
 #include "base/os/signals.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "capture/tracing/lookups.h"
 #include "capture/tracing/trace_report.h"
 #include "process/trace/blind_spots.h"
 #include "process/trace/control/paced_time.h"
@@ -16,7 +17,9 @@
 #include "process/trace/ptrace_check.h"
 #include "process/trace/record/write_log.h"
 #include "process/trace/remote/handover.h"
+#include "process/trace/remote/late_filter.h"
 #include "replay/shims/wire.h"
+#include "sandbox/files/file_rules.h"
 #include "sandbox/seccomp_filter.h"
 
 namespace retake::capture {
@@ -55,6 +58,32 @@ process::trace::Filter compile_rules(const std::vector<SyscallRule>& calls, std:
   return sandbox::SeccompFilter(rules, std::nullopt).program();
 }
 
+bool may_have_terminal(const Scenario& scenario, const RunOptions& options) {
+  const auto starts = [](const Step& step) { return step.is<verb::Start>(); };
+  return (scenario.stdio == Stdio::kTerminal && scenario.has_target()) ||
+         options.driver != nullptr ||
+         (scenario.steps && std::any_of(scenario.steps->begin(), scenario.steps->end(), starts));
+}
+
+process::trace::Places places_of(const Scenario& scenario, const RunOptions& options,
+                                 const RunSandbox& run_sandbox, const RunLayout& layout,
+                                 const std::vector<std::string>& observed) {
+  process::trace::Places places{observed,
+                                run_sandbox.hidden_paths(),
+                                options.watched_reads,
+                                layout.seen.tmp(),
+                                run_sandbox.given_paths(),
+                                run_sandbox.writable_paths(),
+                                scenario.observe != Observe::kTrace};
+  places.given.push_back(layout.seen.root);
+  if (!places.attempts_only) return places;
+  // An attempt must show whether or not this host has the file, and whether or not it is hidden.
+  for (std::string& path : sandbox::credential_places()) {
+    if (!process::trace::is_within_any(path, observed)) places.hidden.push_back(std::move(path));
+  }
+  return places;
+}
+
 }  // namespace
 
 Observe observed_level(const Scenario& scenario, const RunOptions& options) {
@@ -76,8 +105,10 @@ struct Tracing::State {
   process::trace::FileCalls file_calls{view};
   process::trace::EscapeGuards guards;
   std::optional<process::trace::Handover> handover;
+  std::optional<process::trace::LateFilter> late_filter;
   std::optional<TraceRecord> record;
   std::optional<process::trace::WriteLog> writes;
+  std::optional<HostResolver> resolver;
   std::optional<process::trace::VirtualTime> time;
   std::optional<process::trace::PacedTime> paced_time;
   process::trace::VirtualClock* clock = nullptr;  ///< Of one of those two.
@@ -102,8 +133,11 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
     process::trace::notice_blind_spots(tracer);
   }
   if (level != Observe::kSample) {
-    state->record.emplace(scenario, options.evidence || options.audit, tracer, state->file_calls,
-                          state->view);
+    state->record.emplace(scenario, level == Observe::kTrace && (options.evidence || options.audit),
+                          tracer, state->file_calls, state->view, compile_rules);
+    if (options.capture_version > 1 && may_have_terminal(scenario, options)) {
+      state->record->stderr_writes.emplace(tracer, state->file_calls, state->record->descriptors);
+    }
     if (options.on_trace) options.on_trace(state->file_calls, state->record->accesses);
   }
   if (scenario.steps && !options.audit) state->writes.emplace(tracer, state->file_calls);
@@ -152,7 +186,8 @@ Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
   State& state = *state_;
   if (state.record) {
     state.record->files.set_places(
-        {observed, run_sandbox.hidden_paths(), state.options.watched_reads, layout.seen.tmp()});
+        places_of(state.scenario, state.options, run_sandbox, layout, observed));
+    state.record->sockets.retakes_ports = run_sandbox.allowed_ports();
     if (const auto port = read_file(join_path(layout.host.shims(), replay::kShimPortFile))) {
       state.record->sockets.leave_out("tcp 127.0.0.1:" + *port);
     }
@@ -161,6 +196,8 @@ Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
       return run_sandbox.judge_connection(thread, address);
     };
   }
+  if (run_sandbox.lacks_tracer_filter())
+    state.late_filter.emplace(state.tracer, state.view, compile_rules);
   if (state.handover) state.handover->set_folder(layout.host.root, layout.seen.root);
   if (state.time) state.time->set_run_root(layout.seen.root);
   if (state.randomness) add_seed_variables(layout.variables.environment);
@@ -168,6 +205,38 @@ Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
     return state.tracer.seize(pid, std::exchange(state.next_is_target, false));
   };
   return {};
+}
+
+const std::set<std::string>* Tracing::names_in_tmp() const {
+  return state_->record ? &state_->record->files.names_in_tmp() : nullptr;
+}
+
+void Tracing::on_lookup(std::function<void(const std::string&)> note) {
+  State& state = *state_;
+  if (!state.record || state.record->sockets.has_own_network || state.options.capture_version == 1)
+    return;
+  const auto resolver = [&state]() -> const HostResolver& {
+    if (!state.resolver) state.resolver = HostResolver::of_this_host();
+    return *state.resolver;
+  };
+  process::trace::SocketAccesses& sockets = state.record->sockets;
+  sockets.is_name_server = [resolver](const std::string& host) {
+    return resolver().is_server(host);
+  };
+  sockets.on_query = [&state, resolver, note = std::move(note)](
+                         const process::trace::TracedThread& thread, std::string_view query) {
+    const auto name = resolver().name_in(query);
+    if (name && !state.scenario.host_network) note(*name);
+    if (name && state.scenario.host_network && state.record->accesses.records(thread)) {
+      state.record->accesses.list({"lookup", *name});
+    }
+  };
+}
+
+bool Tracing::labels_stderr() const { return state_->record && state_->record->stderr_writes; }
+
+void Tracing::on_stderr(process::trace::DrawStderr draw) {
+  if (labels_stderr()) state_->record->stderr_writes->draw = std::move(draw);
 }
 
 void Tracing::expect_target() { state_->next_is_target = true; }

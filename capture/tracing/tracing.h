@@ -12,6 +12,7 @@
 #include "base/os/clock.h"
 #include "capture/isolation/run_sandbox.h"
 #include "capture/plan/run_layout.h"
+#include "process/trace/record/stderr_mark.h"
 #include "schemas/capture.h"
 #include "schemas/problem.h"
 
@@ -44,6 +45,13 @@ class Tracing {
   /// sees them. It may add to the environment.
   Result<> attach(process::Reaper& reaper, const RunSandbox& run_sandbox, RunLayout& layout,
                   const std::vector<std::string>& observed);
+  /// The names at the top of /tmp that the run has used so far. Null where they are not recorded.
+  const std::set<std::string>* names_in_tmp() const;
+  /// Where the run uses the host's resolver, `note` gets each name that it looks up.
+  void on_lookup(std::function<void(const std::string&)> note);
+  /// Whether a terminal's stderr is to carry process::trace::kStderrMark. `draw` gets its text.
+  bool labels_stderr() const;
+  void on_stderr(process::trace::DrawStderr draw);
   /// The next process spawned is the target, or one of its `shell` lines. Others, and their
   /// descendants, get the clock and the seed but are not recorded.
   void expect_target();

@@ -141,6 +141,7 @@ std::string FileCalls::resolve(const Call& call, int folder_index, int path_inde
 void FileCalls::decode(Call& call, const Shape& shape) {
   FileCall file{shape.action};
   if (shape.flags != Shape::kNone) file.flags = call.integer(shape.flags);
+  if (shape.flags != Shape::kNone) file.flags_argument = shape.flags;
   if (shape.mode != Shape::kNone) file.mode = call.integer(shape.mode);
   if (shape.name == "creat") file.flags = O_WRONLY | O_CREAT | O_TRUNC;
   if (shape.name == "openat2") {

@@ -29,7 +29,9 @@ struct FileCall {
   std::string written;  ///< As the thread gave it; empty for a call on a descriptor.
   std::string to;       ///< For kLink and kRename.
   int flags = 0;        ///< Of an open or a rename.
-  unsigned mode = 0;    ///< Of an open or a new folder.
+  /// Which argument holds the flags of an open, where one does.
+  std::optional<size_t> flags_argument;
+  unsigned mode = 0;  ///< Of an open or a new folder.
 
   /// For kSetTimes.
   enum class Time { kNow, kGiven, kKept };

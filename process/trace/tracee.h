@@ -21,6 +21,7 @@ struct TracedProcess {
   Address scratch = 0;    ///< Of its Scratch, or 0 where it has none.
   /// Its threads stop at every call, and not only where a filter says so.
   bool stepped = false;
+  bool unfiltered = false;  ///< It has yet to get the tracer's filter, and is stepped meanwhile.
   bool has_own_filter = false;
 };
 

@@ -216,8 +216,8 @@ void Tracer::release(TracedThread& thread) {
 void Tracer::resume(const Tracee& tracee, int signal) const {
   // Any stop uses up an interrupt.
   if (!tracee.tasks_at_rest.empty()) interrupt(tracee.thread.id);
-  const bool steps =
-      tracee.call || tracee.handled_at_step || tracee.thread.process->stepped || nested_;
+  const bool steps = tracee.call || tracee.handled_at_step || tracee.thread.process->stepped ||
+                     tracee.thread.process->unfiltered || nested_;
   const auto request = tracee.job_stopped ? PTRACE_LISTEN : steps ? PTRACE_SYSCALL : PTRACE_CONT;
   ::ptrace(request, tracee.thread.id, 0, signal);
 }
@@ -354,11 +354,14 @@ void Tracer::on_step(Tracee& tracee, Call call) {
     if (!required_) give_up({tracee.thread.process->command, "it makes 32-bit system calls"});
     return resume(tracee);
   }
-  if (tracee.thread.process->stepped) {
+  const TracedProcess& process = *tracee.thread.process;
+  if (process.stepped || process.unfiltered) {
     for (Observer* observer : observers_) observer->on_step(call);
   }
   // The notifications of an outer tracer outrank the filter's stops.
-  if (!call.again && (nested_ || !is_stopped_by_filter(call))) {
+  const bool stops_anyway = !nested_ && !process.unfiltered && is_stopped_by_filter(call);
+  // Until its first exec a process runs retake's own code.
+  if (!call.again && !stops_anyway && process.command) {
     tracee.handled_at_step = run_handlers(call);
   }
   carry_out(tracee, std::move(call));

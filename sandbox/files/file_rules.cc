@@ -168,6 +168,15 @@ std::set<std::string> credential_paths() {
   return paths;
 }
 
+std::vector<std::string> credential_places() {
+  std::vector<std::string> places(std::begin(kRootCredentials), std::end(kRootCredentials));
+  places.emplace_back("/run/secrets");
+  for (const std::string& home : user_homes()) {
+    for (const char* name : kHomeCredentials) places.push_back(join_path(home, name));
+  }
+  return places;
+}
+
 std::set<std::string> bound_socket_paths() {
   const std::string table = read_file("/proc/self/net/unix").value_or("");
   std::set<std::string_view> names;

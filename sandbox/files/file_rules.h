@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "sandbox/files/throwaway.h"
 
@@ -58,6 +59,8 @@ ResolvedPath follow_path(const std::string& path,
 std::set<std::string> user_homes();
 /// The real paths of the credential files and folders that exist in those homes and on the system.
 std::set<std::string> credential_paths();
+/// Where those would be, whether they exist or not, and whoever runs retake.
+std::vector<std::string> credential_places();
 /// The real paths of the Unix sockets that are bound in this network namespace.
 std::set<std::string> bound_socket_paths();
 

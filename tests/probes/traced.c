@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -35,6 +37,38 @@ static int load_filters(void) {
   show(load_filter(SYS_mkdirat, SECCOMP_RET_ERRNO | EPERM, 0));
   show(load_filter(SYS_mkdirat, SECCOMP_RET_TRACE, 0));
   return show(load_filter(SYS_mkdirat, SECCOMP_RET_USER_NOTIF, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+}
+
+// Writes through a copy of stderr, under a filter that kills for any call but write and exit.
+static int write_confined(void) {
+  const int copy = dup(STDERR_FILENO);
+  struct sock_filter code[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  int failed = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, code});
+  for (int i = 0; i < 50; ++i) failed |= write(i % 10 == 0 ? STDERR_FILENO : copy, "e", 1) != 1;
+  _exit(failed);
+}
+
+// Submits one piece of work to a ring.
+static int use_ring(const char* work) {
+  enum { kMakeFolder = 37 };  // IORING_OP_MKDIRAT, Linux 5.15
+  struct io_uring_params ring = {0};
+  const int fd = (int)syscall(SYS_io_uring_setup, 1, &ring);
+  if (fd < 0) return show(fd);
+  const int access = PROT_READ | PROT_WRITE;
+  char* queue = mmap(NULL, ring.sq_off.array + 4, access, MAP_SHARED, fd, IORING_OFF_SQ_RING);
+  struct io_uring_sqe* entry = mmap(NULL, sizeof *entry, access, MAP_SHARED, fd, IORING_OFF_SQES);
+  if (strcmp(work, "mkdir") == 0) {
+    *entry = (struct io_uring_sqe){.opcode = kMakeFolder, .fd = AT_FDCWD, .addr = (size_t) "made"};
+  }
+  *(volatile unsigned*)(queue + ring.sq_off.tail) = 1;
+  return show(syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
 }
 
 static int call_32_bit(void) {
@@ -83,6 +117,8 @@ static void* exec_words(void* words) {
 int main(int count, char** words) {
   const char* verb = count > 1 ? words[1] : "";
   if (strcmp(verb, "io_uring") == 0) return show(syscall(SYS_io_uring_setup, 1, (char[120]){0}));
+  if (strcmp(verb, "ring") == 0) return use_ring(words[2]);
+  if (strcmp(verb, "confined") == 0) return write_confined();
   if (strcmp(verb, "32-bit") == 0) return call_32_bit();
   if (strcmp(verb, "filters") == 0) return load_filters();
   if (strcmp(verb, "ignored-signal") == 0) return wait_through_ignored_signal();

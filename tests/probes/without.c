@@ -1,5 +1,5 @@
 // without FEATURES COMMAND...: runs the command on a kernel that seems to lack the comma-separated
-// features, as a container's seccomp profile would have it: namespaces, landlock.
+// features, as a container's seccomp profile would have it: namespaces, landlock, pidfd_getfd.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -34,6 +34,7 @@ int main(int count, char** words) {
               refuse(SYS_clone3, 0, ENOSYS);
   }
   if (strstr(words[1], "landlock")) failed |= refuse(SYS_landlock_create_ruleset, 0, ENOSYS);
+  if (strstr(words[1], "pidfd_getfd")) failed |= refuse(SYS_pidfd_getfd, 0, EPERM);
   if (!failed) execvp(words[2], words + 2);
   perror("without");
   return 127;

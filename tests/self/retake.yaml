@@ -1,7 +1,6 @@
 # retake's own command line. To run these: build/retake test tests/self
 defaults:
   programs: {retake: ../../build/retake}
-  observe: sample
   filesystem_ignore: [.retake]
   filesystem_names_only: ["*.baseline.json"]
   files:

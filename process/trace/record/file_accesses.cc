@@ -14,11 +14,6 @@ namespace {
 
 using Change = FileCall::Action;
 
-bool is_within_any(std::string_view path, const std::vector<std::string>& folders) {
-  return std::any_of(folders.begin(), folders.end(),
-                     [&](const std::string& folder) { return is_within(path, folder); });
-}
-
 /// Writing to these changes no file.
 bool is_sink_or_terminal(std::string_view path) {
   static constexpr std::string_view kDevices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
@@ -75,34 +70,61 @@ FileAccesses::FileAccesses(FileCalls& calls, FileView& view, AccessLog& log)
 }
 
 void FileAccesses::on_call(Call& call, const FileCall& file) {
+  if (file.opens_for_writing() ||
+      (file.action != Change::kOpen && file.action != Change::kDelete)) {
+    note_name_in_tmp(file.to.empty() ? file.path : file.to);
+  }
   if (!log_.records(call.thread)) return;
   if (file.opens_for_reading() || file.action == Change::kLink) watch_read(call, file);
   if (file.action == Change::kOpen && !file.opens_for_writing()) return;
   const std::string& subject = subject_of(file);
   const bool is_write = file.action == Change::kOpen || file.action == Change::kSetTimes;
   if (subject.empty() || (is_write && is_sink_or_terminal(subject))) return;
-  const bool stays_observed = is_within_any(subject, places_.observed) &&
-                              (file.to.empty() || is_within_any(file.to, places_.observed));
-  if (stays_observed && !log_.keeps_evidence()) return;
-
+  // The fallback may refuse a write in /tmp.
+  const auto needs_no_result = [&](const std::string& path) {
+    return places_.is_covered(path) && places_.name_in_tmp(path).empty();
+  };
+  if (needs_no_result(subject) && (file.to.empty() || needs_no_result(file.to)) &&
+      !log_.keeps_evidence()) {
+    return;
+  }
   const bool existed = view_.status(file.action == Change::kRename ? file.to : subject).has_value();
-  call.then([this, file, existed](CallReturn& outcome) {
-    if (outcome.result >= 0 || outcome.died) return on_changed(outcome.thread, file, existed);
-    const std::string& path = subject_of(file);
-    // A read-only mount refuses before it looks whether there was anything to do.
-    const bool had_work = file.action == Change::kOpen || file.action == Change::kRename ||
-                          existed != makes_a_name(file);
-    const bool blocked = is_refusal(outcome.result) || outcome.result == -EBUSY;
-    if ((blocked && had_work) || is_within_any(path, places_.hidden) ||
-        is_kept_away(makes_a_name(file) ? parent_path(path) : path) ||
-        (file.action == Change::kRename && is_kept_away(parent_path(file.to)))) {
-      on_refused(outcome.thread, file);
-    }
-  });
+  call.then([this, file, existed](CallReturn& outcome) { on_outcome(outcome, file, existed); });
 }
 
-bool FileAccesses::is_temporary(const Access& access) const {
-  return !access.refused && is_within_any(access.target, {places_.temporary, "/tmp"});
+void FileAccesses::on_outcome(const CallReturn& outcome, const FileCall& file, bool existed) {
+  const std::string& path = subject_of(file);
+  // A read-only mount refuses before it looks whether there was anything to do.
+  const bool had_work = file.action == Change::kOpen || file.action == Change::kRename ||
+                        existed != makes_a_name(file);
+  if (outcome.unseen) {
+    if (!had_work) return;
+    for (const std::string& changed : {path, file.to}) {
+      if (changed.empty() || is_unlisted(changed)) continue;
+      if (unconfirmed_.size() < AccessLog::kCeiling) unconfirmed_.insert(without_pid(changed));
+    }
+  }
+  if (outcome.result >= 0 || outcome.died) return on_changed(outcome.thread, file, existed);
+  const bool blocked = is_refusal(outcome.result) || outcome.result == -EBUSY;
+  // Another host may have the folder, and the sandbox would refuse there.
+  const bool lacks_folder = places_.attempts_only && outcome.result == -ENOENT &&
+                            makes_a_name(file) && !places_.is_covered(path) &&
+                            !is_within_any(path, places_.writable);
+  if ((blocked && had_work) || lacks_folder || is_within_any(path, places_.hidden) ||
+      is_kept_away(makes_a_name(file) ? parent_path(path) : path) ||
+      (file.action == Change::kRename && is_kept_away(parent_path(file.to)))) {
+    on_refused(outcome.thread, file);
+  }
+}
+
+void FileAccesses::note_socket_file(const std::string& path) {
+  note_name_in_tmp(path);
+  made_.add(path, {});
+}
+
+void FileAccesses::note_name_in_tmp(const std::string& path) {
+  const std::string_view name = places_.name_in_tmp(path);
+  if (!name.empty() && names_in_tmp_.size() < AccessLog::kCeiling) names_in_tmp_.emplace(name);
 }
 
 bool FileAccesses::is_kept_away(const std::string& path) const {
@@ -124,7 +146,7 @@ void FileAccesses::watch_read(Call& call, const FileCall& file) {
     const bool succeeded = outcome.result >= 0 || outcome.died;
     // A scenario can be given a path that lies under a hidden one.
     const bool got_real_file =
-        opens && outcome.result >= 0 && is_hidden &&
+        opens && outcome.result >= 0 && !outcome.unseen && is_hidden &&
         is_same_as_on_host(outcome.thread.descriptor_path(static_cast<int>(outcome.result)), path);
     Access access{"read_hidden", path, "", true};
     if (!is_hidden || got_real_file) {
@@ -177,8 +199,8 @@ void FileAccesses::on_changed(const TracedThread& thread, const FileCall& file, 
 /// rename across the border of the observed folders is therefore listed as what it does outside.
 void FileAccesses::on_renamed(const FileCall& file, bool replaced) {
   if (file.path == file.to || is_within(file.to, file.path)) return;
-  const bool leaves = is_within_any(file.path, places_.observed);
-  const bool enters = is_within_any(file.to, places_.observed);
+  const bool leaves = places_.is_covered(file.path);
+  const bool enters = places_.is_covered(file.to);
   const bool replaces_older = replaced && made_.find(file.to) == nullptr;
   for (Access& access : made_.release(file.to)) list(std::move(access));
   if (leaves && !enters) {
@@ -196,17 +218,20 @@ void FileAccesses::on_renamed(const FileCall& file, bool replaced) {
   for (Access& access : made_.release(file.to)) list(std::move(access));
 }
 
+bool FileAccesses::is_unlisted(const std::string& path) const {
+  // Whether Python finds its cache fresh depends on the host.
+  return places_.is_covered(path) || contains(path + "/", "/__pycache__/");
+}
+
 void FileAccesses::list(Access access) {
-  const auto is_unlisted = [&](const std::string& path) {
-    // Whether Python finds its cache fresh depends on the host.
-    return is_within_any(path, places_.observed) || contains(path + "/", "/__pycache__/");
-  };
   if (!access.to.empty() && is_unlisted(access.target)) {
     access = {"write", access.to, "", access.refused};
   } else if (!access.to.empty() && is_unlisted(access.to)) {
     access = {"delete", access.target, "", access.refused};
   }
-  if (is_unlisted(access.target)) return;
+  const bool is_refused_in_tmp = access.refused && !places_.name_in_tmp(access.target).empty() &&
+                                 !contains(access.target + "/", "/__pycache__/");
+  if (is_unlisted(access.target) && !is_refused_in_tmp) return;
   access.target = without_pid(access.target);
   log_.list(std::move(access));
 }

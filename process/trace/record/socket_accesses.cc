@@ -1,64 +1,35 @@
 #include "process/trace/record/socket_accesses.h"
 
-#include <arpa/inet.h>
-#include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
-#include <sys/un.h>
-#include <sys/xattr.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "base/os/files.h"
-#include "base/path.h"
 #include "base/text.h"
 
 namespace retake::process::trace {
 namespace {
 
-/// The C library tries these for every look-up of a name, where the host is set up for them.
-bool is_name_service(std::string_view path) {
-  return path.ends_with("/run/nscd/socket") || contains(path, "/run/systemd/userdb/") ||
-         contains(path, "/run/systemd/resolve/") || path.starts_with("/var/lib/sss/pipes/");
-}
-
-std::string address_text(int family, const void* address) {
-  char text[INET6_ADDRSTRLEN] = {};
-  ::inet_ntop(family, address, text, sizeof text);
-  return family == AF_INET6 ? format("[{}]", text) : text;
-}
-
-struct SocketRow {
-  ino_t inode = 0;
-  int port = 0;
-  bool has_peer = false;
-};
-
-/// The sockets in the thread's network, from a table such as "tcp" or "udp6".
-std::vector<SocketRow> read_socket_table(const TracedThread& thread, const std::string& name) {
-  enum Column { kLocal = 1, kRemote = 2, kInode = 9 };
-  const std::string table = read_file(thread.proc_path("net/" + name)).value_or("");
-  std::vector<SocketRow> rows;
-  for (const std::string_view line : split(table, '\n')) {
-    auto columns = split(line, ' ');
-    std::erase(columns, "");
-    const auto inode = columns.size() > kInode ? parse_integer(columns[kInode]) : std::nullopt;
-    if (!inode) continue;
-    const auto port = parse_integer(split(columns[kLocal], ':').back(), 16).value_or(0);
-    rows.push_back(
-        {static_cast<ino_t>(*inode), static_cast<int>(port), !columns[kRemote].ends_with(":0000")});
-  }
-  return rows;
-}
+constexpr int kNamePort = 53;
 
 }  // namespace
 
-SocketAccesses::SocketAccesses(Tracer& tracer, FileView& view, FileAccesses& files, AccessLog& log)
-    : view_(view), files_(files), log_(log) {
-  tracer.trap("connect", [this](Call& call) { on_outgoing(call, "connect", call[1], call[2]); });
-  tracer.trap("sendto", [this](Call& call) { on_outgoing(call, "send", call[4], call[5]); },
-              {argument_is_set(4)});
+SocketAccesses::SocketAccesses(Tracer& tracer, FileView& view, FileAccesses& files, AccessLog& log,
+                               DescriptorWatch& watch)
+    : view_(view), files_(files), log_(log), watch_(watch) {
+  tracer.trap("connect",
+              [this](Call& call) { on_outgoing(call, "connect", call[1], call[2], {}); });
+  tracer.stop_at({"sendto", {argument_is_set(4)}});
+  tracer.handle("sendto", [this](Call& call) {
+    if (call[4] == 0) return on_send(call, {call[1], call[2]});
+    on_outgoing(call, "send", call[4], call[5], {call[1], call[2]});
+  });
+  tracer.handle("write", [this](Call& call) { on_send(call, {call[1], call[2]}); });
+  tracer.handle("writev", [this](Call& call) {
+    if (!connected_.empty()) on_send(call, call.thread.read<Payload>(call[1]).value_or(Payload{}));
+  });
   tracer.trap("sendmsg", [this](Call& call) { on_messages(call, 1); });
   tracer.trap("sendmmsg", [this](Call& call) {
     on_messages(call, std::min<unsigned>(call.integer(2), UIO_MAXIOV));
@@ -68,55 +39,37 @@ SocketAccesses::SocketAccesses(Tracer& tracer, FileView& view, FileAccesses& fil
   tracer.trap("getsockname", [this](Call& call) { on_own_address(call); });
 }
 
-SocketAccesses::Socket SocketAccesses::socket_of(const TracedThread& thread, int fd) {
-  const std::string path = thread.descriptor_path(fd);
-  char name[32] = {};
-  struct stat file {};
-  if (::getxattr(path.c_str(), "system.sockprotoname", name, sizeof name - 1) <= 0 ||
-      ::stat(path.c_str(), &file) != 0) {
-    return {};
+std::optional<Access> SocketAccesses::attempt_of(const char* kind, const Socket& socket,
+                                                 const Endpoint& endpoint,
+                                                 std::int64_t result) const {
+  const Places& places = files_.places();
+  Access access{kind, endpoint.target, "", is_refusal(result) || result == -ENETUNREACH};
+  const bool listens = access.kind == "listen";
+  if (!endpoint.path.empty()) {
+    if (places.is_temporary(endpoint.path) && !files_.is_kept_away(endpoint.path) &&
+        !access.refused) {
+      return std::nullopt;
+    }
+    // Whether a server of the run's own is up yet is a matter of timing. Any other is missing on
+    // one host, covered in the full sandbox and refused in the fallback.
+    const bool is_own = is_within_any(endpoint.path, places.observed) ||
+                        is_within_any(endpoint.path, places.writable);
+    access.refused = access.refused || (result < 0 && !is_own);
+    access.target = "unix " + files_.masked(endpoint.written);
+  } else if (listens && socket.protocol == "udp" && endpoint.port == 0) {
+    return std::nullopt;  // A client, which waits for its answer there.
+  } else if (!listens && endpoint.port >= 0) {
+    if (retakes_ports.contains(endpoint.port) && !access.refused &&
+        (has_own_network || endpoint.is_loopback())) {
+      return std::nullopt;
+    }
+    // Which of the two `localhost` means, and in which order, is up to the host.
+    const std::string host = endpoint.host == "::1" ? "127.0.0.1" : endpoint.host;
+    access.target = format("{} {}:{}", socket.protocol,
+                           contains(host, ":") ? "[" + host + "]" : host, endpoint.port);
+    access.refused = access.refused && !endpoint.is_loopback();
   }
-  Socket socket{to_lower(name), file.st_ino};
-  socket.is_v6 = socket.protocol.ends_with("v6");
-  if (socket.is_v6) socket.protocol.resize(socket.protocol.size() - 2);
-  if (socket.protocol.starts_with("unix")) socket.protocol = "unix";
-  if (socket.protocol == "netlink") socket.protocol.clear();
-  return socket;
-}
-
-std::optional<SocketAccesses::Endpoint> SocketAccesses::endpoint_at(const TracedThread& thread,
-                                                                    const Socket& socket,
-                                                                    Address address, size_t size) {
-  union {
-    sockaddr_storage any;
-    sockaddr_in v4;
-    sockaddr_in6 v6;
-    sockaddr_un local;
-  } given{};
-  size = std::min<size_t>(static_cast<socklen_t>(size), sizeof given - 1);
-  if (socket.protocol.empty() || size < sizeof(sa_family_t) ||
-      !thread.read_bytes(address, &given, size)) {
-    return std::nullopt;
-  }
-  const auto internet = [&](int family, const void* host, in_port_t port) {
-    return Endpoint{format("{} {}:{}", socket.protocol, address_text(family, host), ntohs(port)),
-                    "", ntohs(port)};
-  };
-  switch (given.any.ss_family) {
-    case AF_UNSPEC:
-      // It undoes a connect, but IPv4 sends a datagram to the address that comes with it.
-      if (given.v4.sin_port == 0) return std::nullopt;
-      [[fallthrough]];
-    case AF_INET: return internet(AF_INET, &given.v4.sin_addr, given.v4.sin_port);
-    case AF_INET6: return internet(AF_INET6, &given.v6.sin6_addr, given.v6.sin6_port);
-    case AF_UNIX: break;
-    default: return Endpoint{socket.protocol};
-  }
-  const std::string_view name(given.local.sun_path, size - sizeof(sa_family_t));
-  if (name.empty()) return Endpoint{"unix @"};
-  if (name[0] == '\0') return Endpoint{"unix @" + std::string(name.substr(1))};
-  const std::string path = view_.resolve(thread, AT_FDCWD, name.substr(0, name.find('\0')), true);
-  return is_name_service(path) ? std::nullopt : std::optional(Endpoint{"unix " + path, path});
+  return access;
 }
 
 void SocketAccesses::record(const TracedThread& thread, const Access& access,
@@ -129,56 +82,143 @@ void SocketAccesses::record(const TracedThread& thread, const Access& access,
 void SocketAccesses::on_messages(Call& call, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     const auto message = call.thread.read<msghdr>(call[1] + i * sizeof(mmsghdr));
-    if (!message) return;
-    if (message->msg_name == nullptr) continue;
-    on_outgoing(call, "send", reinterpret_cast<Address>(message->msg_name), message->msg_namelen);
+    if (!message || (message->msg_name == nullptr && connected_.empty())) return;
+    const auto parts = reinterpret_cast<Address>(message->msg_iov);
+    const Payload payload = call.thread.read<Payload>(parts).value_or(Payload{});
+    const auto name = reinterpret_cast<Address>(message->msg_name);
+    name == 0 ? on_send(call, payload)
+              : on_outgoing(call, "send", name, message->msg_namelen, payload);
   }
 }
 
-void SocketAccesses::on_outgoing(Call& call, const char* kind, Address address, size_t size) {
+void SocketAccesses::on_outgoing(Call& call, const char* kind, Address address, size_t size,
+                                 Payload payload) {
   std::string raw(std::min<size_t>(static_cast<socklen_t>(size), sizeof(sockaddr_storage)), '\0');
-  // An address in memory that is closed to retake is left to the kernel.
-  if (!call.thread.read_bytes(address, raw.data(), raw.size()) && errno == EPERM) return;
-  const int error = judge(call.thread.id, raw);
-  if (error != 0) call.answer = -error;
+  const bool is_read = call.thread.read_bytes(address, raw.data(), raw.size());
+  if (!is_read && errno == EPERM) return;  // Its memory is closed to retake.
+  if (const int error = is_read ? judge(call.thread.id, raw) : EFAULT) call.answer = -error;
 
   const int fd = call.integer(0);
-  const Socket socket = socket_of(call.thread, fd);
-  auto endpoint = endpoint_at(call.thread, socket, address, size);
+  const Socket socket = Socket::of(call.thread, fd);
+  const bool connects = std::string_view(kind) == "connect";
+  if (connects) connected_.erase(socket.inode);
+  auto endpoint = Endpoint::at(call.thread, view_, socket, address, size);
   if (!endpoint) return;
-  if (endpoint->port > 0) learn_replay_ports(call.thread);
+  for (const Socket& other : std::exchange(ports_to_learn_, {})) learn_port(call.thread, other);
+  if (endpoint->port == kNamePort && is_name_server && is_name_server(endpoint->host)) {
+    if (socket.protocol != "udp") return;
+    if (!connects) return read_query(call.thread, payload);
+    return call.then(
+        [this, fd, socket](CallReturn& outcome) { await_datagram(outcome, fd, socket, {}); });
+  }
+  if (endpoint->port > 0 && !files_.places().attempts_only) learn_replay_ports(call.thread);
   if (left_out_.contains(endpoint->target)) return;
   // Freezing the record must not lose a connect that is still waiting.
   const bool recorded = log_.records(call.thread);
   call.then([this, fd, kind, socket, recorded, to = std::move(*endpoint)](CallReturn& outcome) {
-    const bool is_udp = socket.protocol == "udp";
-    if (is_udp && !bound_.contains(socket.inode)) learn_port(outcome.thread, socket);
-    if (!recorded) return;
-    const bool kept_away = !to.path.empty() && outcome.result < 0 && files_.is_kept_away(to.path);
-    const bool refused = is_refusal(outcome.result) || outcome.result == -ENETUNREACH || kept_away;
-    const Access access{kind, to.target, "", refused};
-    if (!is_udp || access.kind != "connect" || outcome.result != 0) {
-      return record(outcome.thread, access, to);
+    // Only a server in the run can answer to the port that the kernel has picked.
+    const bool may_be_answered = !files_.places().attempts_only || !bound_.empty();
+    if (socket.protocol == "udp" && may_be_answered && !bound_.contains(socket.inode)) {
+      outcome.unseen ? ports_to_learn_.push_back(socket) : learn_port(outcome.thread, socket);
     }
-    log_.witness(outcome.thread, access);
-    if (const auto earlier = aimed_.extract(outcome.thread.id)) log_.list(earlier.mapped().access);
-    aimed_[outcome.thread.id] = {fd, access};
+    if (recorded) on_outcome(outcome, fd, kind, socket, to);
   });
 }
 
-/// To sort a name's addresses, getaddrinfo connects a datagram socket to each, asks for its own
-/// address with room for just a sockaddr_in6, and sends nothing.
+void SocketAccesses::on_outcome(CallReturn& outcome, int fd, const char* kind, const Socket& socket,
+                                const Endpoint& to) {
+  const bool aims = socket.protocol == "udp" && std::string_view(kind) == "connect";
+  if (files_.places().attempts_only) {
+    std::int64_t result = outcome.result;
+    if (outcome.unseen && has_own_network && to.port >= 0 && !to.is_loopback() &&
+        !retakes_ports.contains(to.port)) {
+      result = -ENETUNREACH;
+    }
+    if (outcome.unseen && !to.path.empty() &&
+        !S_ISSOCK(view_.status(to.path).value_or((struct stat){}).st_mode)) {
+      result = -ENOENT;
+    }
+    auto attempt = attempt_of(kind, socket, to, result);
+    if (!attempt) return;
+    // To sort a name's addresses, a C library connects to each and sends nothing.
+    if (aims && (result == 0 || to.is_loopback()))
+      return await_datagram(outcome, fd, socket, attempt);
+    if (aims && !has_own_network && !outcome.answered) return;
+    return log_.list(std::move(*attempt));
+  }
+  const bool kept_away = !to.path.empty() && outcome.result < 0 && files_.is_kept_away(to.path);
+  const bool refused = is_refusal(outcome.result) || outcome.result == -ENETUNREACH || kept_away;
+  const Access access{kind, to.target, "", refused};
+  if (!aims || outcome.result != 0) return record(outcome.thread, access, to);
+  log_.witness(outcome.thread, access);
+  if (const auto earlier = aimed_.extract(outcome.thread.id)) log_.list(earlier.mapped().access);
+  aimed_[outcome.thread.id] = {fd, access};
+}
+
+/// Where the sandbox refuses the connect, it is the datagram that fails, so that it can be seen.
+void SocketAccesses::await_datagram(CallReturn& outcome, int fd, const Socket& socket,
+                                    std::optional<Access> access) {
+  if (connected_.size() >= AccessLog::kCeiling || (outcome.result != 0 && !outcome.answered))
+    return;
+  connected_[socket.inode] = {std::move(access), std::exchange(outcome.result, 0)};
+  watch_.watch(outcome.thread, fd, [this](const TracedThread& thread, int watched) {
+    return connected_.contains(Socket::of(thread, watched).inode);
+  });
+}
+
+void SocketAccesses::on_send(Call& call, Payload payload) {
+  if (connected_.empty()) return;
+  const auto found = connected_.find(Socket::of(call.thread, call.integer(0)).inode);
+  if (found == connected_.end()) return;
+  const auto [access, error] = found->second;
+  if (!access) read_query(call.thread, payload);
+  if (access && log_.records(call.thread)) log_.list(*access);
+  if (access && error == 0) connected_.erase(found);
+  // The socket is not connected, so the call fails by itself where it cannot be skipped.
+  if (error != 0 && !call.thread.process->has_own_filter) call.answer = error;
+}
+
+void SocketAccesses::read_query(const TracedThread& thread, Payload payload) const {
+  constexpr size_t kLongestQuery = 512;
+  std::string query(std::min(payload.size, kLongestQuery), '\0');
+  if (thread.read_bytes(payload.address, query.data(), query.size())) on_query(thread, query);
+}
+
 void SocketAccesses::on_own_address(Call& call) {
+  // To sort a name's addresses, getaddrinfo connects a datagram socket to each, asks for its own
+  // address with room for just a sockaddr_in6, and sends nothing.
   const auto found = aimed_.find(call.thread.id);
   if (found != aimed_.end() && found->second.fd == call.integer(0) &&
       call.thread.read<socklen_t>(call[2]) == sizeof(sockaddr_in6)) {
     aimed_.erase(found);
   }
+  // A program finds a free port by binding to port 0, and may then listen on it with another
+  // socket.
+  if (bound_.empty()) return;
+  const auto own = bound_.find(Socket::of(call.thread, call.integer(0)).inode);
+  if (own == bound_.end() || own->second.port != 0) return;
+  call.then([this, address = call[1]](CallReturn& outcome) {
+    const auto name = outcome.thread.read<sockaddr_in>(address);
+    if (name && outcome.result == 0 && !outcome.unseen) picked_ports_.insert(ntohs(name->sin_port));
+  });
+}
+
+void SocketAccesses::record_listening(const CallReturn& outcome, const Socket& socket,
+                                      const Endpoint& own) {
+  if (own.port == 0 && outcome.result == 0) {
+    outcome.unseen ? ports_to_learn_.push_back(socket) : learn_port(outcome.thread, socket);
+  }
+  if (!log_.records(outcome.thread)) return;
+  if (!files_.places().attempts_only) {
+    return record(outcome.thread, {"listen", own.target, "", outcome.result != 0}, own);
+  }
+  if (auto attempt = attempt_of("listen", socket, own, outcome.result))
+    log_.list(std::move(*attempt));
 }
 
 void SocketAccesses::on_bind(Call& call) {
-  const Socket socket = socket_of(call.thread, call.integer(0));
-  auto endpoint = endpoint_at(call.thread, socket, call[1], call[2]);
+  const Socket socket = Socket::of(call.thread, call.integer(0));
+  auto endpoint = Endpoint::at(call.thread, view_, socket, call[1], call[2]);
   if (!endpoint) return;
   call.then([this, socket, own = std::move(*endpoint)](CallReturn& outcome) mutable {
     const bool refused = is_refusal(outcome.result);
@@ -186,29 +226,19 @@ void SocketAccesses::on_bind(Call& call) {
     if (own.port == 0) own.target.replace(own.target.size() - 1, 1, "<port>");
     if (!refused) bound_[socket.inode] = own;
     if (!refused && !own.path.empty()) files_.note_socket_file(own.path);
-    const bool receives_now = socket.protocol == "udp";
-    if (receives_now && own.port == 0 && !refused) learn_port(outcome.thread, socket);
-    if ((receives_now || refused) && log_.records(outcome.thread)) {
-      record(outcome.thread, {"listen", own.target, "", refused}, own);
-    }
+    if (socket.protocol == "udp" || refused) record_listening(outcome, socket, own);
   });
 }
 
 void SocketAccesses::on_listen(Call& call) {
-  const Socket socket = socket_of(call.thread, call.integer(0));
+  const Socket socket = Socket::of(call.thread, call.integer(0));
   if (socket.protocol.empty()) return;
   call.then([this, socket](CallReturn& outcome) {
     if (outcome.result != 0 && !is_refusal(outcome.result)) return;
     const auto found = bound_.find(socket.inode);
-    const Endpoint own =
-        found != bound_.end()
-            ? found->second
-            : Endpoint{format("{} {}:<port>", socket.protocol, socket.is_v6 ? "[::]" : "0.0.0.0"),
-                       "", 0};
-    if (own.port == 0) learn_port(outcome.thread, socket);
-    if (log_.records(outcome.thread)) {
-      record(outcome.thread, {"listen", own.target, "", outcome.result != 0}, own);
-    }
+    const Endpoint unbound{
+        format("{} {}:<port>", socket.protocol, socket.is_v6 ? "[::]" : "0.0.0.0"), "", 0};
+    record_listening(outcome, socket, found != bound_.end() ? found->second : unbound);
   });
 }
 
@@ -223,7 +253,6 @@ void SocketAccesses::learn_port(const TracedThread& thread, const Socket& socket
 /// In a network of the run's own, a server that no traced process has bound is retake's. Without
 /// one, a host's name leads to retake's proxy and takes no query, and the record must be the same.
 void SocketAccesses::learn_replay_ports(const TracedThread& thread) {
-  constexpr int kNamePort = 53;
   if (!has_own_network || std::exchange(knows_replay_ports_, true)) return;
   const auto is_retakes = [&](const SocketRow& row) {
     return !row.has_peer && !bound_.contains(row.inode);

@@ -58,6 +58,7 @@ void DescriptorWatch::on_step(Call& call) {
   }
   thread.process->stepped = !watched.stepped.empty();
   if (watched.stepped.empty() || watched.takes_no_filter || thread.process->has_own_filter) return;
+  if (thread.process->unfiltered) return;
   if (++watched.steps <= (watched.redirected_stdout ? kMostStepsForStdout : kMostSteps)) return;
   watched.steps = 0;
   call.again = true;
@@ -68,7 +69,7 @@ void DescriptorWatch::on_step(Call& call) {
 
 void DescriptorWatch::add_filter(const TracedThread& thread) {
   Watched& watched = processes_[thread.process->pid];
-  if (watched.stepped.empty() || watched.takes_no_filter) return;
+  if (watched.stepped.empty() || watched.takes_no_filter || thread.process->unfiltered) return;
   std::vector<SyscallRule> rules;
   for (const auto& one : watched.stepped) {
     for (SyscallRule& rule : rules_for(one.first)) rules.push_back(std::move(rule));

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -104,6 +105,7 @@ Fd Handover::add_listener(const TracedThread& thread) {
   const Filter filter =
       letting_own_calls_pass(compile_(tracer_.handled_calls(), SECCOMP_RET_USER_NOTIF));
   RemoteCalls remote(thread);
+  if (thread.process->unfiltered) remote.call("prctl", {PR_SET_NO_NEW_PRIVS, 1});
   std::int64_t fd =
       remote.load_filter(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillableFlag);
   if (fd == -EINVAL) fd = remote.load_filter(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);
@@ -170,6 +172,7 @@ void Handover::answer(const Listener& listener, const seccomp_notif& notificatio
   const std::string status = read_file(thread.proc_path("status")).value_or("");
   thread.process->pid = static_cast<pid_t>(proc_field(status, "Tgid").value_or(thread.id));
   thread.process->scratch = 0;
+  thread.process->unfiltered = false;
   auto command = command_line_of(thread.id);
   if (!thread.process->command || *thread.process->command != command) {
     thread.process->command = std::make_shared<const std::vector<std::string>>(std::move(command));
