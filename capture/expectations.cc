@@ -16,8 +16,8 @@ using Source = OutputText::Source;
 
 constexpr size_t kLinesShown = 20;
 
-OutputText text_of(const std::vector<Line>& lines) {
-  OutputText all;
+OutputText text_of(const std::vector<Line>& lines, bool is_earlier = false) {
+  OutputText all{.is_earlier = is_earlier};
   for (const Line& line : lines) all.text.append(line.text) += '\n';
   return all;
 }
@@ -30,6 +30,9 @@ std::vector<OutputText> shown_texts(const Capture& capture) {
     if (!terminal) return;
     texts.push_back(text_of(terminal->transcript));
     for (const Screen& screen : terminal->screens) texts.push_back(text_of(screen.lines));
+    for (const Screen& screen : terminal->steps) texts.push_back(text_of(screen.lines, true));
+    texts.push_back(text_of(terminal->erased, true));
+    texts.push_back({.text = join(terminal->written, "\n"), .is_earlier = true});
   };
   add(capture.terminal, capture.streams.value_or(Streams()));
   for (const ProgramCapture& program : capture.programs)
@@ -40,7 +43,7 @@ std::vector<OutputText> shown_texts(const Capture& capture) {
 
 std::string all_of_texts(const std::vector<OutputText>& texts) {
   std::string all;
-  for (const OutputText& one : texts) all += one.text;
+  for (const OutputText& one : texts) all += one.is_earlier ? "" : one.text;
   return all;
 }
 
@@ -129,7 +132,8 @@ class ExpectationCheck {
   std::optional<std::string> line_with(const std::vector<OutputText>& texts,
                                        const std::string& written) const {
     for (const std::string& sought : {written, shown(written)}) {
-      for (const auto& [source, text] : texts) {
+      for (const OutputText& one : texts) {
+        const std::string& text = one.text;
         const size_t at = text.find(sought);
         if (at == std::string::npos) continue;
         const size_t begin = at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
@@ -153,9 +157,9 @@ class ExpectationCheck {
   std::string json_mismatch(const Json& wanted, const std::vector<OutputText>& texts,
                             std::optional<Source> only) const {
     std::string why;
-    for (const auto& [source, text] : texts) {
-      if (source == Source::kStderr && !only) continue;
-      const auto actual = parse_json(text, {.max_depth = 1000});
+    for (const OutputText& one : texts) {
+      if (one.is_earlier || (one.source == Source::kStderr && !only)) continue;
+      const auto actual = parse_json(one.text, {.max_depth = 1000});
       if (!actual) continue;
       std::string mismatch = first_json_mismatch(wanted, *actual, layout_.variables);
       if (mismatch.empty()) return "";
@@ -203,6 +207,9 @@ std::vector<OutputText> raw_texts_for(const Checks& checks, const Observation& o
   const auto looks = [](const TextChecks& some) {
     return !some.regexes.empty() || !some.json.is_null();
   };
+  for (const ObservedOutput* output : observation.outputs()) {
+    if (!output->drawn.empty()) texts.push_back({.text = output->drawn, .is_earlier = true});
+  }
   if (!looks(checks) && !looks(checks.out) && !looks(checks.err)) return texts;
   for (const ObservedOutput* output : observation.outputs()) {
     texts.insert(texts.end(), {{Source::kStdout, output->out},
@@ -224,8 +231,11 @@ std::vector<Problem> check_expectations(const Scenario& scenario, const Capture&
   const bool cut =
       std::any_of(capture.truncations.begin(), capture.truncations.end(),
                   [](const Truncation& one) { return one.dimension == Dimension::kTerminal; });
-  const CheckedOutput output{capture.exit,
-                             may_show ? shown_texts(capture) : std::vector<OutputText>(), raw, cut};
+  CheckedOutput output{capture.exit, may_show ? shown_texts(capture) : std::vector<OutputText>(),
+                       raw, cut};
+  for (const OutputText& one : raw) {
+    if (one.is_earlier) output.normalized.push_back({one.source, normalizer.text(one.text), true});
+  }
   std::vector<Problem> problems = run_checks(expect, output, scenario.limits, layout, normalizer);
   if (differs) {
     problems.insert(

@@ -14,6 +14,7 @@ struct OutputText {
   enum class Source { kStdout, kStderr, kTerminal };
   Source source = Source::kTerminal;
   std::string text;
+  bool is_earlier = false;  ///< It is searched, but a message shows what the run ended with.
 };
 
 /// What an `expect` looks at.

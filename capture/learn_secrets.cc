@@ -34,6 +34,14 @@ normalize::Normalizer learn_secrets(const normalize::Normalizer& normalizer,
       outputs.emplace_back(drawn.emplace_back(start_of_lines(shot.raw.screen.lines, most)));
     }
   }
+  for (const ObservedOutput* output : observation.outputs()) {
+    std::string& text = drawn.emplace_back(start_of_lines(output->erased, most));
+    for (const ScreenShot& shot : output->step_screens) {
+      if (text.size() < most) text += start_of_lines(shot.raw.screen.lines, most);
+    }
+    for (const std::string& request : output->requests) text.append(request) += '\n';
+    outputs.emplace_back(text);
+  }
   fsdiff::SmallTexts files =
       fsdiff::small_texts(observation.files_before, observation.files_after, kMostBytesLearnedFrom);
 

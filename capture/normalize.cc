@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "capture/frames.h"
-#include "capture/screen_shots.h"
+#include "capture/normalize_terminal.h"
 #include "fsdiff/effects.h"
 
 namespace retake::capture {
@@ -17,17 +17,6 @@ using normalize::Normalizer;
 
 normalize::Completeness ending_of(bool cut) {
   return cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
-}
-
-std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
-                                                  const Normalizer& normalizer) {
-  if (!output.on_terminal && output.screens.empty()) return std::nullopt;
-  TerminalCapture terminal{normalizer.lines(std::move(output.transcript), ending_of(output.cut))};
-  for (ScreenShot& shot : output.screens) {
-    terminal.screens.push_back(normalize_shot(std::move(shot), normalizer, ending_of(output.cut)));
-  }
-  for (const std::string& change : output.state) terminal.state.push_back(normalizer.text(change));
-  return terminal;
 }
 
 Streams normalize_streams(const ObservedOutput& output, const Normalizer& normalizer) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fsdiff/snapshot.h"
+#include "pty/recording.h"
 #include "schemas/capture.h"
 #include "schemas/scenario.h"
 
@@ -26,6 +27,11 @@ struct ObservedOutput {
   std::vector<Line> transcript;
   std::vector<ScreenShot> screens;
   std::vector<std::string> state;
+  std::vector<ScreenShot> step_screens;
+  std::vector<Line> erased;
+  std::vector<pty::WrittenText> written;
+  std::vector<std::string> requests;
+  std::string drawn;  ///< Only where `expect` will search it.
   std::string out;
   std::string err;
   bool cut = false;

@@ -38,7 +38,8 @@ normalize::RunValues Redactions::values() const {
   context.sensitive = sensitive_;
   context.run_id = run_id_;
   context.stored = stored_;
-  context.character_width = pty::character_width;
+  context.character_width =
+      options_.capture_version == 1 ? pty::version_1_character_width : pty::character_width;
   context.scenario_text = to_json(scenario_.document);
   context.as_version_1 = options_.capture_version == 1;
   context.scenario_is_stored = !options_.audit;

@@ -237,6 +237,30 @@ class Comparer {
       compare_screen(differ, prefix, a, b);
     }
     differ.at_end().listing(prefix + "state", left.state, right.state);
+    if (!both_record(2)) return;
+    if (!ignored_.step_screens && !has_unordered_lines(actual_.normalization))
+      compare_step_screens(differ, prefix, left.steps, right.steps);
+    if (!ignored_.erased)
+      differ.lines(prefix + "erased", left.erased, right.erased, !ignored_.styles);
+    differ.at_end().listing(prefix + "as written", left.written, right.written);
+    differ.at_end().listing(prefix + "requests", left.requests, right.requests);
+  }
+
+  /// A screen is kept where it changed, so a side that lacks one still showed the one before.
+  void compare_step_screens(const Differ& differ, const std::string& prefix,
+                            const std::vector<Screen>& left,
+                            const std::vector<Screen>& right) const {
+    if (left == right) return;
+    Screen blank{.size = (right.empty() ? left : right).front().size};
+    blank.lines.resize(blank.size.rows);
+    std::array<const Screen*, 2> shown{&blank, &blank};
+    for (const auto& [a, b] : pair_by_key(left, right, &Screen::name, likeness_of_screens)) {
+      if (a != nullptr) shown[0] = a;
+      if (b != nullptr) shown[1] = b;
+      (b != nullptr ? differ.reached(Reach::kAll) : differ.at_end())
+          .screen(format("{}screen after {}", prefix, (b != nullptr ? b : a)->name), shown[0],
+                  shown[1], !ignored_.styles);
+    }
   }
 
   static void compare_streams(Differ& differ, const std::string& prefix, const Streams& left,

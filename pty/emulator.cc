@@ -65,8 +65,8 @@ void append_recent(RecentText& recent, const StyledText& more, const StyleTable&
 
 }  // namespace
 
-Emulator::Emulator(const TerminalSettings& settings)
-    : terminal_(std::make_unique<Terminal>(settings)) {}
+Emulator::Emulator(const TerminalSettings& settings, Recording recording)
+    : terminal_(std::make_unique<Terminal>(settings, recording)) {}
 Emulator::Emulator(TerminalSize size) : Emulator(TerminalSettings{.size = size}) {}
 Emulator::Emulator(Emulator&& other) noexcept = default;
 Emulator& Emulator::operator=(Emulator&& other) noexcept = default;
@@ -79,7 +79,7 @@ void Emulator::resize(TerminalSize size) { terminal_->resize(size); }
 void Emulator::blank(const Rectangle& cells) {
   if (cells.corner.column >= size().columns) return;
   std::string sequences =
-      "\x18\x1b"
+      "\x1b\x18\x1b"
       "7\x1b[?6l\x1b[m";
   for (int row = cells.corner.row; row < std::min(size().rows, cells.corner.row + cells.size.rows);
        ++row) {
@@ -137,10 +137,37 @@ std::vector<Line> Emulator::transcript() const {
   return lines;
 }
 
+std::vector<WrittenText> Emulator::written() const {
+  const ScreenBuffer& page = terminal_->screens().main();
+  std::vector<WrittenText> written = page.history.written();
+  size_t line = page.history.line_count();
+  const int last = last_row_in_use(terminal_->screens(), page);
+  for (int index = 0; index <= last; ++index) {
+    const Row& row = page.grid[index];
+    if (row.wrap_at != 0) continue;
+    if (!row.written.empty()) written.push_back({line, row.written});
+    ++line;
+  }
+  return written;
+}
+
+std::vector<Line> Emulator::erased(const std::vector<Line>& transcript) const {
+  return terminal_->erased().lines(transcript);
+}
+
+void Emulator::mark_seen(bool alternate) {
+  const ScreenPair& screens = terminal_->screens();
+  terminal_->erased().mark_seen(screens, alternate ? screens.alternate() : screens.page());
+}
+
+std::vector<std::string> Emulator::requests() const { return terminal_->requests().list(); }
+const std::string& Emulator::drawn() const { return terminal_->drawn(); }
+
 bool Emulator::truncated() const {
   const ScreenPair& screens = terminal_->screens();
   return screens.main().history.truncated() || screens.tables().styles.overflowed() ||
-         screens.tables().clusters.overflowed();
+         screens.tables().clusters.overflowed() || terminal_->erased().truncated() ||
+         terminal_->skipped_a_string();
 }
 
 RecentText Emulator::recent_text(bool with_scrolled) const {

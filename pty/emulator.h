@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pty/modes.h"
+#include "pty/recording.h"
 #include "schemas/line.h"
 
 namespace retake {
@@ -27,7 +28,7 @@ struct RecentText {
 /// An xterm without a window. Nothing in it depends on how the output was split into writes.
 class Emulator {
  public:
-  explicit Emulator(const TerminalSettings& settings);
+  explicit Emulator(const TerminalSettings& settings, Recording recording = {});
   explicit Emulator(TerminalSize size);
   Emulator(Emulator&& other) noexcept;
   Emulator& operator=(Emulator&& other) noexcept;
@@ -58,6 +59,16 @@ class Emulator {
   std::optional<RawScreen> last_alternate_screen() const;
   /// The main screen with its scrollback, down to the cursor or the last text.
   std::vector<Line> transcript() const;
+  /// The transcript's lines that do not show all that was written.
+  std::vector<WrittenText> written() const;
+  /// The lines that clears took, without those that `transcript` or a screen marked as seen shows.
+  std::vector<Line> erased(const std::vector<Line>& transcript) const;
+  /// Marks the screen or, with `alternate`, that one as it was last left.
+  void mark_seen(bool alternate = false);
+  /// Such as "bell" and "clipboard: x".
+  std::vector<std::string> requests() const;
+  /// With Recording::all_drawn, all text in the order of its printing, with "\n" at each jump.
+  const std::string& drawn() const;
   /// What is unlike a fresh terminal, such as "cursor hidden" and "title: x".
   std::vector<std::string> state() const;
   /// Escape sequences made far more text or styles than bytes were written, and some were dropped.

@@ -11,7 +11,7 @@ namespace retake {
 inline constexpr const char* kExitReasonWords =
     "exited stopped timeout idle_timeout step_failed resource_limit cancelled";
 inline constexpr const char* kIgnorableWords =
-    "terminal exit filesystem protocol process shim access styles";
+    "terminal exit filesystem protocol process shim access styles step_screens erased";
 
 extern const Shape kScenarioShape;
 /// retake.yaml

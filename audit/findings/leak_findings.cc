@@ -73,6 +73,8 @@ class LeakJudge {
     for (const std::string& line : streams.err) look_in(line, where, nullptr);
     if (!terminal) return;
     for (const Line& line : terminal->transcript) look_in(line.text, where, nullptr);
+    for (const Line& line : terminal->erased) look_in(line.text, where, nullptr);
+    for (const std::string& request : terminal->requests) look_in(request, where, nullptr);
   }
 
   void look_in_event(const ProtocolEvent& event) {

@@ -17,6 +17,7 @@ void observe_output(Program& program, bool stopped, const RunHost& host, const O
   output.state = io.terminal()->line_state().changes();
   for (std::string& change : view.state()) output.state.push_back(std::move(change));
   if (auto last = stopped ? view.screen() : view.last_alternate_screen()) {
+    view.mark_seen(!stopped);
     last->screen.name = "final";
     output.screens.push_back({std::move(*last), io.mask()});
   }
@@ -25,6 +26,13 @@ void observe_output(Program& program, bool stopped, const RunHost& host, const O
     for (const Rectangle& cells : io.mask()) view.blank(cells);
   }
   output.transcript = view.transcript();
+  output.drawn = view.drawn();
+  if (host.options.capture_version == 1) return;
+  output.cut = output.cut || program.step_screens.truncated();
+  output.step_screens = program.step_screens.take();
+  output.erased = view.erased(output.transcript);
+  output.written = view.written();
+  output.requests = view.requests();
 }
 
 }  // namespace retake::capture

@@ -7,6 +7,7 @@
 #include "capture/observation.h"
 #include "capture/plan/plan.h"
 #include "capture/programs/program_io.h"
+#include "capture/programs/step_screens.h"
 #include "capture/readiness/decide.h"
 
 namespace retake::capture {
@@ -34,6 +35,7 @@ struct Program {
   Habits habits;
   std::optional<Position> pointer;
   std::vector<ScreenShot> snapshots;
+  StepScreens step_screens;
   /// The entry of Observation::commands that its output goes to.
   std::optional<size_t> command;
 

@@ -42,7 +42,7 @@ ProgramIo::ProgramIo(OutputLog& log, Setup& setup)
       name_(setup.name),
       mask_(setup.settings.mask) {
   const int views = terminal_ != nullptr ? 1 : (setup.interactive ? 2 : 0);
-  for (int i = 0; i < views; ++i) views_.emplace_back(setup.settings);
+  for (int i = 0; i < views; ++i) views_.emplace_back(setup.settings, setup.recording);
   if (setup.interactive) histories_.resize(views_.size());
   for (ScreenHistory& history : histories_) history.resize(size_);
   close_when_sent_ = setup.input || !setup.interactive;

@@ -29,6 +29,7 @@ class ProgramIo {
     std::string name;          ///< For its frames.
     /// Where given, it is the process's stdin, and the input pipe is at kExtraDescriptor.
     int control = -1;
+    pty::Recording recording;
   };
 
   /// Fills in the streams of `spawn`, which stay open until `spawned` is called.

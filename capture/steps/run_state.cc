@@ -22,6 +22,8 @@ RunState::RunState(RunHost& its_host)
 Result<Program*> RunState::start_observed(const Plan::Command& command, Program program,
                                           ProgramIo::Setup io) {
   const bool is_first = shown == nullptr;
+  io.recording = {.as_version_1 = host.options.capture_version == 1,
+                  .all_drawn = !host.scenario.expect.empty()};
   RETAKE_ASSIGN(shown, host.start(command, std::move(program), std::move(io), log));
   if (is_first) {
     host.sandbox().log("start", {});
@@ -44,6 +46,15 @@ Horizon::Cause RunState::between_keys() const {
 void RunState::note_wait(After kind) {
   after = kind;
   run_loop.restart_horizons(Horizon::Cause::kWait);
+}
+
+void RunState::note_action(std::string step) {
+  action_times = step == action ? action_times + 1 : 1;
+  action = std::move(step);
+}
+
+std::string RunState::last_action() const {
+  return action_times == 1 ? action : format("{} ({})", action, action_times);
 }
 
 ReadyCondition RunState::need_for_screen() const {

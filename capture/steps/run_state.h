@@ -27,7 +27,10 @@ struct RunState {
   After after = After::kInput;
   Nanos last_event_at = 0;
   std::map<std::string, size_t> requests_awaited;
-  Program* shown = nullptr;  ///< The program of the last step.
+  /// The last step that did more than wait and look, and how many times in a row it was taken.
+  std::string action = "start";
+  int action_times = 1;
+  Program* shown = nullptr;           ///< The program of the last step.
 
   /// Starts a program whose output and files are captured.
   Result<Program*> start_observed(const Plan::Command& command, Program program,
@@ -37,6 +40,9 @@ struct RunState {
   /// For input that more of the same step follows.
   Horizon::Cause between_keys() const;
   void note_wait(After kind = After::kWait);
+  void note_action(std::string step);
+  /// Such as "press: Down (3)".
+  std::string last_action() const;
   ReadyCondition need_for_screen() const;
   /// kQuiet, unless a virtual clock is to stay where `advance` left it.
   ReadyCondition need_for_quiet() const;

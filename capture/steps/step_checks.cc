@@ -37,8 +37,8 @@ Result<> expect_of(StepContext& context, const Program* program, const Exit& exi
   RunHost& host = context.run.host;
   const normalize::Normalizer normalizer = host.normalizer();
   CheckedOutput output{exit, {}, texts_of(program, false), context.run.log.truncated()};
-  for (const auto& [source, text] : output.raw)
-    output.normalized.push_back({source, normalizer.text(text)});
+  for (const OutputText& one : output.raw)
+    output.normalized.push_back({one.source, normalizer.text(one.text)});
   const Checks& checks = *context.step.expect;
   const std::vector<Problem> problems =
       run_checks(checks, output, host.scenario.limits, host.layout, normalizer);

@@ -2,6 +2,7 @@
 
 #include "capture/plan/populate_root.h"
 #include "schemas/enum_names.h"
+#include "schemas/scenario/step_text.h"
 
 namespace retake::capture {
 namespace {
@@ -47,9 +48,21 @@ Result<> StepContext::accept(const WaitResult& result, Program* awaited, bool ma
 }
 
 Result<> StepContext::await(ReadyCondition need) {
-  if (step.wait_until_ready)
-    return accept(await_ready(run.run_loop, *program, need, time_left()), program, false);
-  return program->ending ? accept({WaitResult::Outcome::kEnded}, program, false) : Result<>();
+  if (!step.wait_until_ready)
+    return program->ending ? accept({WaitResult::Outcome::kEnded}, program, false) : Result<>();
+  const WaitResult result = await_ready(run.run_loop, *program, need, time_left());
+  RETAKE_TRY(accept(result, program, false));
+  // A program that is interrupted at work has drawn as much as the host's speed let it.
+  if (inside_piece || need == ReadyCondition::kReader || *result.guessed == '\0') keep_screen(*program);
+  return {};
+}
+
+void StepContext::keep_screen(Program& ready) {
+  if (step.at_ms || ready.io->terminal() == nullptr) return;
+  if (inside_piece) return ready.io->views().front().mark_seen();
+  ready.step_screens.keep(*ready.io, pieces_sent == 0
+                                         ? run.last_action
+                                         : format("{}, part {}", describe(step), pieces_sent));
 }
 
 Result<> StepContext::await_screen() {
@@ -82,6 +95,7 @@ Result<> StepContext::await_idle_programs() {
     if (!other.is_separate() || !other.is_running()) continue;
     RETAKE_TRY(accept(await_ready(run.run_loop, other, need, time_left()), &other, true));
     is_quiet = !other.ending;
+    if (is_quiet) keep_screen(other);
   }
   if (is_quiet) return {};
   return accept(await_quiet_run(run.run_loop, run.need_for_quiet(), time_left()), nullptr, true);
@@ -144,6 +158,8 @@ Result<> StepContext::send(std::string_view bytes, Horizon::Cause cause) {
   }
   begin_acting();
   io().send(bytes);
+  inside_piece = !step.is<verb::Press>() && !bytes.ends_with('\r');
+  if (!inside_piece) ++pieces_sent;
   if (bytes.ends_with('\x1b')) program->habits.answer_horizon = kLongestEscapeTimeout;
   program->habits.signalled = false;
   run.note_input(cause);

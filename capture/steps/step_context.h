@@ -24,6 +24,9 @@ class StepContext {
   std::string detail;
   std::string guessed;
   int times_taken = 0;
+  /// Of this time: the keys or lines that were sent whole, and whether a line is half typed.
+  int pieces_sent = 0;
+  bool inside_piece = false;
 
   std::optional<std::int64_t> frames_before;  ///< Set by `begin_acting`.
 
@@ -64,6 +67,7 @@ class StepContext {
   Result<> accept(const WaitResult& result, Program* awaited, bool may_have_ended);
   Result<> watch_for(const std::function<bool()>& holds, bool of_program);
   Failure program_ended() const;
+  void keep_screen(Program& ready);
 
   Nanos started_ = monotonic_now();
 };

@@ -11,10 +11,18 @@
 namespace retake::capture {
 namespace {
 
+bool acts(const Step& step) {
+  return !step.key.empty() && !step.is<verb::Wait>() && !step.is<verb::Snapshot>() &&
+         !step.is<verb::Checkpoint>() && !step.is<verb::Look>();
+}
+
 Result<> perform_once(StepContext& context) {
   const Result<> done =
       std::visit([&](const auto& verb) { return perform(context, verb); }, context.step.action);
   ++context.times_taken;
+  context.pieces_sent = 0;
+  context.inside_piece = false;
+  if (acts(context.step)) context.run.note_action(describe(context.step));
   return done;
 }
 

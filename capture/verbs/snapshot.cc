@@ -12,6 +12,7 @@ Result<> perform(StepContext& context, const verb::Snapshot& snapshot) {
     return fail(Status::kFailed, "the region is off the screen; columns and rows count from 0");
   }
   shot.raw.screen.name = snapshot.name;
+  context.program->step_screens.note_snapshot(context.io());
   context.program->snapshots.push_back(std::move(shot));
   return {};
 }

@@ -40,7 +40,7 @@ Command describe_compare() {
   Flag ignore{
       .name = "--ignore", .value = "DIMENSION", .help = "Leave this out", .repeatable = true};
   for (const Dimension dimension : kDimensions) ignore.choices.emplace_back(name_of(dimension));
-  ignore.choices.emplace_back("styles");
+  ignore.choices.insert(ignore.choices.end(), {"styles", "step_screens", "erased"});
   return {.usage = "EXPECTED ACTUAL",
           .description =
               "Compares two captures or baselines, in retake's format or REA's version 2. The exit "

@@ -137,7 +137,7 @@ compare::Comparison compare_with_recording(Capture live, Capture replayed) {
   for (Capture* capture : {&live, &replayed}) {
     if (capture->terminal) capture->terminal->screens.clear();
   }
-  return compare::compare(live, replayed);
+  return compare::compare(live, replayed, {.step_screens = true, .erased = true});
 }
 
 /// Joined text reaches the target at once, where the person's keys came one by one.

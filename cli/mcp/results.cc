@@ -113,7 +113,12 @@ void add_capture(Json& result, Capture capture, const std::string& path) {
       levels.set(name, name_of(enforcement.level));
     }
   }
-  if (capture.terminal) drop_middle(capture.terminal->transcript);
+  if (capture.terminal) {
+    drop_middle(capture.terminal->transcript);
+    drop_middle(capture.terminal->erased);
+    drop_middle(capture.terminal->written);
+    capture.terminal->steps.clear();
+  }
   if (capture.streams) {
     drop_middle(capture.streams->out);
     drop_middle(capture.streams->err);

@@ -13,6 +13,11 @@ int Row::end(int columns) const {
   return column;
 }
 
+bool Row::has_text() const {
+  const auto is_text = [](Cell cell) { return cell.code != Cell::kEmpty && cell.code != ' '; };
+  return is_text(rest) || std::any_of(cells.begin(), cells.end(), is_text);
+}
+
 void Row::fill_from(int column, Cell cell) {
   split_wide(column);
   if (column < size() || cell != rest) cells.resize(column, rest);
@@ -56,6 +61,7 @@ void Grid::scroll_one(int top, int bottom, Cell blank) {
   order_[bottom - 1] = reused;
   Row& row = rows_[reused];
   row.cells.clear();
+  row.written.clear();
   row.rest = blank;
   row.wrap_at = 0;
   if (top > 0) set_wrap(top - 1, 0);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "pty/screen/style_table.h"
@@ -37,11 +38,14 @@ struct Row {
   std::vector<Cell> cells;
   Cell rest;        ///< Every cell after those.
   int wrap_at = 0;  ///< The column at which the text went on in the next row; 0 where it did not.
+  /// The line that ends here as it was written, where the cells do not show all of that.
+  std::string written;
 
   Cell at(int column) const { return column < size() ? cells[column] : rest; }
   int size() const { return static_cast<int>(cells.size()); }
   /// The column after the last cell that is not empty.
   int end(int columns) const;
+  bool has_text() const;
   /// Makes cells `begin` to `end` writable, blanking a wide character that either edge cuts.
   Cell* open(int begin, int end) {
     while (size() < end) cells.push_back(rest);
@@ -69,9 +73,11 @@ class Grid {
   Row& edit(int row) {
     Row& found = rows_[order_[row]];
     if (found.size() > size_.columns) clip(found);
+    found.written.clear();
     return found;
   }
   void set_wrap(int row, int column) { rows_[order_[row]].wrap_at = column; }
+  void set_written(int row, std::string text) { rows_[order_[row]].written = std::move(text); }
 
   void fill(Rect area, Cell cell);
   /// Moves the content up by `count` rows, or down where that is negative.

@@ -5,14 +5,11 @@
 
 #include "base/utf8.h"
 #include "pty/sequences/tokenizer.h"
-#include "pty/width.h"
 
 namespace retake::pty {
 namespace {
 
 constexpr size_t kMaxClusterBytes = 64;
-
-int cells_for(char32_t code) { return code >= kStrayByte ? 1 : character_width(code); }
 
 Position clamped_to(Position position, TerminalSize size) {
   return {std::clamp(position.column, 0, size.columns - 1),
@@ -22,6 +19,14 @@ Position clamped_to(Position position, TerminalSize size) {
 }  // namespace
 
 ScreenPair::ScreenPair(TerminalSize size) : main_(size) { margins = whole(); }
+
+int ScreenPair::cells_for(char32_t code) const { return code >= kStrayByte ? 1 : width_of(code); }
+
+bool ScreenPair::at_line_start() const {
+  if (cursor_.column != 0 || wrap_pending_) return false;
+  if (cursor_.row > 0) return page().grid[cursor_.row - 1].wrap_at == 0;
+  return page().history.open_line() == page().history.lines().text.size();
+}
 
 void ScreenPair::set_pen(const Style& pen) {
   if (pen.background != pen_.background) blank_ = kNotLookedUp;

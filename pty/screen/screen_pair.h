@@ -4,6 +4,7 @@
 
 #include "pty/screen/grid.h"
 #include "pty/screen/scrollback.h"
+#include "pty/width.h"
 
 namespace retake::pty {
 
@@ -33,12 +34,19 @@ class ScreenPair {
   /// The last column was written, and the next character will wrap.
   bool wrap_pending() const { return wrap_pending_; }
   const Style& pen() const { return pen_; }
+  int cells_for(char32_t code) const;
+  size_t tokens() const { return tokens_; }
+  /// The cursor is in the first cell of a line, and not of a row that a line wrapped into.
+  bool at_line_start() const;
 
   void set_pen(const Style& pen);
   void set_link(std::string_view url);
   void set_echo(bool echo);
   /// Counts a control or a sequence towards what the history may hold.
   void count_token() { ++tokens_; }
+
+  /// Notes how the line that ends in the cursor's row was written, until that row changes.
+  void set_written(std::string text) { main_.grid.set_written(cursor_.row, std::move(text)); }
 
   void print_ascii(std::string_view text);
   void print(char32_t code);
@@ -70,6 +78,7 @@ class ScreenPair {
   Rect margins;
   bool autowrap = true;
   bool insert = false;
+  int (*width_of)(char32_t) = character_width;
 
  private:
   ScreenBuffer& active() { return on_alternate_ ? alternate_ : main_; }

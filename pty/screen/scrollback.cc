@@ -24,6 +24,7 @@ void Scrollback::push(const Row& row, int columns, const CellTables& tables, siz
   truncated_ =
       cost_ > std::min(kFreeHistoryBytes + tokens * kHistoryBytesPerToken, kMaxHistoryBytes);
   if (row.wrap_at == 0 || truncated_) {
+    if (!row.written.empty()) written_.push_back({line_count_, row.written});
     lines_.text += '\n';
     open_line_ = lines_.text.size();
     ++line_count_;
@@ -41,6 +42,7 @@ void Scrollback::erase() {
   end_line();
   start_ = lines_.text.size();
   line_count_ = 0;
+  written_.clear();
 }
 
 void Scrollback::advance_mark(size_t keep_bytes) {

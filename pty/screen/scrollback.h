@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "pty/recording.h"
 #include "pty/screen/styled_text.h"
 
 namespace retake::pty {
@@ -22,6 +23,7 @@ class Scrollback {
   /// Where the transcript starts in `lines`, and how many whole lines follow.
   size_t start() const { return start_; }
   size_t line_count() const { return line_count_; }
+  const std::vector<WrittenText>& written() const { return written_; }
   /// Where the line starts that the screen's first row goes on with.
   size_t open_line() const { return open_line_; }
 
@@ -32,6 +34,7 @@ class Scrollback {
 
  private:
   StyledText lines_;
+  std::vector<WrittenText> written_;
   size_t start_ = 0;
   size_t line_count_ = 0;
   size_t open_line_ = 0;

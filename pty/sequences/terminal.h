@@ -7,7 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "pty/history/erased_text.h"
+#include "pty/history/requests.h"
+#include "pty/history/written_line.h"
 #include "pty/modes.h"
+#include "pty/recording.h"
 #include "pty/screen/screen_pair.h"
 #include "pty/screen/vterm_state.h"
 #include "pty/sequences/tokenizer.h"
@@ -22,10 +26,10 @@ namespace retake::pty {
 /// terminal_editing.cc (cursor and screen), terminal_modes.cc and terminal_queries.cc.
 class Terminal final : public TokenSink {
  public:
-  explicit Terminal(const TerminalSettings& settings);
+  Terminal(const TerminalSettings& settings, Recording recording);
 
   void write(std::string_view bytes, bool echo);
-  void finish() { tokenizer_.flush(*this); }
+  void finish();
   void resize(TerminalSize size);
   std::string take_replies();
 
@@ -34,6 +38,10 @@ class Terminal final : public TokenSink {
   bool cursor_visible() const { return settings_.cursor_visible; }
   bool in_synchronized_update() const { return settings_.synchronized; }
   std::vector<std::string> state() const;
+  ErasedText& erased() { return erased_; }
+  const Requests& requests() const { return requests_; }
+  const std::string& drawn() const { return drawn_; }
+  bool skipped_a_string() const { return skipped_a_string_; }
 
  private:
   struct Charsets {
@@ -74,12 +82,18 @@ class Terminal final : public TokenSink {
   void on_escape(std::uint32_t command) override;
   void on_csi(const Csi& csi) override;
   void on_string(char kind, std::string_view body, bool ended_by_bell) override;
+  void on_skipped_string() override { skipped_a_string_ = true; }
   void begin_command();
+  void note_text(std::string_view text);
+  void note_move(Position from);
+  void note_line_end();
+  bool run_cursor_escape(std::uint32_t command);
   void run_osc(std::string_view body, std::string_view terminator);
 
   // Each `run_` function that returns bool says whether the sequence was one of its own.
   bool run_motion(const Csi& csi);
   bool run_edit(const Csi& csi);
+  void keep_before_erasing(int which);
   VtermState& vterm(Rect frame, Position cursor);
   Rect origin_frame() const;
   Rect motion_frame() const;
@@ -98,6 +112,7 @@ class Terminal final : public TokenSink {
   bool* private_flag(int mode);
   std::optional<bool> private_mode(int mode);
   void set_private_mode(int mode, bool on);
+  void note_mode(int mode);
   void switch_screen(int mode, bool alternate);
   bool* ansi_flag(int mode);
   void change_kitty_flags(const Csi& csi);
@@ -125,6 +140,14 @@ class Terminal final : public TokenSink {
   std::string term_;
   std::uint32_t foreground_;
   std::uint32_t background_;
+
+  WrittenLine written_;
+  ErasedText erased_;
+  Requests requests_;
+  bool keeps_drawn_;
+  std::string drawn_;
+  bool sent_home_ = false;  ///< Nothing was printed since the cursor was sent to the first cell.
+  bool skipped_a_string_ = false;
 };
 
 }  // namespace retake::pty

@@ -130,6 +130,15 @@ void Terminal::edit_columns(Rect frame, int column, std::uint32_t command, int c
   if (frame.has(at)) edit(frame, {column, at.row}, command, std::min(count, frame.right - column));
 }
 
+/// Erasing below the cursor is how a prompt or a spinner redraws itself, and only from the first
+/// cell is it a way to clear the screen.
+void Terminal::keep_before_erasing(int which) {
+  if (which == 3) erased_.keep_scrollback(screens_);
+  if (which == 2 || (which == 0 && sent_home_ && screens_.cursor() == Position{})) {
+    erased_.keep_screen(screens_, screens_.page());
+  }
+}
+
 bool Terminal::run_edit(const Csi& csi) {
   const Position at = screens_.cursor();
   const Rect whole = screens_.whole();
@@ -137,6 +146,7 @@ bool Terminal::run_edit(const Csi& csi) {
   switch (csi.command) {
     case command_id("J"):   // ED
     case command_id("?J"):  // DECSED
+      keep_before_erasing(csi[0]);
       if (csi[0] == 3) screens_.erase_history();
       [[fallthrough]];
     case command_id("K"):   // EL

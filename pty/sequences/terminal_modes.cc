@@ -49,6 +49,8 @@ bool Terminal::run_setting(const Csi& csi) {
     case command_id("=u"): change_kitty_flags(csi); return true;
     case command_id(" q"):  // DECSCUSR
       if (csi[0] <= 6) settings_.cursor_shape = csi[0];
+      if (csi[0] == 3 || csi[0] == 4) requests_.add_mode("underline cursor");
+      if (csi[0] == 5 || csi[0] == 6) requests_.add_mode("bar cursor");
       return true;
     case command_id("\"q"): {  // DECSCA
       Style pen = screens_.pen();
@@ -97,8 +99,20 @@ std::optional<bool> Terminal::private_mode(int mode) {
   return std::nullopt;
 }
 
+/// Modes that only serve the drawing, or choose how keys are spelled, are no requests.
+void Terminal::note_mode(int mode) {
+  if (is_screen_mode(mode)) requests_.add_mode("alternate screen");
+  if (is_mouse_mode(mode)) requests_.add_mode(mode == 1003 ? "mouse motion" : "mouse reporting");
+  if (mode == 5) requests_.add_mode("reverse video");
+  if (mode == 1004) requests_.add_mode("focus reporting");
+  if (mode == 1007) requests_.add_mode("alternate scroll");
+  if (mode == 2004) requests_.add_mode("bracketed paste");
+  if (mode != 1048 && !private_mode(mode)) requests_.add_mode(format("mode {}", mode));
+}
+
 void Terminal::set_private_mode(int mode, bool on) {
   Modes& modes = settings_.modes;
+  if (on) note_mode(mode);
   if (bool* const flag = private_flag(mode)) *flag = on;
   if (is_screen_mode(mode)) switch_screen(mode, on);
   if (is_mouse_mode(mode)) modes.mouse = static_cast<Modes::Mouse>(on ? mode : 0);
@@ -115,14 +129,18 @@ void Terminal::set_private_mode(int mode, bool on) {
   // The width is the scenario's to choose, so only the side effects of DECCOLM remain.
   if (mode == 3 && settings_.allow_column_switch) {
     screens_.margins = screens_.whole();
+    erased_.keep_screen(screens_, screens_.page());
     screens_.erase(screens_.whole());
     home();
   }
 }
 
 void Terminal::switch_screen(int mode, bool alternate) {
+  written_.drop();
+  note_move(screens_.cursor());
   if (alternate) {
     if (mode == 1049) save_cursor();
+    erased_.keep_screen(screens_, screens_.alternate());
     screens_.enter_alternate();
     if (mode == 1049) screens_.erase(screens_.whole());
   } else {
@@ -172,6 +190,8 @@ void Terminal::full_reset() {
   soft_reset();
   settings_ = {};
   vterm_.reset();
+  erased_.keep_scrollback(screens_);
+  erased_.keep_screen(screens_, screens_.main());
   screens_.erase(screens_.whole());
   screens_.erase_history();
   home();

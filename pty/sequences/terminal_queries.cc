@@ -66,7 +66,7 @@ void Terminal::run_query(const Csi& csi) {
     case command_id("?m"):
       return reply(csi[0] == 4 ? format("\x1b[>4;{}m", modes().modify_other_keys) : "");
     case command_id("t"): return run_window_operation(csi);
-    default: return;
+    default: return requests_.add_unknown(csi);
   }
 }
 
@@ -87,6 +87,10 @@ void Terminal::run_window_operation(const Csi& csi) {
   const auto [columns, rows] = screens_.size();
   const int operation = csi[0];
   const bool only_icon_name = csi[1] == 1;
+  // These move, resize or raise the window, or have its title typed.
+  if (operation <= 10 || operation == 20 || operation == 21 || operation >= 24) {
+    requests_.add_unknown(csi);
+  }
   if (operation == 11) reply("\x1b[1t");
   if (operation == 13) reply("\x1b[3;0;0t");
   if (operation == 14 || operation == 15) {

@@ -48,6 +48,7 @@ void Tokenizer::take(unsigned char byte, TokenSink& sink) {
   if (!partial_.empty()) flush(sink);
 
   if (ascii == kEscapeByte) return begin(State::kEscape);
+  if (state_ == State::kGround && !is_plain_ascii(ascii)) return sink.on_control(ascii);
   if (cancels_sequence(ascii)) return begin(State::kGround);
   if (ascii == kDeleteByte) return;
   if (byte < ' ') return sink.on_control(ascii);
@@ -142,7 +143,8 @@ void Tokenizer::take_in_string(char byte, TokenSink& sink) {
 
 void Tokenizer::end_string(bool by_bell, TokenSink& sink) {
   state_ = State::kGround;
-  if (!malformed_) sink.on_string(string_kind_, string_, by_bell);
+  if (malformed_) return sink.on_skipped_string();
+  sink.on_string(string_kind_, string_, by_bell);
 }
 
 }  // namespace retake::pty

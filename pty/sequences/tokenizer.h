@@ -49,13 +49,14 @@ class TokenSink {
   virtual void on_csi(const Csi& csi) = 0;
   /// `kind` is the byte after ESC: ']' for OSC, 'P' for DCS.
   virtual void on_string(char kind, std::string_view body, bool ended_by_bell) = 0;
+  virtual void on_skipped_string() {}
 };
 
 /// Cuts terminal output into whole characters and sequences, in bounded memory.
 class Tokenizer {
  public:
   /// A longer control string is skipped.
-  static constexpr size_t kMaxString = 16384;
+  static constexpr size_t kMaxString = size_t{16} << 20;
 
   void feed(std::string_view bytes, TokenSink& sink);
   /// Hands on the bytes of an unfinished character.

@@ -29,6 +29,7 @@ std::string_view word_of(std::string_view words, Enum value) {
 /// False where `text` is not what styles_text writes for a line with this text.
 bool parse_styles(std::string_view text, Line& line);
 
+void write_line(JsonLayout& out, const Line& line);
 void write_exit(JsonLayout& out, const Exit& exit);
 void write_unknown(JsonLayout& out, const Unobserved& unknown);
 void write_file_record(JsonLayout& out, const FileRecord& record);

@@ -11,7 +11,11 @@ namespace {
 template <typename Visit>
 void visit_line_lists(Capture& capture, Visit visit) {
   const auto visit_output = [&](std::optional<TerminalCapture>& terminal, Streams* streams) {
-    if (terminal) visit(terminal->transcript);
+    if (terminal) {
+      visit(terminal->transcript);
+      visit(terminal->erased);
+      visit(terminal->written);
+    }
     if (streams == nullptr) return;
     visit(streams->out);
     visit(streams->err);

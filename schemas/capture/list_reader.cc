@@ -34,14 +34,16 @@ std::vector<std::string> ListReader::strings(const Json& list) const {
 }
 
 std::vector<Line> ListReader::lines(const Json& list) const {
-  return with_runs<Line>(runs_, list, [&](const Json& item) {
-    Line line{item.is_string() ? item.text() : item["text"].text()};
-    if (!parse_styles(item["styles"].text(), line)) {
-      checker_.report(item["styles"], "styles",
-                      "expected spans of the text in order, such as \"0-5 bold red; 7-9 faint\"");
-    }
-    return line;
-  });
+  return with_runs<Line>(runs_, list, [&](const Json& item) { return line(item); });
+}
+
+Line ListReader::line(const Json& item) const {
+  Line read{item.is_string() ? item.text() : item["text"].text()};
+  if (!parse_styles(item["styles"].text(), read)) {
+    checker_.report(item["styles"], "styles",
+                    "expected spans of the text in order, such as \"0-5 bold red; 7-9 faint\"");
+  }
+  return read;
 }
 
 }  // namespace retake

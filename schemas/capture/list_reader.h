@@ -16,6 +16,7 @@ class ListReader {
 
   std::vector<std::string> strings(const Json& list) const;
   std::vector<Line> lines(const Json& list) const;
+  Line line(const Json& item) const;
 
  private:
   Checker& checker_;

@@ -3,6 +3,7 @@
 #include "base/os/files.h"
 #include "base/utf8.h"
 #include "schemas/capture/record_lists.h"
+#include "schemas/capture/step_screens.h"
 #include "schemas/capture_file.h"
 #include "schemas/document/checker.h"
 #include "schemas/names.h"
@@ -207,6 +208,10 @@ class CaptureReader {
     if (keys.is_null()) return std::nullopt;
     TerminalCapture result{lists_.lines(keys["transcript"]),
                            all(keys["screens"], &CaptureReader::screen), strings(keys["state"])};
+    result.steps = read_step_screens(keys["steps"], lists_, checker_);
+    result.erased = lists_.lines(keys["erased"]);
+    result.written = strings(keys["written"]);
+    result.requests = strings(keys["requests"]);
     result.from_stderr = strings(keys["stderr"]);
     return result;
   }

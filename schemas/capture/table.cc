@@ -33,11 +33,25 @@ constexpr Field kScreenFields[] = {
     {"lines", list(kLine), "One for each row."},
 };
 constexpr Shape kScreen = object(kScreenFields);
+constexpr Shape kCursor = object(kCursorFields);
+constexpr Field kStepScreenFields[] = {
+    {"after", kText, "The step that left it, or `start`.", "", true},
+    {"columns", kCells, "The width, where it is new."},
+    {"rows", kCells, "The height, where it is new."},
+    {"cursor", either(kCursor, kNull), "`column` and `row`, or null where it is hidden."},
+    {"scrolled", integer(-10'000, 10'000), "The screen before is first moved up by so many rows."},
+    {"changed", map(kLine), "The rows that then differ, by their number from 0."},
+};
+constexpr Shape kStepScreen = object(kStepScreenFields);
 constexpr Field kTerminalFields[] = {
     {"transcript", list(kLine), "The main screen with its scrollback, wrapped rows joined."},
     {"screens", list(kScreen), "The snapshots, and the final screen."},
     {"stderr", kStrings, "The stretches of that text which came through stderr."},
     {"state", kStrings, "What the target left unlike it found it, such as raw mode."},
+    {"steps", list(kStepScreen), "The screen that each step left, where it changed."},
+    {"erased", list(kLine), "The lines that a clear took, and that nothing else here shows."},
+    {"written", kStrings, "The transcript's lines with tabs or other hidden text, as written."},
+    {"requests", kStrings, "What it asked of the terminal, such as `bell` or `clipboard: TEXT`."},
 };
 constexpr Shape kTerminal = object(kTerminalFields).named("terminal");
 constexpr Field kStdout = {"stdout", kStrings, "Split at each newline."};

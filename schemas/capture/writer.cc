@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "schemas/capture/record_lists.h"
+#include "schemas/capture/step_screens.h"
 #include "schemas/capture_file.h"
 #include "schemas/enum_names.h"
 #include "schemas/line_order.h"
@@ -32,15 +33,6 @@ void write_normalization(JsonLayout& out, const Normalization& settings) {
   out.close();
 }
 
-void write_line(JsonLayout& out, const Line& line) {
-  const std::string styles = line.styles.empty() ? std::string() : styles_text(line);
-  if (styles.empty()) {
-    out.text(line.text);
-  } else {
-    out.open_object(kOneLine).key("text").text(line.text).key("styles").text(styles).close();
-  }
-}
-
 void write_screen(JsonLayout& out, const Screen& screen) {
   out.open_object(kOneLine).key("name").text(screen.name);
   out.key("columns").number(screen.size.columns).key("rows").number(screen.size.rows);
@@ -55,6 +47,10 @@ void write_terminal(JsonLayout& out, const TerminalCapture& terminal) {
   out.key("screens").list(terminal.screens, write_screen);
   if (!terminal.from_stderr.empty()) out.key("stderr").texts(terminal.from_stderr, kLineEach);
   if (!terminal.state.empty()) out.key("state").texts(terminal.state, kLineEach);
+  if (!terminal.steps.empty()) write_step_screens(out.key("steps"), terminal.steps);
+  if (!terminal.erased.empty()) out.key("erased").list(terminal.erased, write_line);
+  if (!terminal.written.empty()) out.key("written").texts(terminal.written, kLineEach);
+  if (!terminal.requests.empty()) out.key("requests").texts(terminal.requests, kLineEach);
   out.close();
 }
 
@@ -250,6 +246,15 @@ size_t likely_size_of(const Capture& capture) {
 std::string_view word_at(std::string_view words, size_t index) {
   for (; index > 0; --index) words.remove_prefix(words.find(' ') + 1);
   return words.substr(0, words.find(' '));
+}
+
+void write_line(JsonLayout& out, const Line& line) {
+  const std::string styles = line.styles.empty() ? std::string() : styles_text(line);
+  if (styles.empty()) {
+    out.text(line.text);
+  } else {
+    out.open_object(kOneLine).key("text").text(line.text).key("styles").text(styles).close();
+  }
 }
 
 void write_exit(JsonLayout& out, const Exit& exit) {

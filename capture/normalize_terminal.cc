@@ -1,0 +1,116 @@
+#include "capture/normalize_terminal.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "base/utf8.h"
+#include "capture/screen_shots.h"
+#include "pty/width.h"
+
+namespace retake::capture {
+namespace {
+
+bool is_control_byte(char byte) { return static_cast<unsigned char>(byte) < ' ' || byte == 0x7F; }
+
+bool hides_something(std::string_view line) {
+  if (line.empty()) return false;
+  const Utf8Char first = decode_utf8(line);
+  return line.back() == ' ' || (first.valid && pty::character_width(first.code) == 0) ||
+         std::any_of(line.begin(), line.end(), is_control_byte);
+}
+
+/// They are normalized in their places in the transcript, since a secret can span lines.
+std::vector<std::string> normalize_written(const ObservedOutput& output,
+                                           const normalize::Normalizer& normalizer,
+                                           normalize::Completeness ending) {
+  if (output.written.empty()) return {};
+  std::string text;
+  auto written = output.written.begin();
+  for (size_t line = 0; line < output.transcript.size(); ++line) {
+    const std::string& shown = output.transcript[line].text;
+    if (written != output.written.end() && written->line == line) {
+      text += written++->text;
+    } else {
+      text.append(shown, 0, shown.find_last_not_of(' ') + 1);
+    }
+    text += '\n';
+  }
+  text = normalizer.text(text, ending);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!hides_something(line)) continue;
+    // A secret with a NUL after each letter, as in UTF-16, is one only to the eye.
+    std::string shown(line);
+    std::erase_if(shown, [](char byte) { return byte != '\t' && is_control_byte(byte); });
+    const bool shows_secret = shown.size() < line.size() && normalizer.holds_secret(shown);
+    lines.push_back(shows_secret ? normalizer.text(shown) : std::string(line));
+  }
+  return lines;
+}
+
+std::vector<Screen> normalize_step_screens(std::vector<ScreenShot> shots,
+                                           const normalize::Normalizer& normalizer) {
+  std::vector<Screen> screens;
+  for (ScreenShot& shot : shots) {
+    const bool cursor_hidden = shot.raw.screen.cursor_hidden;
+    Screen screen = normalize_shot(std::move(shot), normalizer, normalize::Completeness::kWhole);
+    screen.name = normalizer.secrets_only(screen.name);
+    screen.cursor_hidden = cursor_hidden;
+    if (cursor_hidden) screen.cursor = {};
+    // Whether a masked clock had moved on must not decide whether a screen is kept.
+    const Screen* const last = screens.empty() ? nullptr : &screens.back();
+    if (last == nullptr || last->lines != screen.lines || last->cursor != screen.cursor ||
+        last->size != screen.size || last->cursor_hidden != cursor_hidden) {
+      screens.push_back(std::move(screen));
+    }
+  }
+  return screens;
+}
+
+/// A redrawn line that differs only in what is normalized, such as a time, is the same line again.
+std::vector<Line> normalize_erased(const std::vector<Line>& raw, const TerminalCapture& rest,
+                                   const normalize::Normalizer& normalizer) {
+  std::set<std::string_view> unchanged;
+  for (const Line& line : raw) unchanged.insert(line.text);
+  std::vector<Line> lines = normalizer.lines(raw);
+  std::set<std::string> changed;
+  for (const Line& line : lines) {
+    if (!unchanged.contains(line.text)) changed.insert(line.text);
+  }
+  if (changed.empty()) return lines;
+  for (const Line& line : rest.transcript) changed.erase(line.text);
+  for (const std::vector<Screen>* screens : {&rest.screens, &rest.steps}) {
+    for (const Screen& screen : *screens) {
+      for (const Line& line : screen.lines) changed.erase(line.text);
+    }
+  }
+  std::erase_if(lines, [&](const Line& line) {
+    return !unchanged.contains(line.text) && changed.erase(line.text) == 0;
+  });
+  return lines;
+}
+
+}  // namespace
+
+std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
+                                                  const normalize::Normalizer& normalizer) {
+  if (!output.on_terminal && output.screens.empty()) return std::nullopt;
+  const auto ending = output.cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
+  TerminalCapture terminal;
+  terminal.written = normalize_written(output, normalizer, ending);
+  terminal.transcript = normalizer.lines(std::move(output.transcript), ending);
+  for (ScreenShot& shot : output.screens) {
+    terminal.screens.push_back(normalize_shot(std::move(shot), normalizer, ending));
+  }
+  for (const std::string& change : output.state) terminal.state.push_back(normalizer.text(change));
+  terminal.steps = normalize_step_screens(std::move(output.step_screens), normalizer);
+  if (!output.erased.empty())
+    terminal.erased = normalize_erased(output.erased, terminal, normalizer);
+  for (const std::string& request : output.requests) {
+    terminal.requests.push_back(normalizer.text(request));
+  }
+  return terminal;
+}
+
+}  // namespace retake::capture
