@@ -13,6 +13,8 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 RETAKE = str(REPOSITORY / "build" / "retake")
 TOOLS = REPOSITORY / "build" / "bench"
 PYTHON = "/usr/bin/python3"
+AT_MOST = "at most"
+AT_LEAST = "at least"
 
 Command = Sequence[str | Path]
 
@@ -102,8 +104,7 @@ def print_header() -> None:
 
 
 def print_row(work: str, medians: str, figure: float, unit: str, bound: str, goal: float) -> None:
-    """`bound` is "at most" or "at least"."""
-    met = figure <= goal if bound == "at most" else figure >= goal
+    met = figure <= goal if bound == AT_MOST else figure >= goal
     print(
         f"| {work} | {medians} | {number(figure)} {unit} | {bound} {goal:g} "
         f"| {'yes' if met else '**no**'} |",

@@ -1,6 +1,8 @@
 """The same tests for retake and for its peers, each as a skilled user would write it."""
 
+import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from measure import PYTHON, REPOSITORY, Bench, Command
 
@@ -72,6 +74,14 @@ def with_tmux(bench: Bench, dialogue: Dialogue) -> Command:
     return ["sh", bench.write(f"{dialogue.name}-tmux.sh", script)]
 
 
+def node_modules(bench: Bench) -> Path:
+    """Above tui-test's folder, which it copies."""
+    modules = bench.folder / "node_modules"
+    if not modules.exists():
+        modules.symlink_to(REPOSITORY / "bench" / "node_modules")
+    return modules
+
+
 def with_tui_test(bench: Bench, dialogue: Dialogue) -> Command:
     words = " ".join(f"'{word}'" for word in dialogue.command)
     line = f"cd $(mktemp -d -p {bench.folder}); {dialogue.prepare}; {words}; "
@@ -88,11 +98,37 @@ def with_tui_test(bench: Bench, dialogue: Dialogue) -> Command:
         'test("it", async ({ terminal }) => {\n' + "\n".join(body) + "\n});\n",
     )
     bench.write(f"{folder}/package.json", {"type": "module"})
-    # One folder up, because tui-test copies the folder that it runs in.
-    modules = bench.folder / "node_modules"
-    if not modules.exists():
-        modules.symlink_to(REPOSITORY / "bench" / "node_modules")
-    return ["env", "-C", folder, modules / ".bin" / "tui-test"]
+    return ["env", "-C", folder, node_modules(bench) / ".bin" / "tui-test"]
+
+
+def with_tuistory(bench: Bench, dialogue: Dialogue) -> Command:
+    """It loses the output of a program that exits at once, so a shell keeps the terminal open."""
+    words = ["-c", '"$@"; echo ended-$?; exec cat', "sh", *dialogue.command]
+    lines = [
+        'import { launchTerminal } from "tuistory";',
+        f"const options = {{ command: 'sh', args: {words!r}, idleDelayMs: 1 }};",
+        "const session = await launchTerminal(options);",
+    ]
+    for text, keys in [*dialogue.exchange, ("ended-0", "")]:
+        lines.append(f"await session.waitForText({text.strip()!r});")
+        lines.append(f"session.writeRaw({keys!r});" if keys else "")
+    lines.append("session.close(); process.exit();")
+    node_modules(bench)
+    script = bench.write(f"{dialogue.name}-tuistory.mjs", "\n".join(lines))
+    return wrapped(bench, dialogue, "tuistory", ["node", str(script)])
+
+
+def with_vhs(bench: Bench, dialogue: Dialogue) -> Command:
+    """It writes text, and no film."""
+    line = " ".join(f"'{word}'" for word in dialogue.command) + "; echo ended-$?"
+    lines = ["Output vhs.txt", "Set TypingSpeed 0", f'Type "{line}"', "Enter"]
+    for text, keys in [*dialogue.exchange, ("ended-0", "")]:
+        lines.append(f"Wait+Screen /{text.strip()}/")
+        for piece in filter(None, re.split("([\r\x1b])", keys)):
+            lines.append({"\r": "Enter", "\x1b": "Escape"}.get(piece, f'Type "{piece}"'))
+    tape = bench.write(f"{dialogue.name}.tape", "\n".join(lines))
+    path = f"PATH={bench.environment['PATH']}:{REPOSITORY}/build/vhs/bin"
+    return wrapped(bench, dialogue, "vhs", ["env", path, "VHS_NO_SANDBOX=true", "vhs", str(tape)])
 
 
 def with_each_peer(bench: Bench, dialogue: Dialogue) -> dict[str, Command]:
@@ -100,9 +136,13 @@ def with_each_peer(bench: Bench, dialogue: Dialogue) -> dict[str, Command]:
         "expect": with_expect(bench, dialogue),
         "pexpect": with_pexpect(bench, dialogue),
         "tmux": with_tmux(bench, dialogue),
+        "tuistory": with_tuistory(bench, dialogue),
         "tui-test": with_tui_test(bench, dialogue),
+        "VHS": with_vhs(bench, dialogue),
     }
 
+
+SLOW = ("tui-test", "VHS")
 
 TRIVIAL = Dialogue("trivial", ["/bin/echo", "hello"], [("hello", "")])
 

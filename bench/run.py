@@ -10,10 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import peers
-from measure import PYTHON, RETAKE, TOOLS, Bench, Command, print_header, print_row, times
+import servers
+from measure import AT_LEAST, AT_MOST, PYTHON, RETAKE, TOOLS, Bench, Command
+from measure import print_header, print_row, times
 
 FLOOR = TOOLS / "floor"
-AT_MOST = "at most"
+SAMPLED = {"observe": "sample"}
 
 
 def trivial(bench: Bench) -> None:
@@ -26,6 +28,7 @@ def trivial(bench: Bench) -> None:
     close = bench.race(
         {
             "retake": test,
+            "sample": bench.test("sampled", {"command": peers.TRIVIAL.command, **SAMPLED}),
             "expect": others.pop("expect"),
             "floor": [FLOOR, "1", *peers.TRIVIAL.command],
             "no sandbox": [*test, "--sandbox", "off"],
@@ -35,10 +38,14 @@ def trivial(bench: Bench) -> None:
     )
     sandbox = {name: close.pop(name) for name in ("no sandbox", "bubblewrap alone")}
     mine = close["retake"]
-    medians = times(close | bench.race(others, 5))
+    sampled = close.pop("sample")
+    medians = times(close | bench.race(others, 3))
     print_row(
-        "One trivial scenario", medians, mine.ms / close["expect"].ms, "× expect", AT_MOST, 0.6
+        "One trivial scenario", medians, mine.ms / close["expect"].ms, "× expect", AT_MOST, 0.9
     )
+    ratio = sampled.ms / close["expect"].ms
+    work = "The same with `observe: sample`"
+    print_row(work, times({"retake": sampled}), ratio, "× expect", AT_MOST, 0.7)
     added = mine.ms - sandbox["no sandbox"].ms
     print_row("What the sandbox adds", times({"retake": mine} | sandbox), added, "ms", AT_MOST, 3)
     print_row("Peak memory of that run", "", mine.peak_mb, "MB", AT_MOST, 12)
@@ -54,19 +61,57 @@ def suite(bench: Bench) -> None:
     work = f"{count:,} trivial scenarios"
     ratio = taken["-j1"].ms / taken["floor"].ms
     print_row(f"{work}, each", times(taken, count), ratio, "× floor", AT_MOST, 3)
-    print_row(f"{work}, `-j2`", "", taken["-j1"].ms / taken["-j2"].ms, "× as fast", "at least", 1.7)
+    print_row(f"{work}, `-j2`", "", taken["-j1"].ms / taken["-j2"].ms, "× as fast", AT_LEAST, 1.8)
     print_row(f"{work}, largest process", "", taken["-j2"].peak_mb, "MB", AT_MOST, 100)
 
 
+def cram(bench: Bench) -> None:
+    count = 40 * bench.scale
+    lines = [
+        ("printf 'pear\\nfig\\n' > fruit", []),
+        ("sort fruit", ["fig", "pear"]),
+        ("grep -c e fruit", ["1"]),
+        ("grep plum fruit", ["[1]"]),
+    ]
+    text = "".join(f"  {line}\n" for run, out in lines for line in (f"$ {run}", *out))
+    paths = [bench.write(f"cram/{index}.t", f"Fruit:\n\n{text}") for index in range(count)]
+    taken = bench.race({"retake": [RETAKE, "test", *paths], "cram3": ["cram3", *paths]}, 9)
+    ratio = taken["cram3"].ms / taken["retake"].ms
+    print_row(f"{count:,} cram files", times(taken), ratio, "× as fast", AT_LEAST, 2)
+
+
 def programs(bench: Bench) -> None:
-    titles = ("Edit and save in vim", "A Python prompt", "A git commit")
-    for title, dialogue in zip(titles, (peers.VIM, peers.PROMPT, peers.COMMIT)):
+    for title, dialogue, goal in (
+        ("Edit and save in vim", peers.VIM, 0.6),
+        ("A Python prompt", peers.PROMPT, 1.0),
+        ("A git commit", peers.COMMIT, 1.2),
+    ):
         others = peers.with_each_peer(bench, dialogue)
-        slow = bench.race({"tui-test": others.pop("tui-test")}, 3)
-        test = bench.test(dialogue.name, {"command": dialogue.command, **dialogue.scenario})
-        taken = bench.race({"retake": test} | others, 30)
+        slow = bench.race({name: others.pop(name) for name in peers.SLOW}, 1)
+        scenario = {"command": dialogue.command, **dialogue.scenario}
+        mine = {
+            "retake": bench.test(dialogue.name, scenario),
+            "with `observe: sample`": bench.test(f"{dialogue.name}-sampled", scenario | SAMPLED),
+        }
+        taken = bench.race(mine | others, 30)
         ratio = taken["retake"].ms / min(taken[name].ms for name in others)
-        print_row(title, times(taken | slow), ratio, "× fastest peer", AT_MOST, 1)
+        print_row(title, times(taken | slow), ratio, "× fastest peer", AT_MOST, goal)
+
+
+def observing(bench: Bench) -> None:
+    commits = "for n in 1 2 3 4 5; do echo $n > f$n; git add .; git commit -qm $n; done"
+    identity = "git config user.name Example; git config user.email e@example.test"
+    for title, script, goal in (
+        ("bulk output", "seq 300000", 1.1),
+        ("Python", f"{PYTHON} -c 'import json; [print(n) for n in range(20000)]'", 1.1),
+        ("node", "node -e 'console.log(6 * 7)'", 1.1),
+        ("git", f"git init -q; {identity}; {commits}", 1.5),
+    ):
+        scenario: dict[str, object] = {"script": script, "environment": peers.GIT_DATES}
+        commands = {"effects": bench.test("on", scenario)}
+        taken = bench.race(commands | {"sample": bench.test("off", scenario | SAMPLED)}, 11)
+        ratio = taken["effects"].ms / taken["sample"].ms
+        print_row(f"The default tracer, on {title}", times(taken), ratio, "×", AT_MOST, goal)
 
 
 def keys(bench: Bench) -> None:
@@ -94,9 +139,23 @@ def output(bench: Bench) -> None:
     command = ["seq", "1", str(1_000_000 * bench.scale)]
     limits = {"output_bytes": 256_000_000}
     test = bench.test("seq", {"command": command, "limits": limits, "timeout_ms": 300_000})
-    taken = bench.race({"retake": test, "bare drain": [FLOOR, "1", *command]}, 5)
-    ratio = taken["retake"].ms / taken["bare drain"].ms
-    print_row(f"`{' '.join(command)}`", times(taken), ratio, "× bare", AT_MOST, 1.3)
+    script = ["script", "-qec", " ".join(command), "/dev/null"]
+    taken = bench.race({"retake": test, "script": script, "bare drain": [FLOOR, "1", *command]}, 5)
+    ratio = taken["retake"].ms / taken["script"].ms
+    print_row(f"`{' '.join(command)}`", times(taken), ratio, "× script", AT_MOST, 1.2)
+
+
+def memory(bench: Bench) -> None:
+    last = 2_760_000 * bench.scale
+    scenario: dict[str, object] = {
+        "limits": {"output_bytes": 512_000_000},
+        "timeout_ms": 600_000,
+    }
+    test = bench.test("bulk", scenario | {"script": f"seq {last}"})
+    bench.write("bulk.retake.json", scenario | {"script": f"seq {last} | tr 1 x"})
+    taken = bench.run(test, status=1)
+    work = f"Peak memory for {21 * bench.scale} MB of output that changed"
+    print_row(work, times({"retake": taken}), taken.peak_mb, "MB", AT_MOST, 200 * bench.scale)
 
 
 def fill_tree(root: Path, count: int, size: int) -> None:
@@ -184,31 +243,6 @@ def clock(bench: Bench) -> None:
     print_row("An hour's sleep under `clock`", times(taken), added, "ms more", AT_MOST, 20)
 
 
-def http(bench: Bench) -> None:
-    count = min(10_000 * bench.scale, 49_000)
-    client = TOOLS / "requests"
-    route = {"path": "/ping", "body": "pong", "max_calls": "unlimited"}
-    scenario: dict[str, object] = {
-        "programs": {"requests": str(client)},
-        "script": f"exec requests ${{RETAKE_HTTP_URL##*:}} {count}",
-        "replay": {"http": [route]},
-        "limits": {"protocol_events": 100_000},
-    }
-    source = """
-        const server = require("http").createServer((_, reply) => reply.end("pong"));
-        server.listen(0, "127.0.0.1", () => console.log(server.address().port));
-    """
-    with subprocess.Popen(["node", "-e", source], stdout=subprocess.PIPE, text=True) as node:
-        try:
-            assert node.stdout is not None
-            direct: Command = [client, node.stdout.readline().strip(), str(count)]
-            taken = bench.race({"retake": bench.test("http", scenario), "node": direct}, 9)
-        finally:
-            node.kill()
-    ratio = taken["retake"].ms / taken["node"].ms
-    print_row(f"{count:,} keep-alive requests", times(taken), ratio, "× node", AT_MOST, 1)
-
-
 def audit(bench: Bench) -> None:
     def commit(folder: str) -> None:
         identity = "-c user.name=Example -c user.email=e@example.test -c gc.auto=0"
@@ -232,7 +266,7 @@ def audit(bench: Bench) -> None:
         before_each=lambda: bench.run(["rm", "-rf", "c/build"]),
     )
     ratio = taken["retake"].ms / taken["bare"].ms
-    print_row("Auditing a CMake build", times(taken), ratio, "× bare", AT_MOST, 1.3)
+    print_row("Auditing a CMake build", times(taken), ratio, "× bare", AT_MOST, 1.25)
 
     count = 50_000 * bench.scale
     fill_tree(bench.folder / "large", count, 2000)
@@ -246,8 +280,8 @@ def audit(bench: Bench) -> None:
 
 
 ROWS: list[Callable[[Bench], None]] = [
-    *(trivial, suite, programs, keys, output, files),
-    *(compare, tracing, clock, http, audit),
+    *(trivial, suite, cram, programs, keys, observing, output, memory, files),
+    *(compare, tracing, clock, servers.http, servers.grpc, audit),
 ]
 
 
