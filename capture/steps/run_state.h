@@ -30,7 +30,7 @@ struct RunState {
   /// The last step that did more than wait and look, and how many times in a row it was taken.
   std::string action = "start";
   int action_times = 1;
-  Program* shown = nullptr;           ///< The program of the last step.
+  Program* shown = nullptr;  ///< The program of the last step.
 
   /// Starts a program whose output and files are captured.
   Result<Program*> start_observed(const Plan::Command& command, Program program,

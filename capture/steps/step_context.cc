@@ -53,7 +53,8 @@ Result<> StepContext::await(ReadyCondition need) {
   const WaitResult result = await_ready(run.run_loop, *program, need, time_left());
   RETAKE_TRY(accept(result, program, false));
   // A program that is interrupted at work has drawn as much as the host's speed let it.
-  if (inside_piece || need == ReadyCondition::kReader || *result.guessed == '\0') keep_screen(*program);
+  if (inside_piece || need == ReadyCondition::kReader || *result.guessed == '\0')
+    keep_screen(*program);
   return {};
 }
 
@@ -61,7 +62,7 @@ void StepContext::keep_screen(Program& ready) {
   if (step.at_ms || ready.io->terminal() == nullptr) return;
   if (inside_piece) return ready.io->views().front().mark_seen();
   ready.step_screens.keep(*ready.io, pieces_sent == 0
-                                         ? run.last_action
+                                         ? run.last_action()
                                          : format("{}, part {}", describe(step), pieces_sent));
 }
 
