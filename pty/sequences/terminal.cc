@@ -128,6 +128,10 @@ void Terminal::begin_command() {
 }
 
 void Terminal::on_control(char control) {
+  // CAN, SUB and DEL do not even part a character from its repeat.
+  if (control == '\x18' || control == '\x1a' || control == '\x7f') {
+    return written_.add_hidden({&control, 1}, screens_);
+  }
   begin_command();
   const Position from = screens_.cursor();
   switch (control) {

@@ -6,6 +6,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "pty/emulator.h"
+#include "schemas/steps.h"
 
 namespace retake::pty {
 namespace {
@@ -136,13 +137,24 @@ std::string everything_of(Emulator& emulator) {
          emulator.recent_text(true).text;
 }
 
+std::string history_of(const Emulator& emulator) {
+  std::string all = emulator.drawn() + join(emulator.requests(), "\n");
+  const std::vector<Line> transcript = emulator.transcript();
+  for (const Line& line : emulator.erased(transcript)) all += line.text + "\n";
+  for (const auto& [line, text] : emulator.written()) {
+    EXPECT_LT(line, transcript.size());
+    all += format("{} {}\n", line, text);
+  }
+  return all;
+}
+
 TEST(AnyOutput, GivesTheSameResultWhereverItIsSplitAndOnEveryLibvterm) {
   std::string results;
   for (unsigned seed = 0; seed < 400; ++seed) {
     RandomOutput random(seed);
     const TerminalSize first_size = random.size();
-    Emulator whole(first_size);
-    Emulator pieces(first_size);
+    Emulator whole({.size = first_size}, {.all_drawn = true});
+    Emulator pieces({.size = first_size}, {.all_drawn = true});
     for (int round = 0; round < 4; ++round) {
       const std::string output = random.next(40);
       whole.write(output);
@@ -152,6 +164,7 @@ TEST(AnyOutput, GivesTheSameResultWhereverItIsSplitAndOnEveryLibvterm) {
       }
       const std::string result = everything_of(whole);
       ASSERT_EQ(everything_of(pieces), result) << "seed " << seed << ": " << printable(output);
+      ASSERT_EQ(history_of(pieces), history_of(whole)) << "seed " << seed;
       ASSERT_LT(whole.cursor().column, whole.size().columns);
       ASSERT_LT(whole.cursor().row, whole.size().rows);
       results += result;

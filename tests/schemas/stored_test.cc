@@ -360,7 +360,7 @@ TEST(Published, TheManualsTablesComeFromTheTables) {
 TEST(Tables, OfferTheWordsThatNameTheValues) {
   std::vector<std::string> ignorable;
   for (const Dimension dimension : kDimensions) ignorable.emplace_back(name_of(dimension));
-  EXPECT_EQ(join(ignorable, " ") + " styles", kIgnorableWords);
+  EXPECT_EQ(join(ignorable, " ") + " styles step_screens erased", kIgnorableWords);
 
   std::vector<std::string> reasons;
   for (int i = 0; i <= static_cast<int>(ExitReason::kCancelled); ++i) {
