@@ -14,6 +14,13 @@ std::string_view first_typed_key(std::string_view text) {
   }
   if (text.starts_with("\x1bO") && text.find_first_of("ABCDFHMPQRS", 2) == 2)
     return text.substr(0, 3);
+  if (text.starts_with("\x1b]") || text.starts_with("\x1bP")) {
+    const size_t end = text.find_first_of("\a\x1b", 2);
+    if (end != std::string_view::npos && text[end] == '\a') return text.substr(0, end + 1);
+    if (end != std::string_view::npos && text.substr(end).starts_with("\x1b\\"))
+      return text.substr(0, end + 2);
+  }
+  if (text.size() == 2 && text[0] == '\x1b' && text[1] > ' ') return text;
   Utf8Char last = decode_utf8(text);
   size_t end = last.size;
   while (end < text.size() && last.code >= ' ') {

@@ -239,8 +239,9 @@ class Decider {
     if (need_ != kInstant) wanted.least = std::max(wanted.least, habits_.answer_horizon);
     const Nanos limit = habits_.horizon.limit(wanted, scan_.screen_text);
     if (deadline_by(limit)) return jump(limit);
-    if (const Nanos end = habits_.horizon.end(limit); clock.paced && clock.now < end)
-      return jump(end);
+    // Programs tell keys from a paste by the time between them.
+    const bool moves_on = clock.paced || (scan_.takes_keys && !clock.brief);
+    if (const Nanos end = habits_.horizon.end(limit); moves_on && clock.now < end) return jump(end);
     habits_.horizon.finish(wanted);
     habits_.restless = false;
     if (needs_no_reader()) return ready();

@@ -172,9 +172,13 @@ void WaitLoop::note_jump() {
 
 void WaitLoop::skip(Nanos limit) {
   process::trace::PacedTime* paced = run_loop_.paced_time();
-  if (paced == nullptr || !quiet_ || quiet_->awaits_outside) return void(pass_time(limit));
   const bool fires = has_deadline_by(limit);
-  if (!fires && limit <= paced->clock().now()) return;
+  if (!quiet_ || (!fires && limit <= run_loop_.clock().now())) return;
+  if (paced == nullptr || quiet_->awaits_outside) {
+    const Alarm stop = fires ? Alarm() : run_loop_.clock().at(limit, [] {});
+    pass_time(limit);
+    return;
+  }
   paced->clock().skip(limit);
   look_at_once_ = !fires;
   note_jump();

@@ -30,7 +30,7 @@ Result<> perform(StepContext& context, const verb::Press& press) {
     }
     RETAKE_TRY(context.await(need));
     RETAKE_ASSIGN(const std::string bytes, pty::encode_key(key, io.modes()));
-    const bool hurries = !signals && is_followed_at_once(context, press, key);
+    const bool hurries = is_followed_at_once(context, press, key);
     RETAKE_TRY(context.send(io.terminal() == nullptr && bytes == "\r" ? "\n" : bytes,
                             hurries ? context.run.between_keys() : Horizon::Cause::kInput));
     context.program->habits.signalled = signals;

@@ -288,3 +288,9 @@ def test_first_scenarios_of_real_programs_are_right():
     tool = [sys.executable, REPOSITORY / "tools/first_scenarios.py", RETAKE, "-n", "2", *names]
     outcome = subprocess.run(tool, capture_output=True, text=True, timeout=300)
     assert outcome.returncode == 0 and "0 passed" not in outcome.stdout, outcome.stdout
+
+
+def test_keys_are_apart_on_a_pinned_clock_too(project):
+    source = "key(); start = time.time(); key(); print(round((time.time() - start) * 1000))"
+    scenario = python(source, [{"type": "ab"}], clock="2020-01-01T00:00:00Z")
+    assert transcript(project.capture(scenario)) == ["20"]
