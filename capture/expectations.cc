@@ -41,9 +41,25 @@ std::vector<OutputText> shown_texts(const Capture& capture) {
   return texts;
 }
 
-std::string all_of_texts(const std::vector<OutputText>& texts) {
+/// An OutputText without a copy of its text, which may be long.
+struct TextView {
+  Source source = Source::kTerminal;
+  std::string_view text;
+  bool is_earlier = false;
+};
+using TextViews = std::vector<TextView>;
+
+TextViews views_of_texts(const std::vector<OutputText>& texts, std::optional<Source> only = {}) {
+  TextViews views;
+  for (const OutputText& one : texts) {
+    if (!only || one.source == *only) views.push_back({one.source, one.text, one.is_earlier});
+  }
+  return views;
+}
+
+std::string all_of_texts(const TextViews& texts) {
   std::string all;
-  for (const OutputText& one : texts) all += one.is_earlier ? "" : one.text;
+  for (const TextView& one : texts) all += one.is_earlier ? "" : one.text;
   return all;
 }
 
@@ -62,7 +78,7 @@ class ExpectationCheck {
   void check_exit() {
     const auto differs = [&](std::string_view key, const std::string& wanted) {
       report(format("expect.{} is {}, but {}", key, wanted, how_it_ended(output_.exit)),
-             last_lines("the output", all_of_texts(output_.normalized)));
+             last_lines("the output", all_of_texts(views_of_texts(output_.normalized))));
     };
     if (checks_.exit_code && checks_.exit_code != output_.exit.code)
       differs("exit_code", std::to_string(*checks_.exit_code));
@@ -74,8 +90,8 @@ class ExpectationCheck {
   void check_text(const TextChecks& checks, std::optional<Source> only, std::string_view key,
                   std::string_view name) {
     if (checks.empty()) return;
-    const std::vector<OutputText> texts = chosen(output_.normalized, only);
-    std::vector<OutputText> both = chosen(output_.raw, only);
+    const TextViews texts = views_of_texts(output_.normalized, only);
+    TextViews both = views_of_texts(output_.raw, only);
     if (!checks.regexes.empty() || !checks.json.is_null())
       both.insert(both.end(), texts.begin(), texts.end());
     // Past a cut, what is missing may have been printed.
@@ -119,45 +135,40 @@ class ExpectationCheck {
   std::vector<Problem> problems;
 
  private:
-  static std::vector<OutputText> chosen(std::vector<OutputText> texts, std::optional<Source> only) {
-    std::erase_if(texts, [&](const OutputText& one) { return only && one.source != *only; });
-    return texts;
-  }
-
   /// The capture is normalized, so a text is looked for as it would be stored.
   std::string shown(const std::string& text) const {
     return normalizer_.text(layout_.variables.expand(text));
   }
 
-  std::optional<std::string> line_with(const std::vector<OutputText>& texts,
+  std::optional<std::string> line_with(const TextViews& texts,
                                        const std::string& written) const {
     for (const std::string& sought : {written, shown(written)}) {
-      for (const OutputText& one : texts) {
-        const std::string& text = one.text;
+      for (const TextView& one : texts) {
+        const std::string_view text = one.text;
         const size_t at = text.find(sought);
         if (at == std::string::npos) continue;
         const size_t begin = at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
-        return text.substr(begin, text.find('\n', at) - begin);
+        return std::string(text.substr(begin, text.find('\n', at) - begin));
       }
     }
     return std::nullopt;
   }
 
-  bool matches(const std::string& pattern, const std::vector<OutputText>& texts) const {
+  bool matches(const std::string& pattern, const TextViews& texts) const {
     const auto regex = Regex::compile(expand_in_regex(layout_.variables, pattern));
     // A stream that had no output is no empty line, unless that is all there is.
     const bool has_text = std::any_of(texts.begin(), texts.end(),
-                                      [](const OutputText& one) { return !one.text.empty(); });
-    return regex && std::any_of(texts.begin(), texts.end(), [&](const OutputText& one) {
+                                      [](const TextView& one) { return !one.text.empty(); });
+    return regex && std::any_of(texts.begin(), texts.end(), [&](const TextView& one) {
              return (!one.text.empty() || !has_text) && regex->found_in(one.text);
            });
   }
 
   /// Empty where one of the texts fits. Standard error counts only where it was asked for.
-  std::string json_mismatch(const Json& wanted, const std::vector<OutputText>& texts,
+  std::string json_mismatch(const Json& wanted, const TextViews& texts,
                             std::optional<Source> only) const {
     std::string why;
-    for (const OutputText& one : texts) {
+    for (const TextView& one : texts) {
       if (one.is_earlier || (one.source == Source::kStderr && !only)) continue;
       const auto actual = parse_json(one.text, {.max_depth = 1000});
       if (!actual) continue;
@@ -183,10 +194,13 @@ class ExpectationCheck {
 
 std::string last_lines(std::string_view title, std::string_view text) {
   if (trim(text).empty()) return format("{} is empty", title);
-  const auto lines = split(trim(text), '\n');
-  const size_t first = lines.size() - std::min(lines.size(), kLinesShown);
-  std::string shown = format("{}{}:", first > 0 ? "the end of " : "", title);
-  for (size_t i = first; i < lines.size(); ++i) shown += format("\n  {}", lines[i].substr(0, 400));
+  text = trim(text);
+  size_t before = text.size();
+  for (size_t line = 0; line < kLinesShown && before != std::string_view::npos; ++line)
+    before = text.substr(0, before).rfind('\n');
+  std::string shown = format("{}{}:", before != std::string_view::npos ? "the end of " : "", title);
+  for (const std::string_view line : split(text.substr(before + 1), '\n'))
+    shown += format("\n  {}", line.substr(0, 400));
   return shown;
 }
 
@@ -214,7 +228,7 @@ std::vector<OutputText> raw_texts_for(const Checks& checks, const Observation& o
   for (const ObservedOutput* output : observation.outputs()) {
     texts.insert(texts.end(), {{Source::kStdout, output->out},
                                {Source::kStderr, output->err},
-                               text_of(output->transcript)});
+                               {.text = output->on_terminal ? output->transcript.text + "\n" : ""}});
     for (const ScreenShot& shot : output->screens) texts.push_back(text_of(shot.raw.screen.lines));
   }
   return texts;
@@ -242,7 +256,7 @@ std::vector<Problem> check_expectations(const Scenario& scenario, const Capture&
         problems.begin(),
         {Status::kFailed,
          format("expect.reason is {}, but {}", name_of(*expect.reason), how_it_ended(capture.exit)),
-         last_lines("the output", all_of_texts(output.normalized)), expect.place});
+         last_lines("the output", all_of_texts(views_of_texts(output.normalized))), expect.place});
   }
   return problems;
 }

@@ -28,8 +28,7 @@ normalize::Normalizer learn_secrets(const normalize::Normalizer& normalizer,
   std::deque<std::string> drawn;
   std::vector<std::string_view> outputs;
   for (const ObservedOutput* output : observation.outputs()) {
-    outputs.insert(outputs.end(), {drawn.emplace_back(start_of_lines(output->transcript, most)),
-                                   output->out, output->err});
+    outputs.insert(outputs.end(), {output->transcript.text, output->out, output->err});
     for (const ScreenShot& shot : output->screens) {
       outputs.emplace_back(drawn.emplace_back(start_of_lines(shot.raw.screen.lines, most)));
     }

@@ -19,9 +19,14 @@ normalize::Completeness ending_of(bool cut) {
   return cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
 }
 
-Streams normalize_streams(const ObservedOutput& output, const Normalizer& normalizer) {
-  return {split_lines(normalizer.text(output.out, ending_of(output.cut))),
-          split_lines(normalizer.text(output.err, ending_of(output.cut)))};
+Streams normalize_streams(ObservedOutput& output, const Normalizer& normalizer) {
+  const auto joined = [&](std::string& raw) {
+    std::vector<std::string> items;
+    std::string text = normalizer.text(std::exchange(raw, {}), ending_of(output.cut));
+    if (!text.empty()) items.push_back(std::move(text));
+    return items;
+  };
+  return {joined(output.out), joined(output.err)};
 }
 
 void add_output(Observation& observation, const Normalizer& normalizer,

@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "capture/screen_shots.h"
 #include "pty/width.h"
+#include "schemas/joined_lines.h"
 
 namespace retake::capture {
 namespace {
@@ -21,31 +22,33 @@ bool hides_something(std::string_view line) {
 }
 
 /// They are normalized in their places in the transcript, since a secret can span lines.
-std::vector<std::string> normalize_written(const ObservedOutput& output,
+std::vector<std::string> normalize_written(ObservedOutput& output,
                                            const normalize::Normalizer& normalizer,
                                            normalize::Completeness ending) {
   if (output.written.empty()) return {};
   std::string text;
   auto written = output.written.begin();
-  for (size_t line = 0; line < output.transcript.size(); ++line) {
-    const std::string& shown = output.transcript[line].text;
-    if (written != output.written.end() && written->line == line) {
+  size_t number = 0;
+  for_each_line(output.transcript.text, [&](std::string_view shown) {
+    if (written != output.written.end() && written->line == number) {
       text += written++->text;
     } else {
-      text.append(shown, 0, shown.find_last_not_of(' ') + 1);
+      text += shown.substr(0, shown.find_last_not_of(' ') + 1);
     }
     text += '\n';
-  }
+    ++number;
+  });
+  output.written = {};
   text = normalizer.text(text, ending);
   std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) {
-    if (!hides_something(line)) continue;
+  for_each_line(text, [&](std::string_view line) {
+    if (!hides_something(line)) return;
     // A secret with a NUL after each letter, as in UTF-16, is one only to the eye.
     std::string shown(line);
     std::erase_if(shown, [](char byte) { return byte != '\t' && is_control_byte(byte); });
     const bool shows_secret = shown.size() < line.size() && normalizer.holds_secret(shown);
     lines.push_back(shows_secret ? normalizer.text(shown) : std::string(line));
-  }
+  });
   return lines;
 }
 
@@ -79,7 +82,10 @@ std::vector<Line> normalize_erased(const std::vector<Line>& raw, const TerminalC
     if (!unchanged.contains(line.text)) changed.insert(line.text);
   }
   if (changed.empty()) return lines;
-  for (const Line& line : rest.transcript) changed.erase(line.text);
+  for (const Line& lines_of_item : rest.transcript) {
+    for_each_line(lines_of_item.text,
+                  [&](std::string_view line) { changed.erase(std::string(line)); });
+  }
   for (const std::vector<Screen>* screens : {&rest.screens, &rest.steps}) {
     for (const Screen& screen : *screens) {
       for (const Line& line : screen.lines) changed.erase(line.text);
@@ -99,7 +105,8 @@ std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
   const auto ending = output.cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
   TerminalCapture terminal;
   terminal.written = normalize_written(output, normalizer, ending);
-  terminal.transcript = normalizer.lines(std::move(output.transcript), ending);
+  if (output.on_terminal)
+    terminal.transcript.push_back(normalizer.joined_lines(std::move(output.transcript), ending));
   for (ScreenShot& shot : output.screens) {
     terminal.screens.push_back(normalize_shot(std::move(shot), normalizer, ending));
   }

@@ -24,7 +24,7 @@ struct ScreenShot {
 /// What one root process drew or wrote.
 struct ObservedOutput {
   bool on_terminal = false;
-  std::vector<Line> transcript;
+  Line transcript;  ///< Its lines joined.
   std::vector<ScreenShot> screens;
   std::vector<std::string> state;
   std::vector<ScreenShot> step_screens;

@@ -55,6 +55,9 @@ struct RunOptions {
   bool frames = false;
   /// The format of the baseline that the capture is for. It records only what that format did.
   int capture_version = kCaptureVersion;
+  /// Bulky output becomes its excerpt, as in a baseline, once `expect` has searched all of it.
+  /// A text test keeps all of its output.
+  bool excerpts = false;
   bool keep = false;
   /// The run sets itself up on one CPU, since `-j` says how many the pool may use.
   bool one_of_a_pool = false;

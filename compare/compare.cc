@@ -8,6 +8,7 @@
 #include "compare/differ.h"
 #include "compare/files.h"
 #include "compare/rea_view.h"
+#include "schemas/excerpt.h"
 #include "schemas/line_order.h"
 #include "schemas/names.h"
 
@@ -36,6 +37,16 @@ bool ended_early(const Exit& expected, const Exit& actual) {
   return actual.reason != expected.reason &&
          (actual.reason == kStepFailed || actual.reason == kTimeout ||
           actual.reason == kIdleTimeout);
+}
+
+bool changes_omitted_text(const Difference& difference) {
+  const auto is_changed_omission = [](const DiffLine& line) {
+    return line.kind != DiffLine::Kind::kSame && is_omission(line.line.text);
+  };
+  return difference.dimension == Dimension::kTerminal &&
+         std::any_of(difference.hunks.begin(), difference.hunks.end(), [&](const Hunk& hunk) {
+           return std::any_of(hunk.lines.begin(), hunk.lines.end(), is_changed_omission);
+         });
 }
 
 /// The screen that a run ends with, which no step names.
@@ -99,6 +110,8 @@ class Comparer {
     if (!result_.differences.empty() && settings != actual_.normalization) {
       note("the two captures were normalized with different settings");
     }
+    if (std::any_of(result_.differences.begin(), result_.differences.end(), changes_omitted_text))
+      note("of output over 1 MB a baseline keeps an excerpt and digests; `retake run` gives all of it");
     return std::move(result_);
   }
 
@@ -379,6 +392,13 @@ Status Comparison::status() const {
 }
 
 Comparison compare(const Capture& expected, const Capture& actual, const Ignored& ignored) {
+  // A whole capture is held against a baseline as a baseline would store it.
+  if (std::min(expected.version, actual.version) > 1 &&
+      has_bulky_output(expected) != has_bulky_output(actual)) {
+    std::array sides{expected, actual};
+    for (Capture& side : sides) excerpt_bulky_output(side);
+    return compare(sides[0], sides[1], ignored);
+  }
   if (!expected.from_rea_v2 && !actual.from_rea_v2) {
     if (!has_unordered_lines(expected.normalization) &&
         !has_unordered_lines(actual.normalization)) {

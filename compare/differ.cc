@@ -1,5 +1,7 @@
 #include "compare/differ.h"
 
+#include "schemas/excerpt.h"
+
 namespace retake::compare {
 namespace {
 
@@ -25,6 +27,12 @@ void drop_cut_ends(TruncatedSides cut, std::vector<LineView>& expected,
   size_t whole = std::max(expected.size(), actual.size());
   if (cut.expected) whole = std::min(whole, expected.size());
   if (cut.actual) whole = std::min(whole, actual.size());
+  // Where an excerpt leaves text out depends on all of that text.
+  for (const std::vector<LineView>* side : {&expected, &actual}) {
+    const auto omits = [](const LineView& line) { return is_omission(line.text); };
+    const auto omission = std::find_if(side->begin(), side->end(), omits);
+    if (omission != side->end()) whole = std::min<size_t>(whole, omission - side->begin());
+  }
   if (whole > 0 && whole <= expected.size() && whole <= actual.size()) {
     const std::string_view a = expected[whole - 1].text;
     const std::string_view b = actual[whole - 1].text;

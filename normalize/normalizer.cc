@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/os/memory.h"
 #include "normalize/characters.h"
 #include "normalize/finders/decoding.h"
 #include "normalize/finders/randomness.h"
@@ -163,22 +162,16 @@ std::string Normalizer::binary(std::string_view bytes) const {
   return rules_->apply(bytes, Level::kBinary).take();
 }
 
-std::vector<Line> Normalizer::lines(std::vector<Line> lines, Completeness ending) const {
-  Line joined;
-  size_t size = lines.size();
-  for (const Line& line : lines) size += line.text.size();
-  reserve_for_filling(joined.text, size);
-  for (const Line& line : lines) {
-    append_line(joined, line);
-    if (&line != &lines.back()) joined.text += '\n';
-  }
+Line Normalizer::joined_lines(Line joined, Completeness ending) const {
   const EditedText draft = rules_->apply(joined.text, Level::kEverything, ending);
-  if (draft.changed()) {
-    lines = {};
-    lines = split_at_newlines(restyle(draft, joined.styles));
-  }
-  if (!joined.styles.empty()) normalize_links(lines, *rules_);
-  return lines;
+  if (draft.changed()) joined = restyle(draft, joined.styles);
+  normalize_links(joined, *rules_);
+  return joined;
+}
+
+std::vector<Line> Normalizer::lines(const std::vector<Line>& lines, Completeness ending) const {
+  if (lines.empty()) return {};
+  return split_at_newlines(joined_lines(join_lines(lines), ending));
 }
 
 std::vector<Frame> Normalizer::frames(std::vector<Frame> frames, Completeness ending) const {

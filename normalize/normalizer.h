@@ -72,7 +72,8 @@ class Normalizer {
   /// For bytes that are no text: replaces secrets, token shapes, paths and the run id.
   std::string binary(std::string_view bytes) const;
   /// A placeholder takes the style of the first character that it stands for.
-  std::vector<Line> lines(std::vector<Line> lines,
+  Line joined_lines(Line joined, Completeness ending = Completeness::kWhole) const;
+  std::vector<Line> lines(const std::vector<Line>& lines,
                           Completeness ending = Completeness::kWhole) const;
   /// A line that changed is wrapped anew, and the cursor moves with its text.
   Screen screen(const RawScreen& raw, Completeness ending = Completeness::kWhole) const;

@@ -160,8 +160,10 @@ Screen Normalizer::screen(const RawScreen& raw, Completeness ending) const {
   if (raw.screen.lines.empty()) return raw.screen;
   Screen result = ScreenLayout(raw, *rules_).normalize(ending);
   // A row that wraps comes with its blanks, which are not part of what a screen shows.
-  for (Line& row : result.lines) trim_line(row);
-  normalize_links(result.lines, *rules_);
+  for (Line& row : result.lines) {
+    trim_line(row);
+    normalize_links(row, *rules_);
+  }
   return result;
 }
 

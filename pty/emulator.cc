@@ -6,6 +6,7 @@
 #include "base/os/memory.h"
 #include "pty/sequences/terminal.h"
 #include "schemas/scenario.h"
+#include "schemas/joined_lines.h"
 
 namespace retake::pty {
 namespace {
@@ -119,7 +120,9 @@ std::optional<RawScreen> Emulator::last_alternate_screen() const {
   return read_page(screens, screens.alternate());
 }
 
-std::vector<Line> Emulator::transcript() const {
+std::vector<Line> Emulator::transcript() const { return split_at_newlines(joined_transcript()); }
+
+Line Emulator::joined_transcript() const {
   const ScreenPair& screens = terminal_->screens();
   const ScreenBuffer& page = screens.main();
   const int last = last_row_in_use(screens, page);
@@ -129,12 +132,16 @@ std::vector<Line> Emulator::transcript() const {
     rest.append(row, std::max(row.end(size().columns), row.wrap_at), screens.tables());
     if (row.wrap_at == 0 || index == last) rest.text += '\n';
   }
-  std::vector<Line> lines;
-  reserve_for_filling(lines, page.history.line_count() + last + 1);
-  page.history.lines().append_lines(page.history.start(), screens.tables().styles, lines);
-  rest.append_lines(0, screens.tables().styles, lines);
-  for (Line& line : lines) trim_line(line);
-  return lines;
+  Line all;
+  reserve_for_filling(all.text, page.history.lines().text.size() + rest.text.size());
+  bool is_first = true;
+  const auto add = [&](Line& line) {
+    trim_line(line);
+    (std::exchange(is_first, false) ? append_line : append_next_line)(all, line);
+  };
+  page.history.lines().visit_lines(page.history.start(), screens.tables().styles, add);
+  rest.visit_lines(0, screens.tables().styles, add);
+  return all;
 }
 
 std::vector<WrittenText> Emulator::written() const {
@@ -151,7 +158,7 @@ std::vector<WrittenText> Emulator::written() const {
   return written;
 }
 
-std::vector<Line> Emulator::erased(const std::vector<Line>& transcript) const {
+std::vector<Line> Emulator::erased(const Line& transcript) const {
   return terminal_->erased().lines(transcript);
 }
 

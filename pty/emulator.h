@@ -59,10 +59,11 @@ class Emulator {
   std::optional<RawScreen> last_alternate_screen() const;
   /// The main screen with its scrollback, down to the cursor or the last text.
   std::vector<Line> transcript() const;
+  Line joined_transcript() const;
   /// The transcript's lines that do not show all that was written.
   std::vector<WrittenText> written() const;
   /// The lines that clears took, without those that `transcript` or a screen marked as seen shows.
-  std::vector<Line> erased(const std::vector<Line>& transcript) const;
+  std::vector<Line> erased(const Line& transcript) const;
   /// Marks the screen or, with `alternate`, that one as it was last left.
   void mark_seen(bool alternate = false);
   /// Such as "bell" and "clipboard: x".

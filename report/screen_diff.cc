@@ -70,17 +70,24 @@ class ScreenFrame {
     const size_t tail = std::min(rows.size() - head, is_last ? 0 : context_);
     const size_t hidden = context_ == SIZE_MAX ? 0 : rows.size() - head - tail;
     for (size_t index = 0; index < rows.size();) {
-      size_t empty = 0;
-      while (index + empty < rows.size() && rows[index + empty].line.text.empty()) ++empty;
       if (index == head && hidden > 1) {
         add_gap(count_of(hidden, "row"));
         index += hidden;
-      } else if (empty >= kFewestRowsInGap && hidden <= 1) {
-        add_empty(empty);
-        index += empty;
-      } else {
-        add_row(unchanged_line(rows[index++].line, look_), "");
+        continue;
       }
+      const Line& line = rows[index].line;
+      size_t alike = 1;
+      while (hidden <= 1 && index + alike < rows.size() && rows[index + alike].line == line) ++alike;
+      if (line.text.empty()) {
+        add_empty(alike);
+      } else if (alike > kFewestRowsInGap) {
+        add_row(unchanged_line(line, look_), "");
+        add_gap(format("{} more like it", alike - 1));
+      } else {
+        add_row(unchanged_line(line, look_), "");
+        alike = 1;
+      }
+      index += alike;
     }
   }
 

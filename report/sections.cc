@@ -97,6 +97,19 @@ std::vector<std::string> report_lines(const ProtocolEvent& event) {
   return lines;
 }
 
+std::vector<std::string> requests_of(const Capture& capture) {
+  std::vector<std::string> lines;
+  const auto add = [&](const std::string& prefix, const std::optional<TerminalCapture>& terminal) {
+    if (!terminal) return;
+    for (const std::string& request : terminal->requests) lines.push_back(prefix + request);
+  };
+  add("", capture.terminal);
+  for (const ProgramCapture& program : capture.programs) add(program.name + ": ", program.terminal);
+  for (const CommandCapture& command : capture.commands)
+    add(format("`{}`: ", trim(command.command)), command.terminal);
+  return lines;
+}
+
 std::string change_phrase(const FileEffect& effect, const std::string& when) {
   const FileState state = effect.after ? *effect.after : effect.before.value_or(FileState{});
   std::vector<std::string> notes;
@@ -156,7 +169,13 @@ std::vector<Panel> panels_of(const Capture& capture) {
   };
   const auto add_program = [&](const std::string& prefix, const auto& program) {
     add_screens(prefix, program.terminal);
-    if (program.terminal) add_text(prefix + "transcript", program.terminal->transcript);
+    if (program.terminal) {
+      const size_t first = panels.size();
+      add_text(prefix + "erased", program.terminal->erased);
+      add_stream(prefix + "as written", program.terminal->written);
+      for (size_t index = first; index < panels.size(); ++index) panels[index].is_detail = true;
+      add_text(prefix + "transcript", program.terminal->transcript);
+    }
     if (!program.streams) return;
     add_stream(prefix + "stdout", program.streams->out);
     add_stream(prefix + "stderr", program.streams->err);
@@ -165,6 +184,18 @@ std::vector<Panel> panels_of(const Capture& capture) {
   for (const ProgramCapture& program : capture.programs) add_program(program.name + ": ", program);
   for (const CommandCapture& command : capture.commands) add_screens("", command.terminal);
   add_text("shell", session_of(capture.commands));
+  return panels;
+}
+
+std::vector<Panel> step_panels_of(const Capture& capture) {
+  std::vector<Panel> panels;
+  const auto add = [&](const std::string& prefix, const std::optional<TerminalCapture>& terminal) {
+    if (!terminal) return;
+    for (const Screen& screen : terminal->steps)
+      panels.push_back({format("{}after {}", prefix, screen.name), screen.lines, &screen});
+  };
+  add("", capture.terminal);
+  for (const ProgramCapture& program : capture.programs) add(program.name + ": ", program.terminal);
   return panels;
 }
 
@@ -180,6 +211,7 @@ std::vector<Section> sections_of(const Capture& capture) {
     add(title, std::move(lines));
   };
   if (capture.terminal) add("Terminal left with", capture.terminal->state);
+  add("Asked of the terminal", requests_of(capture));
   add_each("Programs", capture.programs, [](const ProgramCapture& program) {
     const bool has_state = program.terminal && !program.terminal->state.empty();
     return format("{}: {}{}", program.name, exit_phrase(program.exit),

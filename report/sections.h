@@ -15,9 +15,12 @@ struct Panel {
   std::string name;
   std::vector<Line> lines;
   const Screen* screen = nullptr;  ///< Points into the capture.
+  bool is_detail = false;  ///< No terminal showed it so, and a picture leaves it out.
 };
 /// Screens first. Text that is empty has no panel.
 std::vector<Panel> panels_of(const Capture& capture);
+/// The screen that each step left.
+std::vector<Panel> step_panels_of(const Capture& capture);
 
 /// Shell lines as a terminal would have shown them, each after a prompt.
 std::vector<Line> session_of(std::span<const CommandCapture> commands);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "pty/playback.h"
 #include "report/sections.h"
@@ -23,6 +24,8 @@ class FramePlayer {
     add_pictures();
     for (size_t index = 0; index < frames.size(); ++index) {
       const Frame& frame = frames[index];
+      if (!evidence_.steps.empty() && std::cmp_equal(evidence_.steps[0].frames_before, index))
+        add_mark(now_, {Mark::Kind::kStart});
       add_steps_complete_after(static_cast<std::int64_t>(index));
       if (!step_is_under_way(static_cast<std::int64_t>(index))) add_requests_until(frame.at_ms);
       PlayedTerminal& terminal = terminal_of(frame.program);

@@ -11,7 +11,8 @@
 namespace retake::report {
 
 struct Mark {
-  enum class Kind { kStep, kFailedStep, kRequest };
+  /// kStart is the screen that the first step found.
+  enum class Kind { kStep, kFailedStep, kRequest, kStart };
   Kind kind = Kind::kStep;
   std::string text;
   std::string note;

@@ -25,7 +25,7 @@ void observe_output(Program& program, bool stopped, const RunHost& host, const O
   if (!io.mask().empty() && !shows_secret(view.screen(), host.normalizer())) {
     for (const Rectangle& cells : io.mask()) view.blank(cells);
   }
-  output.transcript = view.transcript();
+  output.transcript = view.joined_transcript();
   output.drawn = view.drawn();
   if (host.options.capture_version == 1) return;
   output.cut = output.cut || program.step_screens.truncated();

@@ -30,6 +30,9 @@ Result<report::Panel> panel_to_show(const Capture& capture, const std::string& n
     if (panel.name == name) return std::move(panel);
     names.push_back(panel.name);
   }
+  for (report::Panel& panel : report::step_panels_of(capture)) {
+    if (panel.name == name) return std::move(panel);
+  }
   return fail(Status::kBadInput, "the capture has no screen \"{}\"; it has {}", name,
               names.empty() ? "no output" : join(names, ", "));
 }
@@ -37,6 +40,7 @@ Result<report::Panel> panel_to_show(const Capture& capture, const std::string& n
 /// A transcript is left out where a screen already has all of it.
 std::vector<report::Panel> panels_to_draw(const Capture& capture) {
   std::vector<report::Panel> panels = report::panels_of(capture);
+  std::erase_if(panels, [](const report::Panel& panel) { return panel.is_detail; });
   if (panels.empty()) return {{"no output"}};
   const std::vector<Line>& text = panels.back().lines;
   const auto repeats_text = [&](const report::Panel& panel) {

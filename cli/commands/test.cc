@@ -92,6 +92,7 @@ Result<TestSettings> read_test_settings(const Arguments& arguments) {
                    .captures_of_passes = html,
                    .rerun_flags = flags_for_rerun(arguments)};
   settings.test.run.evidence = false;
+  settings.test.run.excerpts = true;
   if (arguments.has("--pause")) {
     RETAKE_TRY(check_can_pause(settings.test.run));
     settings.test.pause = true;

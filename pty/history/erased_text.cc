@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "schemas/joined_lines.h"
+
 namespace retake::pty {
 namespace {
 
@@ -82,11 +84,14 @@ void ErasedText::mark_seen(const ScreenPair& screens, const ScreenBuffer& page) 
   for (const Line& line : read(screens, page, true)) seen_.insert(hash_of(line));
 }
 
-std::vector<Line> ErasedText::lines(const std::vector<Line>& transcript) const {
+std::vector<Line> ErasedText::lines(const Line& transcript) const {
   if (lines_.empty()) return {};
   std::unordered_set<size_t> unseen = kept_;
   for (const size_t hash : seen_) unseen.erase(hash);
-  for (const Line& line : transcript) unseen.erase(hash_of(line));
+  for_each_line(transcript.text, [&](std::string_view line) {
+    const size_t begin = line.data() - transcript.text.data();
+    unseen.erase(hash_of(slice_line(transcript, begin, begin + line.size())));
+  });
   std::vector<Line> lines;
   std::copy_if(lines_.begin(), lines_.end(), std::back_inserter(lines),
                [&](const Line& line) { return unseen.contains(hash_of(line)); });

@@ -22,7 +22,7 @@ class ErasedText {
   void mark_seen(const ScreenPair& screens, const ScreenBuffer& page);
 
   /// Without those that were seen, or that are in `transcript`.
-  std::vector<Line> lines(const std::vector<Line>& transcript) const;
+  std::vector<Line> lines(const Line& transcript) const;
   bool truncated() const { return truncated_; }
 
  private:

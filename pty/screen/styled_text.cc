@@ -116,20 +116,29 @@ StyledText StyledText::from(size_t offset) const {
   return tail;
 }
 
-void StyledText::append_lines(size_t begin, const StyleTable& styles,
-                              std::vector<Line>& lines) const {
+void StyledText::visit_lines(size_t begin, const StyleTable& styles,
+                             const std::function<void(Line&)>& visit) const {
   const Run* run = runs.data() + run_at(begin);
   const Run* const last = runs.data() + runs.size();
   const std::string_view all = text;
+  Line line;
   for (size_t end = 0; (end = all.find('\n', begin)) != std::string::npos; begin = end + 1) {
     const std::string_view bytes = all.substr(begin, end - begin);
-    lines.emplace_back().text.append(bytes);
-    if (run == last || run->begin >= end) continue;
-    std::vector<LinePiece> pieces = cut_into_pieces(bytes, begin, run, last, styles);
-    bridge_blanks(pieces, styles);
-    lines.back().styles = spans_of_pieces(pieces, styles);
-    while (run != last && run->end <= end) ++run;
+    line.text = bytes;
+    line.styles.clear();
+    if (run != last && run->begin < end) {
+      std::vector<LinePiece> pieces = cut_into_pieces(bytes, begin, run, last, styles);
+      bridge_blanks(pieces, styles);
+      line.styles = spans_of_pieces(pieces, styles);
+      while (run != last && run->end <= end) ++run;
+    }
+    visit(line);
   }
+}
+
+void StyledText::append_lines(size_t begin, const StyleTable& styles,
+                              std::vector<Line>& lines) const {
+  visit_lines(begin, styles, [&](Line& line) { lines.push_back(std::move(line)); });
 }
 
 }  // namespace retake::pty

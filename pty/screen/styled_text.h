@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -35,8 +36,10 @@ struct StyledText {
   /// The first run that ends after `offset`.
   size_t run_at(size_t offset) const;
 
-  /// Appends each line that starts at or after `begin` and has its "\n". Lines that look the same
+  /// Visits each line that starts at or after `begin` and has its "\n". Lines that look the same
   /// come out the same: a blank has only the style that shows, or that of the words around it.
+  void visit_lines(size_t begin, const StyleTable& styles,
+                   const std::function<void(Line&)>& visit) const;
   void append_lines(size_t begin, const StyleTable& styles, std::vector<Line>& lines) const;
 };
 

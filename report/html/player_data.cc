@@ -33,6 +33,7 @@ Json player_data(const Capture& capture, TimelineLimits limits, LineData& lines)
   Json moments = Json::array();
   std::map<std::string, std::vector<Line>> shown;
   const size_t left_out = play_run(capture, limits, [&](const Moment& moment) {
+    if (moment.mark && moment.mark->kind == Mark::Kind::kStart) return;
     Json& data = moments.push(Json::object({{"at", moment.at_ms}}));
     if (!moment.program.empty()) data.set("program", printable(moment.program));
     if (moment.screen != nullptr)

@@ -221,9 +221,12 @@ function runViews(run, styles) {
       element('summary', summary), diffView(rows, styles, ['Before', 'After']));
     return index < 5 ? withAttributes(file, {open: ''}) : file;
   });
+  const output = element('div.panels', panels);
+  const used = Math.max(70, ...run.panels.map(({screen}) => screen?.used || 0));
+  output.style.setProperty('--used', String(used));
   return [
     sectionView('Playback', [run.playback && playerView(run.playback, styles)]),
-    sectionView('Output', [panels.length > 0 && element('div.panels', panels)]),
+    sectionView('Output', [panels.length > 0 && output]),
     sectionView('Files', files),
     ...run.listings.map(({title, lines}) =>
       sectionView(title, [element('pre.listing', lines.join('\n'))])),

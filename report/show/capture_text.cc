@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "compare/compare.h"
 #include "pty/style.h"
 #include "pty/width.h"
 #include "report/escaping.h"
@@ -53,11 +54,13 @@ std::string capture_text(const Capture& capture, bool color) {
   const auto heading = [&](const std::string& title) {
     out += format("{}{}\n", out.empty() ? "" : "\n", styled("== " + safe_line(title), "1", color));
   };
-  for (const Panel& panel : panels_of(capture)) {
+  std::vector<Panel> panels = step_panels_of(capture);
+  for (Panel& panel : panels_of(capture)) panels.push_back(std::move(panel));
+  for (const Panel& panel : panels) {
     if (const Screen* screen = panel.screen) {
-      heading(format("screen {} ({}x{}, cursor at column {}, row {})", panel.name,
-                     screen->size.columns, screen->size.rows, screen->cursor.column,
-                     screen->cursor.row));
+      heading(format("screen {} ({}x{}, cursor {}{})", panel.name, screen->size.columns,
+                     screen->size.rows, screen->cursor_hidden ? "" : "at ",
+                     compare::cursor_text(*screen)));
       out += framed_screen(*screen, color);
     } else {
       heading(panel.name);

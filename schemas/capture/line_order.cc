@@ -2,30 +2,12 @@
 
 #include <algorithm>
 
+#include "schemas/capture/output_lists.h"
 #include "schemas/capture_file.h"
 #include "schemas/names.h"
 
 namespace retake {
 namespace {
-
-template <typename Visit>
-void visit_line_lists(Capture& capture, Visit visit) {
-  const auto visit_output = [&](std::optional<TerminalCapture>& terminal, Streams* streams) {
-    if (terminal) {
-      visit(terminal->transcript);
-      visit(terminal->erased);
-      visit(terminal->written);
-    }
-    if (streams == nullptr) return;
-    visit(streams->out);
-    visit(streams->err);
-  };
-  visit_output(capture.terminal, capture.streams ? &*capture.streams : nullptr);
-  for (ProgramCapture& program : capture.programs) {
-    visit_output(program.terminal, program.streams ? &*program.streams : nullptr);
-  }
-  for (CommandCapture& command : capture.commands) visit_output(command.terminal, &command.streams);
-}
 
 struct OutputLineOrder {
   bool operator()(const std::string& a, const std::string& b) const { return a < b; }
@@ -45,7 +27,7 @@ bool has_unordered_lines(const Normalization& settings) {
 }
 
 void sort_output_lines(Capture& capture) {
-  visit_line_lists(capture, []<typename Text>(std::vector<Text>& lines) {
+  for_each_output_list(capture, []<typename Text>(std::vector<Text>& lines) {
     // An empty last line stands for the final newline.
     const bool has_newline = !lines.empty() && lines.back() == Text();
     std::sort(lines.begin(), lines.end() - (has_newline ? 1 : 0), OutputLineOrder());
@@ -53,7 +35,7 @@ void sort_output_lines(Capture& capture) {
 }
 
 void drop_output_lines(Capture& capture) {
-  visit_line_lists(capture, [](auto& lines) { lines.clear(); });
+  for_each_output_list(capture, [](auto& lines) { lines.clear(); });
 }
 
 }  // namespace retake

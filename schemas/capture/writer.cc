@@ -6,6 +6,7 @@
 #include "schemas/capture/step_screens.h"
 #include "schemas/capture_file.h"
 #include "schemas/enum_names.h"
+#include "schemas/excerpt.h"
 #include "schemas/line_order.h"
 #include "schemas/names.h"
 
@@ -285,10 +286,12 @@ bool starts_as_current_capture(std::string_view text) {
 
 std::string write_capture(const Capture& given, bool with_evidence) {
   // A baseline has the same bytes for every order, and a whole capture shows the one that came.
-  std::optional<Capture> sorted;
+  std::optional<Capture> stored;
+  if (!with_evidence && given.version > 1 && has_bulky_output(given))
+    excerpt_bulky_output(stored.emplace(given));
   if (!with_evidence && has_unordered_lines(given.normalization))
-    sort_output_lines(sorted.emplace(given));
-  const Capture& capture = sorted ? *sorted : given;
+    sort_output_lines(stored ? *stored : stored.emplace(given));
+  const Capture& capture = stored ? *stored : given;
   JsonLayout out;
   out.reserve(likely_size_of(capture));
   out.open_object(kLineEach).key("format").text(kCaptureFormatName);

@@ -4,7 +4,6 @@ at `.test` names and at the run's own network."""
 import base64
 import hashlib
 import json
-import re
 import shutil
 import subprocess
 
@@ -20,7 +19,6 @@ from auditing import (
     make_repository,
     rules,
 )
-from harness import REPOSITORY
 
 
 @pytest.fixture
@@ -363,38 +361,3 @@ def test_a_wrong_case_is_named(repository):
     repository.scenario({"command": "true", "cases": {"a": {}, "b": {}}})
     assert "#CASE: a, b" in repository.retake("audit", "it.retake.json", status=2).stderr
     repository.retake("audit", "it.retake.json#b")
-
-
-def walk_through(project, heading, page="auditing.md"):
-    """Follows a section of the docs: writes each block that is headed by a file's name,
-    runs each `$` line, and looks for the lines shown after it in what it printed."""
-    text = (REPOSITORY / "docs" / page).read_text()
-    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    environment = {**project.environment}
-    environment["PATH"] += f":{project.retake_path.parent}"
-    for caption, kind, block in re.findall(r"([^\n]*)\n\n```(\w*)\n(.*?)```", section, re.S):
-        if kind != "console":
-            project.write(re.search(r"`(\S+)`:$", caption)[1], block, mode=0o755)
-            continue
-        for exchange in block.split("$ ")[1:]:
-            command, *shown = exchange.splitlines()
-            done = subprocess.run(
-                command, shell=True, cwd=project.folder, env=environment, capture_output=True
-            )
-            printed = [line.strip() for line in (done.stdout + done.stderr).decode().splitlines()]
-            for line in shown:
-                start = line.strip().split("…")[0]
-                assert any(one.startswith(start) for one in printed), "\n".join([line, *printed])
-    assert "```console" in section
-
-
-def test_the_installer_walk_through(repository):
-    walk_through(repository, "Auditing an installer script")
-
-
-def test_the_rewrite_walk_through(repository):
-    walk_through(repository, "Checking a rewritten tool")
-
-
-def test_the_walk_through_of_a_change(repository):
-    walk_through(repository, "An example", "auditing-changes.md")

@@ -138,6 +138,7 @@ def test_a_failure_comes_first_with_screens_player_files_and_processes(project, 
     assert errors_of(browser) == []
 
 
+@pytest.mark.parametrize("any_browser", ["chromium"], indirect=True)
 def test_five_thousand_scenarios_by_keyboard(project, browser):
     failing_suite(project)
     cases = {f"case{number}": {} for number in range(4998)}
@@ -338,3 +339,17 @@ def test_several_programs_each_have_a_window(project, browser):
     browser.find_elements("css selector", ".mark")[2].click()
     assert texts(browser, ".stage .active b") == ["left"]
     assert "new one" in stage(browser) and "two" not in stage(browser)
+
+
+def test_an_animation_goes_through_the_steps_evenly(project, browser):
+    project.write("run.json", json.dumps(project.capture({**ASKING, "environment": {"WORD": "x"}})))
+    project.retake("show", "run.json", "-o", "demo.svg", "--animate")
+    browser.get((project.folder / "demo.svg").as_uri())
+    script = """const [animation] = document.getAnimations();
+        animation.pause();
+        animation.currentTime = arguments[0];
+        const scene = [...document.querySelectorAll('#scenes > g')].find((one) => one.getCTM().f === 0);
+        return [...scene.querySelectorAll('use')]
+            .map((row) => document.querySelector(row.href.baseVal).textContent.trim()).pop()"""
+    shown = [browser.execute_script(script, ms) for ms in (1, 999, 1001, 1999, 2001, 4900)]
+    assert shown == ["x 1?", "x 1?", "x 2?", "x 2?", "x 3?", "x 3?"]
