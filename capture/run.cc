@@ -145,6 +145,11 @@ void perform_and_judge(RunHost& host, RunResult& result) {
     capture.processes.services = std::move(services.events);
     capture.observe = observed_level(host.scenario, host.options);
     if (host.tracing() != nullptr) host.tracing()->finish(normalizer, capture);
+    if (capture.evidence->has_forced_switch()) {
+      result.notes.emplace_back(
+          "a program stayed busy for so long that retake went on at a moment that depends on the "
+          "host's speed, so only repeats can show that this run repeats");
+    }
     if (!host.why_untraced().empty()) report_untraced(host.why_untraced(), capture);
     if (host.options.inspect) {
       host.options.inspect(observation.files_before, observation.files_after, normalizer);

@@ -25,6 +25,7 @@ RunLoop::RunLoop(const Scenario& scenario, Parts parts)
     tree_.is_job_stopped = [tracing](pid_t thread) { return tracing->is_job_stopped(thread); };
     tree_.is_parked = [tracing](pid_t thread) { return tracing->is_parked(thread); };
     tree_.time_left = [tracing](pid_t thread) { return tracing->time_left(thread); };
+    if (auto* scheduler = tracing->scheduler()) turns_.emplace(*this, *scheduler);
   }
   parts_.services.on_spawn = [this](const process::Reaper::Child& child) {
     tree_.add_helper(child.pid);
@@ -54,11 +55,13 @@ void RunLoop::let_go() {
 }
 
 void RunLoop::restart_horizons(Horizon::Cause cause) {
+  if (turns_ && cause != Horizon::Cause::kWait) turns_->note_input();
   habits.horizon.restart(cause, clock().now());
   for (Program& program : programs_) program.habits.horizon.restart(cause, clock().now());
 }
 
 bool RunLoop::set_aside_background_jobs(const Program& program) {
+  if (turns_) return false;  // The others cannot run beside such a job.
   process::TreeScan tree = scan(TreeScanner::Detail::kWholeWithCalls, &program);
   std::erase_if(tree.processes, std::mem_fn(&process::ProcessScan::set_aside));
   const std::vector<pid_t> jobs = background_jobs(tree, program.io->input_file());
@@ -238,7 +241,9 @@ bool RunLoop::catch_next_request() {
 }
 
 void RunLoop::serve(std::optional<Nanos> at_most) {
-  if (at_most || !catch_next_request()) {
+  if (turns_) {
+    turns_->serve(at_most);
+  } else if (at_most || !catch_next_request()) {
     const Alarm wake = at_most ? parts_.real_clock.after(*at_most, [] {}) : Alarm();
     parts_.loop.run_once();
   }
@@ -292,6 +297,7 @@ void RunLoop::add_other_programs(const process::TreeScan& tree, const Program& p
 // thread was blocked. The flushes make the kernel's terminal queues part of that instant.
 std::optional<IdleScan> RunLoop::look(const Program* program) {
   constexpr Nanos kReviewInterval = 50 * kMillisecond;
+  if (turns_ && turns_->take()) return std::nullopt;
   if (tree_.has_set_aside() && monotonic_now() >= next_review_) {
     tree_.review_set_aside();
     next_review_ = monotonic_now() + kReviewInterval;
@@ -301,7 +307,8 @@ std::optional<IdleScan> RunLoop::look(const Program* program) {
   const process::TreeScan first = scan(TreeScanner::Detail::kCallsUnlessBusy);
   if (first.busy) return std::nullopt;
 
-  IdleScan quiet{.fingerprint = first.fingerprint};
+  // A parked thread runs a little at each look, to try its call again.
+  IdleScan quiet{.fingerprint = turns_ ? activity_before : first.fingerprint};
   if (program == nullptr || !has_company_) {
     quiet.waiting = summarize_waiting(
         first, program != nullptr ? program->io->input_file() : process::InputFile());

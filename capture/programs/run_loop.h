@@ -8,6 +8,7 @@
 
 #include "base/os/clock.h"
 #include "capture/programs/program.h"
+#include "capture/programs/turns.h"
 #include "process/sampler.h"
 #include "process/spare_cpu.h"
 #include "process/tree_scanner.h"
@@ -120,6 +121,8 @@ class RunLoop {
 
   /// Runs the loop for one turn, which waits for `at_most` where that is given.
   void serve(std::optional<Nanos> at_most);
+  /// Reads all that the programs have written.
+  void flush();
   /// Nothing where the tree is busy.
   std::optional<IdleScan> look(const Program* program);
   /// Grows with everything that retake reads, writes or handles for the tree.
@@ -134,7 +137,6 @@ class RunLoop {
 
  private:
   bool catch_next_request();
-  void flush();
   process::TreeScan seen_from(process::TreeScan tree, pid_t session) const;
   void add_other_programs(const process::TreeScan& tree, const Program& program,
                           IdleScan& quiet) const;
@@ -153,6 +155,7 @@ class RunLoop {
   std::uint64_t network_activity_ = 0;
   Nanos next_review_ = 0;
   std::optional<process::SpareCpu> spare_cpu_;
+  std::optional<Turns> turns_;
   Alarm deadline_;
   Alarm idle_check_;
   Alarm next_sample_;

@@ -5,6 +5,7 @@
 #include "capture/network/network.h"
 #include "capture/tracing/tracing.h"
 #include "process/trace/control/paced_time.h"
+#include "process/trace/control/patience.h"
 
 namespace retake::capture {
 namespace {
@@ -12,8 +13,6 @@ namespace {
 constexpr Nanos kShortestPause = 20 * kMicrosecond;
 constexpr Nanos kLongestPause = 10 * kMillisecond;
 constexpr Nanos kBusyScanInterval = 10 * kMillisecond;
-/// CPU time that a tree may use without reading a virtual clock before time is moved regardless.
-constexpr Nanos kLongestFrozenSpin = 5 * kSecond;
 
 /// A loop that asks for input without ever waiting spends a good part of its time in the kernel.
 bool spins_on_system_calls(const process::TreeScan& tree) {
@@ -110,6 +109,7 @@ void WaitLoop::measure_spin(Nanos now) {
 
 /// A run that stays busy cannot have its replies and its timers kept from it for ever.
 void WaitLoop::follow_work(Nanos cpu, Nanos real) {
+  if (run_loop_.scenario().schedule) return;  // The scheduler sees to both.
   run_loop_.work_since_quiet += cpu;
   if (run_loop_.work_since_quiet >= kShortestSpin) run_loop_.answer_queries();
   if (process::trace::PacedTime* paced = run_loop_.paced_time()) {
@@ -120,7 +120,9 @@ void WaitLoop::follow_work(Nanos cpu, Nanos real) {
     clock.tick(end - clock.now());
     return;
   }
-  if (!run_loop_.has_virtual_clock() || times_.spun < kLongestFrozenSpin) return;
+  const process::trace::Patience patience{run_loop_.timeout_ms() * kMillisecond};
+  const Nanos busy_for = monotonic_now() - std::max(started_, last_quiet_at_);
+  if (!run_loop_.has_virtual_clock() || !patience.has_run_out(times_.spun, busy_for)) return;
   Tracing& tracing = *run_loop_.parts().tracing;
   const auto deadline = tracing.next_deadline();
   if (!deadline || *deadline - run_loop_.clock().now() > times_.spun) return;

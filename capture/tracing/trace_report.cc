@@ -136,7 +136,8 @@ void report_accesses(TraceRecord& record, const Scenario& scenario,
 
 void report_gaps(const std::set<trace::Gap>& gaps, const Scenario& scenario,
                  const normalize::Normalizer& normalizer, Capture& capture) {
-  static constexpr std::string_view kScopes[] = {"process", "access", "clock", "randomness"};
+  static constexpr std::string_view kScopes[] = {"process", "access", "clock", "randomness",
+                                                 "schedule"};
   Evidence& evidence = *capture.evidence;
   if (scenario.clock) {
     evidence.enforcement["clock"] = {Enforcement::Level::kEnforced, "ptrace, seccomp"};
@@ -147,7 +148,9 @@ void report_gaps(const std::set<trace::Gap>& gaps, const Scenario& scenario,
         "the seed does not reach the instructions rdrand and rdseed, and keys made in this run are "
         "not secret");
   }
-  if (scenario.clock || scenario.random_seed) {
+  if (scenario.schedule) {
+    evidence.enforcement["schedule"] = {Enforcement::Level::kEnforced, "ptrace, seccomp"};
+  } else if (scenario.clock || scenario.random_seed) {
     evidence.limitations.emplace_back(
         "the order in which threads and processes run side by side is not controlled");
   }
@@ -156,6 +159,8 @@ void report_gaps(const std::set<trace::Gap>& gaps, const Scenario& scenario,
     if (const auto found = evidence.enforcement.find(scope); found != evidence.enforcement.end()) {
       found->second.level = Enforcement::Level::kBestEffort;
     }
+    // Without a schedule, the entry is there only to say that a timer was forced.
+    if (gap.scope == trace::Gap::Scope::kSchedule) evidence.enforcement.try_emplace(scope);
     if (gap.certain) {
       capture.residual_unknowns.push_back({scope, normalizer.text(gap.reason)});
     } else {

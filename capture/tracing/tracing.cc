@@ -18,6 +18,7 @@
 #include "process/trace/record/write_log.h"
 #include "process/trace/remote/handover.h"
 #include "process/trace/remote/late_filter.h"
+#include "process/trace/schedule/scheduler.h"
 #include "replay/shims/wire.h"
 #include "sandbox/files/file_rules.h"
 #include "sandbox/seccomp_filter.h"
@@ -29,14 +30,15 @@ namespace {
 std::string tracing_keys_of(const Scenario& scenario) {
   std::vector<std::string> keys;
   if (scenario.observe == Observe::kTrace) keys.emplace_back("`observe: trace`");
-  if (scenario.clock) keys.emplace_back("`clock`");
-  if (scenario.random_seed) keys.emplace_back("`random_seed`");
+  if (scenario.schedule) keys.emplace_back("`schedule`");
+  if (scenario.clock && !scenario.schedule) keys.emplace_back("`clock`");
+  if (scenario.random_seed && !scenario.schedule) keys.emplace_back("`random_seed`");
   return join(keys, " and ");
 }
 
-void add_seed_variables(std::map<std::string, std::string>& environment) {
+void add_seed_variables(const Scenario& scenario, std::map<std::string, std::string>& environment) {
   // Go draws its map order from the thread that a goroutine happens to run on.
-  environment.try_emplace("GOMAXPROCS", "1");
+  if (!scenario.schedule) environment.try_emplace("GOMAXPROCS", "1");
   // bash seeds $RANDOM from its pid, uid and build. It expands this name of a file before a script,
   // which seeds it from getrandom instead.
   environment.try_emplace("BASH_ENV", "/nonexistent/$((RANDOM=${SRANDOM:-1}))");
@@ -113,8 +115,11 @@ struct Tracing::State {
   std::optional<process::trace::PacedTime> paced_time;
   process::trace::VirtualClock* clock = nullptr;  ///< Of one of those two.
   std::optional<process::trace::Randomness> randomness;
+  std::optional<process::trace::Scheduler> scheduler;
   std::unique_ptr<SignalWatch> stops;
   bool next_is_target = false;
+
+  bool poll() { return scheduler ? scheduler->collect() : tracer.poll(); }
 };
 
 Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
@@ -150,8 +155,12 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
                               scenario.clock.has_value());
   }
   state->file_calls.trap_in(tracer);
+  if (scenario.schedule) {
+    state->scheduler.emplace(tracer, *state->clock, *scenario.schedule,
+                             process::trace::Patience{scenario.timeout_ms * kMillisecond});
+  }
   RETAKE_ASSIGN(state->stops,
-                SignalWatch::create(loop, {SIGCHLD}, [&tracer](int) { tracer.poll(); }));
+                SignalWatch::create(loop, {SIGCHLD}, [own = state.get()](int) { own->poll(); }));
   return std::unique_ptr<Tracing>(new Tracing(std::move(state)));
 }
 
@@ -200,7 +209,7 @@ Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
     state.late_filter.emplace(state.tracer, state.view, compile_rules);
   if (state.handover) state.handover->set_folder(layout.host.root, layout.seen.root);
   if (state.time) state.time->set_run_root(layout.seen.root);
-  if (state.randomness) add_seed_variables(layout.variables.environment);
+  if (state.randomness) add_seed_variables(state.scenario, layout.variables.environment);
   reaper.on_fork = [&state](pid_t pid) -> Result<> {
     return state.tracer.seize(pid, std::exchange(state.next_is_target, false));
   };
@@ -240,8 +249,9 @@ void Tracing::on_stderr(process::trace::DrawStderr draw) {
 }
 
 void Tracing::expect_target() { state_->next_is_target = true; }
-bool Tracing::poll() { return state_->tracer.poll(); }
+bool Tracing::poll() { return state_->poll(); }
 std::uint64_t Tracing::activity() const {
+  if (state_->scheduler) return state_->scheduler->steps();
   return state_->tracer.stops() + (state_->handover ? state_->handover->activity() : 0);
 }
 bool Tracing::is_job_stopped(pid_t thread) const { return state_->tracer.is_job_stopped(thread); }
@@ -258,7 +268,13 @@ std::optional<Problem> Tracing::fault() const {
       state_->scenario.target_place};
 }
 
-bool Tracing::is_parked(pid_t /*thread*/) const { return false; }
+bool Tracing::is_parked(pid_t thread) const {
+  return state_->scheduler && state_->scheduler->is_parked(thread);
+}
+
+process::trace::Scheduler* Tracing::scheduler() {
+  return state_->scheduler ? &*state_->scheduler : nullptr;
+}
 
 Clock* Tracing::virtual_clock() { return state_->clock; }
 
@@ -287,9 +303,10 @@ void Tracing::fire_next_deadline() {
 }
 
 void Tracing::note_forced_jump() {
-  state_->tracer.note_gap({process::trace::Gap::Scope::kClock,
+  state_->tracer.note_gap({process::trace::Gap::Scope::kSchedule,
                            "a process stayed busy without reading the clock, so a timer was fired "
-                           "at a moment that depends on the host's speed"});
+                           "at a moment that depends on the host's speed",
+                           false});
 }
 
 void Tracing::stop_recording() {

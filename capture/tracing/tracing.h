@@ -22,7 +22,8 @@ class Normalizer;
 
 namespace retake::process::trace {
 class PacedTime;
-}
+class Scheduler;
+}  // namespace retake::process::trace
 
 namespace retake::capture {
 
@@ -68,6 +69,8 @@ class Tracing {
   /// A scheduler holds the thread in a tracing stop, at a call that cannot go on before another
   /// thread or retake acts.
   bool is_parked(pid_t thread) const;
+  /// Null without `schedule`.
+  process::trace::Scheduler* scheduler();
 
   /// The scenario's `clock`, or the paced one. Null where there is neither.
   Clock* virtual_clock();

@@ -219,6 +219,7 @@ void Tracer::resume(const Tracee& tracee, int signal) const {
   const bool steps = tracee.call || tracee.handled_at_step || tracee.thread.process->stepped ||
                      tracee.thread.process->unfiltered || nested_;
   const auto request = tracee.job_stopped ? PTRACE_LISTEN : steps ? PTRACE_SYSCALL : PTRACE_CONT;
+  if (gate_ != nullptr) return gate_->resume(tracee.thread.id, request, signal);
   ::ptrace(request, tracee.thread.id, 0, signal);
 }
 
@@ -432,7 +433,10 @@ bool Tracer::is_job_stopped(pid_t thread) const {
   return found != tracees_.end() && found->second->job_stopped;
 }
 
-void Tracer::interrupt(pid_t thread) { ::ptrace(PTRACE_INTERRUPT, thread, 0, 0); }
+void Tracer::interrupt(pid_t thread) const {
+  if (gate_ != nullptr) return gate_->interrupt(thread);
+  ::ptrace(PTRACE_INTERRUPT, thread, 0, 0);
+}
 
 std::vector<TracedThread*> Tracer::threads() const {
   std::vector<TracedThread*> all;

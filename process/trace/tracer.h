@@ -46,9 +46,21 @@ class Observer {
   virtual void on_refusal(const Call& /*call*/) {}
 };
 
+/// Decides when stopped threads go on. It then takes the kernel's reports in place of Tracer::poll,
+/// and passes them to Tracer::dispatch.
+class Gate {
+ public:
+  /// `request` is PTRACE_CONT, PTRACE_SYSCALL or PTRACE_LISTEN.
+  virtual void resume(pid_t thread, int request, int signal) = 0;
+  virtual void interrupt(pid_t thread) = 0;
+
+ protected:
+  ~Gate() = default;
+};
+
 /// Something that was not seen or not controlled.
 struct Gap {
-  enum class Scope { kProcess, kAccess, kClock, kRandomness };
+  enum class Scope { kProcess, kAccess, kClock, kRandomness, kSchedule };
   Scope scope = Scope::kProcess;
   std::string reason;
   bool certain = true;  ///< Otherwise it only may have made a difference.
@@ -95,10 +107,13 @@ class Tracer {
   Result<> seize(pid_t pid, bool recorded);
   /// Handles the stops that are waiting, for a bounded time, and says whether there were any.
   bool poll();
+  void set_gate(Gate& gate) { gate_ = &gate; }
+  /// Handles one report of waitpid.
+  void dispatch(pid_t id, int status);
   std::uint64_t stops() const { return stops_; }
   bool is_job_stopped(pid_t thread) const;
   /// Ends the thread's wait in a call that has a continuation.
-  static void interrupt(pid_t thread);
+  void interrupt(pid_t thread) const;
   std::vector<TracedThread*> threads() const;
   /// Stops the thread outside any call, before it runs more code of its own if it stands still now.
   /// There RemoteCalls can use it. `task` gets null where the thread ends first.
@@ -127,7 +142,6 @@ class Tracer {
   };
 
   bool handle_waiting_stops();
-  void dispatch(pid_t id, int status);
   Tracee& add_tracee(pid_t id, Tracee* parent, CloneKind birth, bool recorded);
   void adopt_orphans();
   void on_fork(Tracee& parent, int event);
@@ -151,6 +165,7 @@ class Tracer {
   std::unordered_multimap<long, Conditions> filter_stops_;
   std::unordered_map<long, std::vector<Trap>> traps_;
   std::vector<Observer*> observers_;
+  Gate* gate_ = nullptr;
   std::unordered_map<pid_t, std::unique_ptr<Tracee>> tracees_;
   /// Threads whose first report came before their parent's report of the fork, with that status.
   std::unordered_map<pid_t, int> unannounced_;

@@ -12,9 +12,9 @@ TEST(VirtualClock, FiresOneAtATimeByTimeThenLineageThenAlarms) {
   VirtualClock clock(kYear2020);
   std::string order;
   const Alarm alarm = clock.after(kSecond, [&] { order += "alarm "; });
-  clock.add(clock.time_after(2 * kSecond), {0}, [&] { order += "late "; });
-  clock.add(clock.time_after(kSecond), {1, 2}, [&] { order += "younger "; });
-  clock.add(clock.time_after(kSecond), {1, 1, 9}, [&] { order += "older "; });
+  clock.add(clock.time_after(2 * kSecond), {.lineage = {0}}, [&] { order += "late "; });
+  clock.add(clock.time_after(kSecond), {.lineage = {1, 2}}, [&] { order += "younger "; });
+  clock.add(clock.time_after(kSecond), {.lineage = {1, 1, 9}}, [&] { order += "older "; });
   clock.fire_next();
   EXPECT_EQ(order, "older ");
   while (clock.next_deadline()) clock.fire_next();

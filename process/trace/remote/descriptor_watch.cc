@@ -80,7 +80,7 @@ void DescriptorWatch::add_filter(const TracedThread& thread) {
                                                             SECCOMP_FILTER_FLAG_TSYNC) != 0;
   if (watched.takes_no_filter) {
     for (const TracedThread* other : tracer_.threads()) {
-      if (other->process == thread.process && other->id != thread.id) Tracer::interrupt(other->id);
+      if (other->process == thread.process && other->id != thread.id) tracer_.interrupt(other->id);
     }
     return;
   }
