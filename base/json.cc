@@ -4,46 +4,11 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/json_layout.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
 namespace retake {
-namespace {
-
-void write_json(std::string& out, const Json& value, int depth, bool pretty) {
-  const auto separate = [&](bool first, int indent) {
-    if (!first) out += ',';
-    if (pretty) out.append("\n").append(static_cast<size_t>(indent) * 2, ' ');
-  };
-  switch (value.kind()) {
-    case Json::Kind::kNull: out += "null"; return;
-    case Json::Kind::kBool: out += value.is_true() ? "true" : "false"; return;
-    case Json::Kind::kNumber: out += value.text(); return;
-    case Json::Kind::kString: append_json_string(out, value.text()); return;
-    case Json::Kind::kArray:
-      out += '[';
-      for (const Json& item : value.items()) {
-        separate(&item == value.items().data(), depth + 1);
-        write_json(out, item, depth + 1, pretty);
-      }
-      if (!value.items().empty()) separate(true, depth);
-      out += ']';
-      return;
-    case Json::Kind::kObject:
-      out += '{';
-      for (const JsonMember& member : value.members()) {
-        separate(&member == value.members().data(), depth + 1);
-        append_json_string(out, member.key);
-        out += pretty ? ": " : ":";
-        write_json(out, member.value, depth + 1, pretty);
-      }
-      if (!value.members().empty()) separate(true, depth);
-      out += '}';
-      return;
-  }
-}
-
-}  // namespace
 
 Json::Json() = default;
 Json::Json(std::nullptr_t) {}
@@ -140,15 +105,11 @@ bool Json::operator==(const Json& other) const {
 }
 
 std::string to_json(const Json& value) {
-  std::string out;
-  write_json(out, value, 0, false);
-  return out;
+  return JsonLayout().value(value, JsonLayout::kNoBlanks).take();
 }
 
 std::string to_pretty_json(const Json& value) {
-  std::string out;
-  write_json(out, value, 0, true);
-  return out + '\n';
+  return JsonLayout().value(value, JsonLayout::kLineEach).finish();
 }
 
 void append_json_string(std::string& out, std::string_view text) {

@@ -16,7 +16,7 @@ constexpr int kNotFound = 127;
 std::ptrdiff_t shim_calls_with(int code, const Scenario& scenario, const Capture& capture) {
   return std::count_if(
       capture.shim_calls.begin(), capture.shim_calls.end(), [&](const ShimCall& call) {
-        if (call.outcome != "matched") return code == kNotFound;
+        if (call.outcome != EventOutcome::kMatched) return code == kNotFound;
         return std::any_of(scenario.command_shims.begin(), scenario.command_shims.end(),
                            [&](const CommandShim& shim) {
                              return shim.name == call.name &&

@@ -75,8 +75,8 @@ void add_files(const Observation& observation, const fsdiff::NormalizeHooks& fil
     capture.truncations.push_back({Dimension::kFilesystem, limit});
   }
   capture.filesystem_effects = effects(observation.files_before, observation.files_after, filter);
-  for (std::string& why : unobserved(observation.files_before, observation.files_after, filter)) {
-    capture.residual_unknowns.push_back({"filesystem", std::move(why)});
+  for (Unobserved& unread : unobserved(observation.files_before, observation.files_after, filter)) {
+    capture.residual_unknowns.push_back(std::move(unread));
   }
 }
 

@@ -23,12 +23,6 @@ void append_all(std::vector<T>& list, std::vector<T> more) {
   std::move(more.begin(), more.end(), std::back_inserter(list));
 }
 
-Problem problem_from(const Error& error) {
-  const size_t end = error.message.find('\n');
-  return {error.status, error.message.substr(0, end),
-          end == std::string::npos ? "" : error.message.substr(end + 1)};
-}
-
 Problem normalized(Problem problem, const normalize::Normalizer& normalizer) {
   problem.summary = normalizer.secrets_only(problem.summary);
   problem.detail = normalizer.text(problem.detail, normalize::Completeness::kCut);
@@ -194,7 +188,7 @@ RunResult run_scenario(const Scenario& scenario, const RunOptions& options) {
   }
   if (result.problems.empty()) {
     if (const auto built = host.build(); !built) {
-      result.problems.push_back(problem_from(built.error()));
+      result.problems.push_back(to_problem(built.error()));
     }
   }
   if (result.problems.empty()) {
@@ -212,11 +206,11 @@ std::vector<Problem> check_scenario(const Scenario& scenario, const RunOptions& 
   std::vector<Problem> problems;
   const RunHost host(scenario, options, make_plan(scenario, options, problems));
   if (const auto network = Network::load(scenario, options); !network) {
-    problems.push_back(problem_from(network.error()));
+    problems.push_back(to_problem(network.error()));
   }
   if (problems.empty() && host.plan.missing_programs.empty()) {
     if (const auto allowed = RunSandbox::decide(scenario, options, host.plan, true); !allowed) {
-      problems.push_back(problem_from(allowed.error()));
+      problems.push_back(to_problem(allowed.error()));
     }
   }
   for (Problem& problem : problems) problem = normalized(problem, host.normalizer());

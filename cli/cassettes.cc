@@ -6,6 +6,7 @@
 #include "base/os/signals.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/suite/repeats.h"
 
 namespace retake::cli {
 namespace {
@@ -77,8 +78,10 @@ capture::RunOptions replaying(capture::RunOptions options,
   return options;
 }
 
-capture::RunResult run_and_replay(const Scenario& scenario, const capture::RunOptions& options) {
-  capture::RunResult run = capture::run_scenario(scenario, options);
+capture::RunResult run_and_replay(const Scenario& scenario, const capture::RunOptions& options,
+                                  const Pins& pins) {
+  const bool is_online = options.record_network && !scenario.replay.cassette.empty();
+  capture::RunResult run = run_with_pins(scenario, options, is_online ? Pins() : pins);
   if (!run.cassette) return run;
   if (went_well(run) && run.cassette->replaces_another) guard_old_cassette(scenario, run);
   if (!went_well(run)) {
@@ -89,7 +92,7 @@ capture::RunResult run_and_replay(const Scenario& scenario, const capture::RunOp
   capture::RunOptions offline = replaying(options, run.cassette);
   offline.follow = nullptr;
   offline.keep = false;
-  capture::RunResult replay = capture::run_scenario(scenario, offline);
+  capture::RunResult replay = run_with_pins(scenario, offline, pins);
   if (went_well(replay)) check_same_exit(run.capture->exit, replay);
   replay.kept_path = std::move(run.kept_path);
   for (std::string& note : run.notes) {

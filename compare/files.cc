@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/path.h"
-#include "schemas/capture/unread_paths.h"
 #include "schemas/enum_names.h"
 
 namespace retake::compare {
@@ -80,10 +79,9 @@ UnobservedPaths::UnobservedPaths(const Capture& capture) {
     (cut.limit == "file_bytes" ? over_budget_ : everywhere_) = true;
   }
   for (const Unobserved& unknown : capture.residual_unknowns) {
-    std::optional<std::string> path = unread_path_in(unknown);
-    if (!path) continue;
-    everywhere_ = everywhere_ || path->empty();
-    unread_.push_back(std::move(*path));
+    if (!unknown.unread_path) continue;
+    everywhere_ = everywhere_ || unknown.unread_path->empty();
+    unread_.push_back(*unknown.unread_path);
   }
 }
 

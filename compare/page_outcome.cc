@@ -57,7 +57,6 @@ std::string line_for_page(const std::string& line, const TextCommand& command, b
 /// The command's output lines as the page should have them.
 std::string updated_output(const TextTest& test, const TextCommand& command,
                            const CommandCapture& run, bool unordered) {
-  constexpr int kFirstStatusOfTheShell = 126;
   std::vector<std::string> written = written_output(test, command);
   const size_t written_count = written.size();
   std::vector<std::string> actual;
@@ -73,10 +72,6 @@ std::string updated_output(const TextTest& test, const TextCommand& command,
   if (unordered &&
       std::multiset(written.begin(), written.end()) == std::multiset(actual.begin(), actual.end()))
     actual = written;
-  // A page shows a failure by its message. Nothing would show a silent one, or a crash.
-  const bool shows_message = !actual.empty() && status < kFirstStatusOfTheShell &&
-                             !looks_like_status(actual.back()) &&
-                             written != std::vector{std::string(kAnyLines)};
   const std::string status_line = format("[{}]", status);
 
   const std::string_view ending = test.lines[command.line].ends_with("\r\n") ? "\r\n" : "\n";
@@ -97,7 +92,7 @@ std::string updated_output(const TextTest& test, const TextCommand& command,
   }
   if (stated == status_line) {
     text += test.lines[command.output_lines[written_count - 1]];
-  } else if (status != 0 && (states_status || !shows_message)) {
+  } else if (status != 0) {
     add(status_line);
   }
   for (size_t i = written_count; i < command.output_lines.size(); ++i)

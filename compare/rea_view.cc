@@ -99,13 +99,15 @@ void reduce_events(const Capture& from, Capture& to) {
     const bool is_control =
         event.frame == "ping" || event.frame == "pong" || event.frame == "close";
     const bool is_handshake = event.protocol == "websocket" && event.direction == "request";
-    if (is_handshake || (is_control && event.outcome != "disconnected")) continue;
+    if (is_handshake || (is_control && event.outcome != EventOutcome::kDisconnected)) continue;
     ProtocolEvent plain{.protocol = event.protocol,
                         .direction = event.direction,
                         .method = event.protocol == "http" ? event.method : "",
                         .path = event.path,
                         .data = is_control ? "" : event.data,
-                        .outcome = event.outcome == "too_large" ? "unmatched" : event.outcome};
+                        .outcome = event.outcome == EventOutcome::kTooLarge
+                                       ? EventOutcome::kUnmatched
+                                       : event.outcome};
     if (event.direction == "request" && !event.data.empty()) plain.data = "<redacted-request-body>";
     to.protocol_events.push_back(std::move(plain));
   }

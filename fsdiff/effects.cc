@@ -11,7 +11,6 @@
 #include "fsdiff/formats/formats.h"
 #include "fsdiff/parallel.h"
 #include "fsdiff/tree.h"
-#include "schemas/capture/unread_paths.h"
 
 namespace retake::fsdiff {
 namespace {
@@ -229,21 +228,25 @@ std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
   return all;
 }
 
-std::vector<std::string> unobserved(const Snapshot& before, const Snapshot& after,
-                                    const NormalizeHooks& filter) {
+std::vector<Unobserved> unobserved(const Snapshot& before, const Snapshot& after,
+                                   const NormalizeHooks& filter) {
   constexpr size_t kMostNamed = 20;
-  std::vector<std::string> reasons;
+  std::vector<Unobserved> unread;
   size_t count = 0;
   for (size_t i = 0; i < std::min(before.trees.size(), after.trees.size()); ++i) {
     pair_entries(*before.trees[i], *after.trees[i], [&](EntryPair pair) {
       const int error = blind_spot(pair);
       if (error == 0 || ++count > kMostNamed) return;
-      reasons.push_back(
-          unread_path_reason(shown_path(*after.trees[i], pair.path(), filter), error));
+      const std::string path = shown_path(*after.trees[i], pair.path(), filter);
+      const char* cause =
+          error == EXDEV ? "it leads outside what the run may read" : std::strerror(error);
+      unread.push_back({"filesystem", format("cannot read {}: {}", path, cause), path});
     });
   }
-  if (count > kMostNamed) reasons.push_back(more_unread_reason(count - kMostNamed));
-  return reasons;
+  if (count > kMostNamed) {
+    unread.push_back({"filesystem", format("cannot read {} more", count - kMostNamed), ""});
+  }
+  return unread;
 }
 
 std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& after) {

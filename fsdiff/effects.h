@@ -13,10 +13,9 @@ namespace retake::fsdiff {
 std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
                                 const NormalizeHooks& filter);
 
-/// Normalized reasons, such as "cannot read root_0:x: Permission denied", why a change between the
-/// two may have been missed, limits apart. Each is a residual unknown.
-std::vector<std::string> unobserved(const Snapshot& before, const Snapshot& after,
-                                    const NormalizeHooks& filter);
+/// The places where a change between the two may have been missed, limits apart.
+std::vector<Unobserved> unobserved(const Snapshot& before, const Snapshot& after,
+                                   const NormalizeHooks& filter);
 
 struct WrittenFile {
   std::string path;  ///< As an effect's, but not normalized.

@@ -67,13 +67,14 @@ void Dispatcher::serve_call(GrpcCall& call) {
     Request whole = request;
     whole.body = join(call.messages(), "");
     if (may_forward(whole)) return recorder->forward(call);
-    return call.finish_with_error(kGrpcUnavailable, "retake could not record the call", "refused");
+    return call.finish_with_error(kGrpcUnavailable, "retake could not record the call",
+                                  EventOutcome::kRefused);
   }
   if (const auto nearest =
           choice.explanation.empty() && cassette ? cassette->nearest(request) : std::nullopt) {
     choice = {.explanation = nearest->explanation, .place = nearest->place};
   }
-  call.refuse(choice.used_up ? "script_exhausted" : "unmatched",
+  call.refuse(choice.used_up ? EventOutcome::kScriptExhausted : EventOutcome::kUnmatched,
               {.summary = format("no {} the gRPC call {}{}",
                                  choice.used_up ? "call is left for" : "route fits",
                                  host_of(request.url.authority), request.url.path),
@@ -96,7 +97,7 @@ void Dispatcher::answer(Responder& responder, std::shared_ptr<const Reply> reply
   const Request& request = responder.request();
   auto exchange = context_.event_log.begin();
   ProtocolEvent event = request_event(request);
-  event.outcome = "matched";
+  event.outcome = EventOutcome::kMatched;
   context_.event_log.add(*exchange, std::move(event));
   responder.play(std::move(reply), std::move(exchange));
 }
@@ -119,7 +120,7 @@ void Dispatcher::converse(Responder& responder, DialogueScript script) {
 void Dispatcher::drop_websocket(Responder& responder) {
   const Request& request = responder.request();
   ProtocolEvent event = event_about(request, "sent");
-  event.outcome = "script_exhausted";
+  event.outcome = EventOutcome::kScriptExhausted;
   context_.event_log.add_unscripted(
       std::move(event), {.summary = format("no script is left for the WebSocket {}{}",
                                            host_of(request.url.authority), request.url.path),
@@ -131,7 +132,7 @@ void Dispatcher::drop_websocket(Responder& responder) {
 void Dispatcher::refuse_used_up(Responder& responder, Problem problem) {
   const Request& request = responder.request();
   ProtocolEvent event = request_event(request);
-  event.outcome = "script_exhausted";
+  event.outcome = EventOutcome::kScriptExhausted;
   problem.summary = format("no call is left for the request {}", describe(request));
   context_.event_log.add_unscripted(std::move(event), std::move(problem));
   responder.refuse(409);
@@ -140,7 +141,7 @@ void Dispatcher::refuse_used_up(Responder& responder, Problem problem) {
 void Dispatcher::refuse_unmatched(Responder& responder) {
   const Request& request = responder.request();
   ProtocolEvent event = request_event(request);
-  event.outcome = "unmatched";
+  event.outcome = EventOutcome::kUnmatched;
   Problem problem{.summary = format("no route fits the request {}", describe(request))};
   if (event.protocol == "websocket") {
     problem.summary = format("no script fits the WebSocket {}{}", event.host, event.path);

@@ -84,7 +84,10 @@ void EventLog::add_lookup(const std::string& name) {
 
 void EventLog::add_failed_tls(const std::string& host, std::string_view cause) {
   add_unscripted(
-      {.protocol = "tls", .direction = "request", .host = host, .outcome = "malformed"},
+      {.protocol = "tls",
+       .direction = "request",
+       .host = host,
+       .outcome = EventOutcome::kMalformed},
       {.summary = format("TLS failed{}{}", host.empty() ? "" : " for ", host),
        .detail = format("{}\nA client with a list of authorities of its own must be told to trust "
                         "the file in SSL_CERT_FILE.",

@@ -43,8 +43,9 @@ bool entry_sorts_before(const Exchange::Entry& left, const Exchange::Entry& righ
 void record_unused_lookups(EventLog& event_log, const std::set<std::string>& unremarkable_names) {
   std::set<std::string> unused = std::exchange(event_log.lookups, {});
   if (unused.erase("") > 0) {
-    event_log.add_unscripted({.protocol = "dns", .direction = "request", .outcome = "malformed"},
-                             {.summary = "the run's resolver got bytes that are no DNS query"});
+    event_log.add_unscripted(
+        {.protocol = "dns", .direction = "request", .outcome = EventOutcome::kMalformed},
+        {.summary = "the run's resolver got bytes that are no DNS query"});
   }
   for (const auto& exchange : event_log.exchanges) {
     if (unused.empty()) return;
@@ -56,7 +57,10 @@ void record_unused_lookups(EventLog& event_log, const std::set<std::string>& unr
     const auto covers = [&](const std::string& pattern) { return host_fits(pattern, name); };
     if (std::any_of(unremarkable_names.begin(), unremarkable_names.end(), covers)) continue;
     event_log.add_unscripted(
-        {.protocol = "dns", .direction = "request", .host = name, .outcome = "unmatched"},
+        {.protocol = "dns",
+         .direction = "request",
+         .host = name,
+         .outcome = EventOutcome::kUnmatched},
         {.summary = format("the name {} was looked up, and no request followed", name),
          .detail = "For a port other than 80 and 443, give a route the host NAME:PORT."});
   }
@@ -64,9 +68,10 @@ void record_unused_lookups(EventLog& event_log, const std::set<std::string>& unr
 
 void record_unresolved_lookups(EventLog& event_log) {
   for (const std::string& name : std::exchange(event_log.lookups, {})) {
-    event_log.add(
-        *event_log.begin(),
-        {.protocol = "dns", .direction = "request", .host = name, .outcome = "unresolved"});
+    event_log.add(*event_log.begin(), {.protocol = "dns",
+                                       .direction = "request",
+                                       .host = name,
+                                       .outcome = EventOutcome::kUnresolved});
   }
 }
 

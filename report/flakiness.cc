@@ -13,6 +13,8 @@
 #include "normalize/placeholders.h"
 #include "report/escaping.h"
 #include "report/flakiness_pattern.h"
+#include "report/flakiness_times.h"
+#include "schemas/capture_file.h"
 #include "schemas/document/yaml.h"
 #include "schemas/line_order.h"
 #include "schemas/names.h"
@@ -37,26 +39,44 @@ std::string glob_part(std::string_view text) {
   return glob;
 }
 
+/// The same, with `*` for each date too.
+std::string glob_for_any_date(std::string_view text) {
+  std::string glob;
+  size_t done = 0;
+  for (const TimeWords& words : find_time_words(text, true)) {
+    if (!words.holds_date) continue;
+    glob += glob_part(text.substr(done, words.begin - done)) + "*";
+    done = words.end;
+  }
+  return glob + glob_part(text.substr(done));
+}
+
 /// A glob without a slash or a root's label would match in every folder.
 std::string anchored_glob(std::string glob) {
   return contains(glob, "/") || glob.starts_with("root_") ? std::move(glob) : "/" + glob;
 }
 
-/// A glob for two names in one folder that differ in one generated word, else "".
+/// A glob for two names that differ in dates, or in one generated word of their last part, else "".
 std::string glob_for_both(std::string_view a, std::string_view b) {
   using normalize::is_alphanumeric;
+  if (glob_for_any_date(a) == glob_for_any_date(b)) return anchored_glob(glob_for_any_date(a));
   if (parent_path(a) != parent_path(b)) return "";
-  const size_t head = normalize::skip_back_while(
+  size_t head = normalize::skip_back_while(
       a, std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin(), is_alphanumeric);
   const size_t shared =
       std::mismatch(a.rbegin(), a.rend() - head, b.rbegin(), b.rend() - head).first - a.rbegin();
-  const std::string_view tail =
-      a.substr(normalize::skip_while(a, a.size() - shared, is_alphanumeric));
+  size_t tail = normalize::skip_while(a, a.size() - shared, is_alphanumeric);
+  // Where the seconds differ, the minutes will.
+  for (const TimeWords& words : find_time_words(a, true)) {
+    if (words.begin < head && head < words.end) head = words.begin;
+    if (words.begin < tail && tail < words.end) tail = words.end;
+  }
   const bool keeps_nothing =
-      tail.empty() && (head == 0 || a[head - 1] == '/' || a[head - 1] == ':');
+      tail == a.size() && (head == 0 || a[head - 1] == '/' || a[head - 1] == ':');
   if (keeps_nothing && a.size() != b.size()) return "";
   const std::string middle = keeps_nothing ? std::string(a.size() - head, '?') : "*";
-  return anchored_glob(glob_part(a.substr(0, head)) + middle + glob_part(tail));
+  return anchored_glob(glob_for_any_date(a.substr(0, head)) + middle +
+                       glob_for_any_date(a.substr(tail)));
 }
 
 class VariationFinder {
@@ -129,7 +149,7 @@ class VariationFinder {
   /// Leaves a file's content out, where nothing narrower will do.
   bool skip_content(const compare::Difference& difference) {
     if (difference.path.empty()) return false;
-    add_fix(SuggestedFix::Kind::kNamesOnly, anchored_glob(glob_part(difference.path)));
+    add_fix(SuggestedFix::Kind::kNamesOnly, anchored_glob(glob_for_any_date(difference.path)));
     return true;
   }
 
@@ -152,16 +172,32 @@ class VariationFinder {
   bool reconcile(Dimension dimension, const Line& a, const Line& b) {
     constexpr std::string_view kBody = "  | ";
     if (a.text == b.text || ++lines_tried_ > kMostVaryingLines) return false;
+    // A message's body, and a member in the listing of an archive, are normalized before the
+    // indent.
+    const bool has_bodies =
+        dimension == Dimension::kProtocol || dimension == Dimension::kFilesystem;
+    if (has_bodies && a.text.starts_with(kBody) && b.text.starts_with(kBody)) {
+      return lines_.reconcile(a.text.substr(kBody.size()), b.text.substr(kBody.size()));
+    }
     if (dimension != Dimension::kProtocol || !a.text.starts_with("  ")) {
       return lines_.reconcile(a.text, b.text);
-    }
-    if (a.text.starts_with(kBody) && b.text.starts_with(kBody)) {
-      return lines_.reconcile(a.text.substr(kBody.size()), b.text.substr(kBody.size()));
     }
     const size_t colon = a.text.find(':');
     if (colon == std::string::npos || !b.text.starts_with(a.text.substr(0, colon + 1)))
       return false;
     add_fix(SuggestedFix::Kind::kHeader, trim(std::string_view(a.text).substr(0, colon)));
+    return true;
+  }
+
+  /// Says whether the lines differ in their styles alone.
+  bool add_styles(const std::string& place, const Line& a, const Line& b) {
+    if (a.text != b.text || a.styles == b.styles) return false;
+    const auto shown = [](const Line& line) {
+      const std::string styles = styles_text(line);
+      return format("{}  ({})", line.text, styles.empty() ? "no style" : styles);
+    };
+    add_fix(SuggestedFix::Kind::kNotCompared, "styles");
+    add_item("the style of " + place, {shown(a), shown(b)}, true);
     return true;
   }
 
@@ -176,10 +212,13 @@ class VariationFinder {
     const std::span<const compare::DiffLine> a = part.removed;
     const std::span<const compare::DiffLine> b = part.added;
     for (size_t i = 0; i < std::min(std::max(a.size(), b.size()), kMostVaryingLines + 1); ++i) {
+      const std::string place =
+          format("{}, line {}", place_of(difference), part.expected_start + 1 + i);
+      if (a.size() == b.size() && add_styles(place, a[i].line, b[i].line)) continue;
       const bool reconciled =
           a.size() == b.size() && reconcile(difference.dimension, a[i].line, b[i].line);
       if (reconciled) reconciled_.insert(difference.place);
-      add_item(format("{}, line {}", place_of(difference), part.expected_start + 1 + i),
+      add_item(place,
                {i < a.size() ? a[i].line.text : "(no such line)",
                 i < b.size() ? b[i].line.text : "(no such line)"},
                reconciled || skip_content(difference));
@@ -197,12 +236,12 @@ class VariationFinder {
         if (!glob.empty()) names.push_back(other->first);
       }
       if (glob.empty()) {
-        glob = anchored_glob(glob_part(path));
+        glob = anchored_glob(glob_for_any_date(path));
         names.emplace_back("(not in every run)");
       }
       ignored_files_.add(glob);
       add_fix(SuggestedFix::Kind::kIgnore, glob);
-      add_item("file " + path, std::move(names), true);
+      add_item("file " + glob, std::move(names), true);
       if (result_.fixes.size() > kMostVaryingLines) return;
     }
   }
@@ -270,8 +309,10 @@ std::string variation_text(const Variation& variation, const std::string& indent
   const auto open = std::find_if(variation.items.begin(), variation.items.end(),
                                  [](const Variation::Item& item) { return !item.fixed; });
   if (open != variation.items.end()) {
-    text += format("No rule was found for {}. `clock` and `random_seed` fix time and randomness.\n",
-                   printable(open->place));
+    text += format(
+        "No rule was found for {}. Write one under `normalization.patterns`, or blank a part of "
+        "the screen with `terminal.mask`.\n",
+        printable(open->place));
   }
   return text.empty() ? text : safe_lines(text, indent);
 }
@@ -279,7 +320,8 @@ std::string variation_text(const Variation& variation, const std::string& indent
 std::string_view key_of(SuggestedFix::Kind kind) {
   constexpr std::string_view kKeys[] = {"normalization.presets",   "normalization.patterns",
                                         "filesystem_names_only",   "filesystem_ignore",
-                                        "normalization.unordered", "normalization.headers"};
+                                        "normalization.unordered", "normalization.headers",
+                                        "compare.ignore"};
   return kKeys[static_cast<size_t>(kind)];
 }
 

@@ -11,12 +11,13 @@ namespace retake::report {
 /// A change to a scenario that hides something that varies.
 struct SuggestedFix {
   enum class Kind {
-    kPreset,     ///< `value` goes into normalization.presets
-    kPattern,    ///< `value` and `replacement` go into normalization.patterns
-    kNamesOnly,  ///< `value` goes into filesystem_names_only
-    kIgnore,     ///< `value` goes into filesystem_ignore
-    kUnordered,  ///< `value` goes into normalization.unordered
-    kHeader,     ///< `value` goes into normalization.headers
+    kPreset,       ///< `value` goes into normalization.presets
+    kPattern,      ///< `value` and `replacement` go into normalization.patterns
+    kNamesOnly,    ///< `value` goes into filesystem_names_only
+    kIgnore,       ///< `value` goes into filesystem_ignore
+    kUnordered,    ///< `value` goes into normalization.unordered
+    kHeader,       ///< `value` goes into normalization.headers
+    kNotCompared,  ///< `value` goes into compare.ignore
   };
   Kind kind = Kind::kPattern;
   std::string value;

@@ -7,6 +7,7 @@
 #include "normalize/characters.h"
 #include "normalize/finders/presets.h"
 #include "normalize/normalizer.h"
+#include "report/flakiness_times.h"
 
 namespace retake::report {
 namespace {
@@ -163,8 +164,38 @@ std::string quote_specials(std::string_view text) {
   return quoted;
 }
 
+/// The whole of a date or a time, of which only the seconds may differ yet.
+std::optional<VaryingValue> value_of_time(const LinePair& pair) {
+  VaryingValue value{.placeholder = "<time>"};
+  std::string expressions[2];
+  for (const int side : {0, 1}) {
+    const std::string_view line = side == 0 ? pair.a : pair.b;
+    for (const TimeWords& words : find_time_words(line, false)) {
+      const std::string_view text = line.substr(words.begin, words.end - words.begin);
+      const bool is_time = words.holds_date || contains(text, ":") || contains(text, "_");
+      if (words.count < 2 || !is_time || pair.split < words.begin || pair.split > words.end)
+        continue;
+      value.begin = words.begin;
+      value.ends[side] = words.end;
+      for (size_t at = 0; at < text.size();) {
+        const size_t digits = skip_while(text, at, is_digit);
+        const size_t blanks = skip_while(text, at, [](char c) { return c == ' '; });
+        const size_t name = skip_while(text, at, is_letter) == at + 3 ? at + 3 : at;
+        expressions[side] += digits > at   ? R"(\d+)"
+                             : blanks > at ? " +"
+                             : name > at   ? "[A-Z][a-z]{2}"
+                                           : quote_specials(text.substr(at, 1));
+        at = std::max({digits, blanks, name, at + 1});
+      }
+    }
+  }
+  if (expressions[0].empty() || expressions[0] != expressions[1]) return std::nullopt;
+  value.expression = std::move(expressions[0]);
+  return value;
+}
+
 std::optional<SuggestedFix> pattern_for(const LinePair& pair) {
-  std::optional<VaryingValue> value;
+  std::optional<VaryingValue> value = value_of_time(pair);
   for (const ValueShape& shape : kValueShapes) {
     if (!value) value = value_of_shape(pair, shape);
   }

@@ -1,5 +1,6 @@
 #include "report/results_json.h"
 
+#include "base/json_layout.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "base/version.h"
@@ -168,16 +169,17 @@ Result<ScenarioResult> result_from_json(const Json& json) {
 }
 
 std::string json_report(const SuiteResult& suite) {
-  std::string out = "{\n";
+  JsonLayout out;
+  out.open_object(JsonLayout::kLineEach);
   const Json heading = report_heading(suite);
   for (const auto& member : heading.members()) {
-    out += format("  \"{}\": {},\n", member.key, to_json(member.value));
+    out.key(member.key).value(member.value, JsonLayout::kNoBlanks);
   }
-  out += "  \"scenarios\": [";
+  out.key("scenarios").open_list(JsonLayout::kLineEach);
   for (size_t i = 0; i < suite.size(); ++i) {
-    out += (i == 0 ? "\n    " : ",\n    ") + to_json(result_to_json(suite.at(i)));
+    out.value(result_to_json(suite.at(i)), JsonLayout::kNoBlanks);
   }
-  return out + "\n  ]\n}\n";
+  return out.close().close().finish();
 }
 
 Result<SuiteResult> read_json_report(std::string_view text, const std::string& name,

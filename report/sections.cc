@@ -276,8 +276,8 @@ std::string event_phrase(const ProtocolEvent& event) {
   const std::string target =
       event.host + event.path + (event.query.empty() ? "" : "?") + event.query;
   if (!target.empty()) words.push_back(target);
-  if (!event.outcome.empty() && event.outcome != "matched")
-    words.push_back("(" + event.outcome + ")");
+  if (event.outcome != EventOutcome::kMatched)
+    words.push_back(format("({})", name_of(event.outcome)));
   return join(words, " ");
 }
 

@@ -100,6 +100,22 @@ struct Checkpoint {
   bool operator==(const Checkpoint&) const = default;
 };
 
+/// What became of a request, a message or a call of a shim.
+enum class EventOutcome {
+  kMatched,
+  kUnmatched,
+  kScriptExhausted,
+  kDisconnected,
+  kTooLarge,
+  kMalformed,
+  kIncomplete,
+  kUnresolved,
+  kReset,
+  kClosedMidBody,
+  kStalled,
+  kRefused
+};
+
 struct ProtocolEvent {
   std::string protocol;   ///< http, websocket, dns, tls, tool
   std::string direction;  ///< request, response, received, sent
@@ -112,7 +128,7 @@ struct ProtocolEvent {
   std::vector<std::pair<std::string, std::string>> headers;  ///< Lower-case names, sorted, unique.
   std::string frame;  ///< For WebSocket frames other than text: binary, ping, pong, close.
   std::string data;
-  std::string outcome;  ///< matched, unmatched, script_exhausted, disconnected, malformed, ...
+  EventOutcome outcome = EventOutcome::kMatched;
   /// The layout of JSON in `data` does not count.
   bool operator==(const ProtocolEvent& other) const;
 };
@@ -145,7 +161,7 @@ struct ShimCall {
   std::string name;
   std::vector<std::string> arguments;
   std::string working_directory;
-  std::string outcome;  ///< matched, unmatched, script_exhausted
+  EventOutcome outcome = EventOutcome::kMatched;
   bool operator==(const ShimCall&) const = default;
 };
 
@@ -176,6 +192,9 @@ struct Truncation {
 struct Unobserved {
   std::string scope;  ///< A dimension's name, or cleanup, network, clock or randomness.
   std::string reason;
+  /// A place that a snapshot could not read, spelled as an effect's path. Empty for places that are
+  /// only counted, and so may be anywhere.
+  std::optional<std::string> unread_path;
   bool operator==(const Unobserved&) const = default;
 };
 

@@ -12,8 +12,9 @@ namespace retake {
 /// baseline's, that baseline need not be read.
 std::string write_capture(const Capture& given, bool with_evidence);
 
-/// Whether the text starts as write_capture's does for the current format. Nothing is parsed.
-bool starts_as_current_capture(std::string_view text);
+/// Whether the text starts as write_capture's does for the current format and no pins, so that a
+/// run needs nothing from it. Nothing is parsed.
+bool starts_as_plain_capture(std::string_view text);
 
 /// Reads retake's format and REA's version 2. An error is bad input, and names every problem with
 /// its file, line, column and key. That for a newer version of the format has ENOTSUP.

@@ -16,6 +16,17 @@ struct SourceLocation {
   int column = 0;
 };
 
+/// What reading a document took from the host, so that it can be read alike where that is not seen.
+struct DocumentSources {
+  struct File {
+    std::string path;
+    std::string folder;    ///< Absolute. The paths that the file gives count from it.
+    int lines_before = 0;  ///< The lines of all files are numbered through.
+  };
+  std::vector<File> files;
+  std::vector<std::string> found_programs;
+};
+
 struct TerminalSize {
   int columns = 80;
   int rows = 24;

@@ -19,6 +19,7 @@ std::optional<Finding::Severity> severity_named(std::string_view name) {
 
 std::string_view name_of(Enforcement::Level level) { return word_of(kLevelWords, level); }
 
+std::string_view name_of(EventOutcome outcome) { return word_of(kOutcomeWords, outcome); }
 std::string_view name_of(FileType type) { return word_of(kFileTypeWords, type); }
 
 std::string exit_words(const Exit& exit) {

@@ -19,4 +19,10 @@ Error to_error(const std::vector<Problem>& problems) {
   return {join(lines, "\n"), status};
 }
 
+Problem to_problem(const Error& error) {
+  const size_t end = error.message.find('\n');
+  return {error.status, error.message.substr(0, end),
+          end == std::string::npos ? "" : error.message.substr(end + 1)};
+}
+
 }  // namespace retake

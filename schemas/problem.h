@@ -22,5 +22,7 @@ using Checked = tl::expected<T, std::vector<Problem>>;
 
 /// "PLACE: SUMMARY" and the detail under it for each problem, safe to print, with no last newline.
 Error to_error(const std::vector<Problem>& problems);
+/// With the message's first line as the summary.
+Problem to_problem(const Error& error);
 
 }  // namespace retake

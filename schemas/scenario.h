@@ -151,6 +151,7 @@ struct Scenario {
 
   /// The merged document that all of the above was read from.
   Json document;
+  DocumentSources sources;
 
   bool has_target() const { return !command.empty() || script || !shell.empty(); }
   /// A schedule brings a clock and a seed, where the scenario has none.

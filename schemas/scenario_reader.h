@@ -43,6 +43,11 @@ Checked<std::vector<Scenario>> parse_scenarios(const std::string& path, std::str
 /// count from the absolute `folder`.
 Checked<Scenario> scenario_from_json(const Json& document, const std::string& folder);
 
+/// The scenario that has these three, made where its files cannot be seen. The values of `document`
+/// must have their places.
+Checked<Scenario> read_scenario_again(Json document, const Scenario::Origin& origin,
+                                      const DocumentSources& sources);
+
 /// The nearest retake.yaml at or above an absolute folder, or "". One that somebody else left in a
 /// folder such as /tmp has no say.
 std::string find_project_file(std::string folder);

@@ -17,6 +17,7 @@ extern const Shape kScenarioShape;
 /// retake.yaml
 extern const Shape kProjectShape;
 extern const Shape kCaptureShape;
+extern const Shape kPinsShape;
 extern const Shape kReaCaptureShape;
 
 }  // namespace retake

@@ -66,7 +66,7 @@ const AccessRecord* sender_of(const ProtocolEvent& event, const Evidence& eviden
 void find_network_findings(const Capture& capture, const RunContext& run, FindingList& list) {
   const Evidence& evidence = *capture.evidence;
   for (const ProtocolEvent& event : capture.protocol_events) {
-    if (!is_request(event) || event.outcome == "matched") continue;
+    if (!is_request(event) || event.outcome == EventOutcome::kMatched) continue;
     AuditFinding finding = make_finding(kNetworkAttempt, event.host, request_text(event));
     finding.host = SocketTarget("tcp " + event.host).host;
     list.add(std::move(finding), sender_of(event, evidence));

@@ -18,17 +18,9 @@ class FieldCodec {
   std::string line() const { return to_json(values_) + "\n"; }
   bool ran_short() const { return next_ > values_.items().size(); }
 
-  void carry(Json& value) {
-    if (!reading_) {
-      values_.push(value);
-    } else if (next_++ < values_.items().size()) {
-      value = std::move(values_.items()[next_ - 1]);
-    }
-  }
-
   void carry(std::string& text) {
     Json value = to_lossless(text);
-    carry(value);
+    carry_scalar(value);
     text = from_lossless(value.text());
   }
 
@@ -36,7 +28,7 @@ class FieldCodec {
   requires std::is_integral_v<Number> || std::is_enum_v<Number>
   void carry(Number& number) {
     Json value = static_cast<std::int64_t>(number);
-    carry(value);
+    carry_scalar(value);
     number = static_cast<Number>(value.integer().value_or(0));
   }
 
@@ -65,8 +57,16 @@ class FieldCodec {
 
   void carry(std::pair<std::string, std::string>& pair) { all(pair.first, pair.second); }
   void carry(SourceLocation& place) { all(place.file, place.line, place.column); }
-  void carry(InputSource& source) { all(source.text, source.from); }
-  void carry(ShellLine& line) { all(line.run, line.input, line.place); }
+  void carry(DocumentSources::File& file) { all(file.path, file.folder, file.lines_before); }
+  void carry(JsonMember& member) { all(member.key, member.value, member.line, member.column); }
+  /// With the place of each value.
+  void carry(Json& tree) {
+    Json::Kind kind = tree.kind();
+    std::string text = tree.text();
+    all(kind, text);
+    if (reading_) tree = Json(kind, std::move(text));
+    all(tree.line, tree.column, tree.items(), tree.members());
+  }
   void carry(Problem& problem) {
     all(problem.status, problem.summary, problem.detail, problem.place);
   }
@@ -77,50 +77,37 @@ class FieldCodec {
   }
 
  private:
+  void carry_scalar(Json& value) {
+    if (!reading_) {
+      values_.push(value);
+    } else if (next_++ < values_.items().size()) {
+      value = std::move(values_.items()[next_ - 1]);
+    }
+  }
+
   Json values_;
   bool reading_ = false;
   size_t next_ = 0;
 };
 
-/// The document alone does not say which file gave a value, so places and the paths that count from
-/// such a file go beside it, with what the policy has settled.
+/// All that read_scenario_again needs. No key is named here, so a new one needs no change.
 void carry_scenario(FieldCodec& carrier, Scenario& scenario) {
   Scenario::Origin& origin = scenario.origin;
-  carrier.all(origin.path, origin.folder, origin.project_folder, origin.case_name, origin.sha256,
-              scenario.name, scenario.command, scenario.interpreter, scenario.programs,
-              scenario.shell, scenario.setup, scenario.working_directory, scenario.input,
-              scenario.replay.cassette, scenario.replay.descriptor_set, scenario.sandbox.hide,
-              scenario.sandbox.write, scenario.target_place, scenario.expect.place,
-              scenario.timeout_ms);
+  carrier.all(scenario.document, origin.path, origin.folder, origin.project_folder,
+              origin.case_name, origin.sha256, scenario.sources.files,
+              scenario.sources.found_programs);
+}
+
+/// What the policy settled outside takes the place of the scenario's own keys.
+void carry_decision(FieldCodec& carrier, Scenario& scenario) {
   Resources& limits = scenario.resources;
-  carrier.all(limits.memory_mb, limits.cpu_seconds, limits.cpu_percent, limits.open_files,
-              limits.processes, limits.tmp_mb);
-  for (FileEntry& file : scenario.files) {
-    carrier.carry(file.place);
-    if (file.kind == FileEntry::Kind::kFrom) carrier.carry(file.value);
-  }
-  for (HttpRoute& route : scenario.replay.http) carrier.all(route.body_file, route.place);
-  for (Service& service : scenario.services) {
-    carrier.all(service.command, service.ready.command, service.place);
-    if (service.health) carrier.carry(service.health->command);
-  }
-  const auto carry_places = [&](auto& items) {
-    for (auto& item : items) carrier.carry(item.place);
-  };
-  carry_places(scenario.events);
-  for (size_t i = 0; scenario.steps && i < scenario.steps->size(); ++i) {
-    Step& step = (*scenario.steps)[i];
-    carrier.all(step.place, step.input);
-    if (auto* start = std::get_if<verb::Start>(&step.action)) carrier.carry(start->command);
-  }
-  carry_places(scenario.replay.websocket_connections);
-  carry_places(scenario.replay.tools);
-  for (CommandShim& shim : scenario.command_shims) carry_places(shim.routes);
+  carrier.all(scenario.sandbox.write, scenario.timeout_ms, limits.memory_mb, limits.cpu_seconds,
+              limits.cpu_percent, limits.open_files, limits.processes, limits.tmp_mb);
 }
 
 void carry_order(FieldCodec& carrier, ContainerJob& order) {
   RunOptions& options = order.options;
-  carry_scenario(carrier, order.scenario);
+  carry_decision(carrier, order.scenario);
   carrier.all(options.pass_environment, options.executable, options.programs, options.evidence,
               options.frames, options.capture_version, options.watched_reads, order.follows,
               order.environment);
@@ -132,7 +119,7 @@ void carry_result(FieldCodec& carrier, RunResult& result, std::string& capture) 
 }
 
 Result<FieldCodec> open_line(std::string_view line) {
-  RETAKE_ASSIGN(Json values, parse_json(line, {.max_depth = 128}));
+  RETAKE_ASSIGN(Json values, parse_json(line));
   return FieldCodec(std::move(values));
 }
 
@@ -142,18 +129,19 @@ std::string encode_order(ContainerJob order) {
   std::vector<std::pair<std::string, std::string>> policy_texts;
   for (const Policy& policy : order.policies) policy_texts.emplace_back(policy.path, policy.text);
   FieldCodec carrier;
-  carrier.all(order.scenario.document, order.scenario.origin.folder, policy_texts);
+  carry_scenario(carrier, order.scenario);
+  carrier.carry(policy_texts);
   carry_order(carrier, order);
   return carrier.line();
 }
 
 Result<ContainerJob> decode_order(std::string_view line) {
   RETAKE_ASSIGN(FieldCodec carrier, open_line(line));
-  Json document;
-  std::string folder;
+  Scenario sent;
+  carry_scenario(carrier, sent);
   std::vector<std::pair<std::string, std::string>> policy_texts;
-  carrier.all(document, folder, policy_texts);
-  auto scenario = scenario_from_json(document, folder);
+  carrier.carry(policy_texts);
+  auto scenario = read_scenario_again(std::move(sent.document), sent.origin, sent.sources);
   if (!scenario) return fail(to_error(scenario.error()));
   ContainerJob order{std::move(*scenario)};
   carry_order(carrier, order);

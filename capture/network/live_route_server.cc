@@ -20,7 +20,7 @@ void LiveRouteServer::serve(replay::Responder& responder, const normalize::Norma
   log.count_request(request.url.path);
   const std::shared_ptr<replay::Exchange> exchange = log.begin();
   ProtocolEvent event = replay::request_event(request);
-  event.outcome = "matched";
+  event.outcome = EventOutcome::kMatched;
   log.add(*exchange, std::move(event));
 
   // The responder goes with its client.

@@ -34,52 +34,38 @@ bool has_reached_a_listener(const Fd& socket) {
 
 }  // namespace
 
-bool PortProbe::start(Loop& loop, process::Reaper& reaper, bool over_ipv6, int port,
-                      std::string request, std::function<void(bool)> on_result) {
+bool PortProbe::connect(int port, OnResult on_result) {
   cancel();
-  Result<Fd> socket = reaper.open_socket(over_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM);
+  const bool over_ipv6 = next_is_over_ipv6();
+  Result<Fd> socket = reaper_.open_socket(over_ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM);
   if (!socket || !start_loopback_connection(*socket, over_ipv6, port)) return false;
   socket_ = std::move(*socket);
-  request_ = std::move(request);
   on_result_ = std::move(on_result);
-  watch_ = FdWatch(loop, socket_.get(), FdWatch::kWritable, [this](unsigned) { on_ready(); });
+  watch_ = FdWatch(loop_, socket_.get(), FdWatch::kWritable, [this](unsigned) {
+    const bool reached = has_reached_a_listener(socket_);
+    const OnResult& tell = on_result_;
+    cancel();
+    tell(reached);
+  });
   return true;
 }
 
-void PortProbe::on_ready() {
-  if (!std::exchange(connected_, true)) {
-    const bool reached = has_reached_a_listener(socket_);
-    if (!reached || request_.empty()) {
-      report(reached);
-      return;
-    }
-    ::send(socket_.get(), request_.data(), request_.size(), MSG_NOSIGNAL);
-    watch_.set_events(FdWatch::kReadable);
-    return;
-  }
-  // The reply is read to its end, so that the service sees no reset.
-  char buffer[4096];
-  const ssize_t size = ::recv(socket_.get(), buffer, sizeof buffer, MSG_DONTWAIT);
-  if (size < 0 && errno == EAGAIN) return;
-  constexpr size_t kStatusAt = sizeof "HTTP/1.1";
-  constexpr size_t kEnough = 65536;
-  if (size > 0) reply_.append(buffer, static_cast<size_t>(size));
-  if (size > 0 && reply_.size() < kEnough) return;
-  report(reply_.starts_with("HTTP/") && reply_.size() > kStatusAt &&
-         (reply_[kStatusAt] == '2' || reply_[kStatusAt] == '3'));
-}
-
-void PortProbe::report(bool success) {
-  const auto on_result = std::move(on_result_);
-  cancel();
-  on_result(success);
+bool PortProbe::get(const replay::Url& url, OnResult on_result) {
+  const int port = replay::split_authority(url.authority).port.value_or(80);
+  replay::UpstreamSettings settings{
+      .resolutions = {{"*", port, next_is_over_ipv6() ? "::1" : "127.0.0.1", port}},
+      .open_socket = [this](int family) { return reaper_.open_socket(family, SOCK_STREAM); }};
+  on_result_ = std::move(on_result);
+  request_.emplace(loop_, clock_, std::move(settings), [this](const Result<replay::Head>& head) {
+    on_result_(head && head->status < 400);
+  });
+  return request_->send({.method = "GET", .url = url}).has_value();
 }
 
 void PortProbe::cancel() {
   watch_.reset();
   socket_.reset();
-  reply_.clear();
-  connected_ = false;
+  if (request_) request_->cancel();
 }
 
 }  // namespace retake::capture

@@ -1,33 +1,42 @@
 #pragma once
 
 #include <functional>
-#include <string>
+#include <optional>
 
+#include "base/os/clock.h"
 #include "base/os/fd.h"
-#include "base/os/loop.h"
 #include "process/reaper.h"
+#include "replay/http/status_request.h"
 
 namespace retake::capture {
 
-/// One attempt to reach a port on the run's loopback.
+/// One attempt at a time to reach a port on the run's loopback.
 class PortProbe {
  public:
-  /// With a `request`, only an HTTP status below 400 counts as success. `on_result` is called from
-  /// the loop, and may destroy the probe. False where it has failed already.
-  bool start(Loop& loop, process::Reaper& reaper, bool over_ipv6, int port, std::string request,
-             std::function<void(bool)> on_result);
+  /// Called from the loop. It may cancel the probe, but neither start nor destroy it.
+  using OnResult = std::function<void(bool)>;
+
+  PortProbe(Loop& loop, Clock& clock, process::Reaper& reaper)
+      : loop_(loop), clock_(clock), reaper_(reaper) {}
+
+  /// These two return false where the attempt has failed already.
+  bool connect(int port, OnResult on_result);
+  /// Only a status below 400 counts as success.
+  bool get(const replay::Url& url, OnResult on_result);
   void cancel();
 
  private:
-  void on_ready();
-  void report(bool success);
+  /// A service that listens on "localhost" may have taken either address, so they take turns.
+  bool next_is_over_ipv6() { return attempts_++ % 2 == 1; }
 
+  Loop& loop_;
+  Clock& clock_;
+  process::Reaper& reaper_;
+  std::uint64_t attempts_ = 0;
   Fd socket_;
   FdWatch watch_;
-  std::string request_;
-  std::string reply_;
-  bool connected_ = false;
-  std::function<void(bool)> on_result_;
+  OnResult on_result_;
+  std::optional<replay::StatusRequest> request_;
 };
 
 }  // namespace retake::capture

@@ -160,7 +160,9 @@ class Services::Supervisor {
       case Service::Ready::Kind::kQuiet: become_ready(); break;
       case Service::Ready::Kind::kOutput: break;
       case Service::Ready::Kind::kCommand: run_check(ready.command, on_result); break;
-      case Service::Ready::Kind::kPort: probe_port(ready.port, "", on_result); break;
+      case Service::Ready::Kind::kPort:
+        if (!port_probe_.connect(ready.port, on_result)) probe_again();
+        break;
       case Service::Ready::Kind::kHttp: probe_url(on_result); break;
     }
   }
@@ -171,19 +173,7 @@ class Services::Supervisor {
       lose("has a ready.http that does not start with http://");
       return;
     }
-    probe_port(replay::split_authority(url->authority).port.value_or(80),
-               format("GET {} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", url->target(),
-                      url->authority),
-               on_result);
-  }
-
-  void probe_port(int port, std::string request, const std::function<void(bool)>& on_result) {
-    // A service that listens on "localhost" may have taken either address.
-    const bool over_ipv6 = probes_++ % 2 == 1;
-    if (!port_probe_.start(owner_.loop_, owner_.reaper_, over_ipv6, port, std::move(request),
-                           on_result)) {
-      probe_again();
-    }
+    if (!port_probe_.get(*url, on_result)) probe_again();
   }
 
   // The kernel gives no notice when somebody starts to listen.
@@ -307,9 +297,8 @@ class Services::Supervisor {
   std::string unsearched_;
 
   Alarm alarm_;
-  PortProbe port_probe_;
+  PortProbe port_probe_{owner_.loop_, owner_.clock_, owner_.reaper_};
   Nanos probe_pause_ = 0;
-  std::uint64_t probes_ = 0;
   pid_t check_pid_ = 0;
   std::uint64_t checks_ = 0;  ///< The number of the only check whose ending counts.
   int failed_checks_ = 0;

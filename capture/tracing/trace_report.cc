@@ -113,6 +113,9 @@ void report_accesses(TraceRecord& record, const Scenario& scenario,
     const auto kept = places.attempts_only ? as_attempt(access, places, normalizer) : access;
     if (kept) shown.insert(shown_access(*kept, record, normalizer));
   }
+  if (const size_t names = record.files.names_in_tmp().size(); names > 0) {
+    capture.evidence->resources["names_in_tmp"] = static_cast<std::int64_t>(names);
+  }
   const auto& unconfirmed = record.files.unconfirmed();
   if (std::any_of(unconfirmed.begin(), unconfirmed.end(), [&](const std::string& path) {
         return as_attempt({"write", path}, places, normalizer).has_value();

@@ -188,10 +188,7 @@ AuditResult run_audit(const AuditRequest& request, const capture::RunOptions& op
   if (!setting) {
     result.problems = setting.error();
   } else if (const Result<> done = Auditor(*setting, result).run(); !done) {
-    const std::string& message = done.error().message;
-    const size_t end = std::min(message.find('\n'), message.size());
-    result.problems.push_back({done.error().status, message.substr(0, end),
-                               message.substr(std::min(end + 1, message.size()))});
+    result.problems.push_back(to_problem(done.error()));
   }
   if (!result.capture) result.summary = audit::summarize_problems(result.problems);
   return result;

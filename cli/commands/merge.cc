@@ -57,7 +57,7 @@ Result<> check_shards(const std::vector<ReportPart>& parts) {
     if (part.heading.shard->suite != first.heading.shard->suite) {
       return fail(Status::kBadInput,
                   "{} and {} are shards of different selections; give each shard the same "
-                  "scenarios, paths and filters",
+                  "scenarios, paths, filters and timings",
                   first.path, part.path);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 
 #include "base/os/clock.h"
 #include "base/os/files.h"
@@ -16,11 +17,11 @@
 #include "cli/record/recorder.h"
 #include "cli/record/stabilize.h"
 #include "cli/suite/owners.h"
+#include "cli/suite/repeats.h"
 #include "cli/target_flags.h"
-#include "compare/compare.h"
 #include "normalize/variables.h"
-#include "report/diff_text.h"
 #include "schemas/capture_file.h"
+#include "schemas/names.h"
 #include "schemas/policy.h"
 #include "schemas/scenario_reader.h"
 
@@ -33,6 +34,8 @@ constexpr std::int64_t kMostRecordedBytes = 256'000'000;
 struct Recording {
   RecordedSteps script;
   capture::RunResult run;
+  std::string outside_effects;  ///< Why it must not be replayed unasked.
+  std::int64_t started_at = 0;
   std::int64_t busy_ms = 0;
   std::int64_t output_bytes = 0;
 };
@@ -81,7 +84,47 @@ std::int64_t longest_run_allowed(const capture::RunOptions& options) {
   return longest;
 }
 
-Result<Recording> record_live(const RecordOptions& record_options, capture::RunOptions options) {
+/// Under the seed that a baseline would get, the person sees the random values that it will hold.
+Pins pins_for_live_run(const Scenario& scenario, const capture::RunOptions& options) {
+  const bool is_confined =
+      options.sandbox_mode.value_or(scenario.sandbox.mode) != SandboxMode::kOff;
+  if (!is_confined || scenario.observe == Observe::kSample || options.record_network ||
+      !outside_effects_of(scenario, options, nullptr).empty()) {
+    return {};
+  }
+  return pins_left_to(scenario, {.random_seed = 1});
+}
+
+/// As on a host without ptrace, or where the program is a debugger.
+bool could_not_be_traced(const capture::RunResult& run) {
+  if (!run.capture) return run.status() == Status::kRefused;
+  const auto& unknowns = run.capture->residual_unknowns;
+  return run.cancelled_by == 0 && std::any_of(unknowns.begin(), unknowns.end(), [](const auto& it) {
+           return dimension_named(it.scope) == Dimension::kProcess;
+         });
+}
+
+/// `input` is entered first, and then holds all that was.
+Recording record_once(const Scenario& scenario, capture::RunOptions options, const Pins& pins,
+                      std::deque<Step>& input) {
+  Recording recording{.started_at = std::time(nullptr)};
+  const Nanos started = monotonic_now();
+  RawConsole console;
+  InputRecorder recorder(console, recording.script);
+  recorder.start_with(std::move(input));
+  options.driver = &recorder;
+  recording.run = run_with_pins(scenario, options, pins);
+  if (recording.run.capture) {
+    recording.outside_effects = outside_effects_of(scenario, options, &*recording.run.capture);
+  }
+  recording.busy_ms = (monotonic_now() - started - recorder.idle_time()) / kMillisecond;
+  recording.output_bytes = recorder.output_bytes();
+  input = recorder.input();
+  return recording;
+}
+
+Result<Recording> record_live(const RecordOptions& record_options,
+                              const capture::RunOptions& options) {
   RETAKE_ASSIGN(Json document, record_options.document({}));
   for (const std::string& word : record_options.missing_inputs(document)) {
     say(format("note: the workspace starts empty; to have {0} in it, add --from {0}",
@@ -98,15 +141,13 @@ Result<Recording> record_live(const RecordOptions& record_options, capture::RunO
   if (options.record_network) RETAKE_TRY(CassetteOwners().check_may_record(scenario));
   if (isatty(STDIN_FILENO) != 0) say("recording until the program ends, or you press Ctrl+]");
 
-  Recording recording;
-  const Nanos started = monotonic_now();
-  RawConsole console;
-  InputRecorder recorder(console, recording.script);
-  options.driver = &recorder;
-  recording.run = capture::run_scenario(scenario, options);
-  recording.busy_ms = (monotonic_now() - started - recorder.idle_time()) / kMillisecond;
-  recording.output_bytes = recorder.output_bytes();
-  return recording;
+  std::deque<Step> input;
+  const Pins pins = pins_for_live_run(scenario, options);
+  Recording recording = record_once(scenario, options, pins, input);
+  if (pins.empty() || !could_not_be_traced(recording.run)) return recording;
+  if (recording.run.capture)
+    say("this cannot run under a seed; starting again with the same input");
+  return record_once(scenario, options, {}, input);
 }
 
 Result<Json> recorded_document(const RecordOptions& record_options, const Recording& recording,
@@ -132,14 +173,6 @@ Result<Json> recorded_document(const RecordOptions& record_options, const Record
   return document;
 }
 
-/// Screens are left out, as the recorded run took no snapshots.
-compare::Comparison compare_with_recording(Capture live, Capture replayed) {
-  for (Capture* capture : {&live, &replayed}) {
-    if (capture->terminal) capture->terminal->screens.clear();
-  }
-  return compare::compare(live, replayed, {.step_screens = true, .erased = true});
-}
-
 /// Joined text reaches the target at once, where the person's keys came one by one.
 void spell_out_if_needed(const std::string& path, const Recording& recording,
                          const capture::RunOptions& options, Json& document) {
@@ -148,12 +181,13 @@ void spell_out_if_needed(const std::string& path, const Recording& recording,
   const auto likeness_of = [&](const Json& candidate) {
     const Result<Scenario> scenario = scenario_at(path, candidate);
     if (!scenario || interrupt_pending()) return Likeness::kNone;
-    const capture::RunResult run = capture::run_scenario(*scenario, options);
+    const capture::RunResult run = run_with_pins(*scenario, options, live.pins);
     if (run.cancelled_by != 0) raise(run.cancelled_by);  // It stays pending for the replays.
     if (!run.problems.empty() || !run.capture || run.capture->exit != live.exit)
       return Likeness::kNone;
-    return compare_with_recording(live, *run.capture).differences.empty() ? Likeness::kSame
-                                                                          : Likeness::kSameExit;
+    return runs_are_alike(*scenario, as_seen_live(live), as_seen_live(*run.capture))
+               ? Likeness::kSame
+               : Likeness::kSameExit;
   };
   const Json keys = recording.script.key_by_key().written_steps();
   if (keys == recording.script.written_steps()) return;
@@ -163,27 +197,26 @@ void spell_out_if_needed(const std::string& path, const Recording& recording,
   if (joined != Likeness::kSame && likeness_of(spelled) > joined) document = std::move(spelled);
 }
 
-void tell_if_unlike_recording(const Capture& live, const Capture& replayed) {
-  const compare::Comparison comparison = compare_with_recording(live, replayed);
-  if (comparison.differences.empty()) return;
-  say(format(
-      "note: the replay is unlike the recorded run ({}); see the baseline with `retake show`",
-      report::diff_summary(comparison)));
-}
-
 Result<Status> write_recording(const RecordOptions& record_options, const Recording& recording,
                                const Steadied& steadied) {
   const std::string baseline = baseline_path_of(record_options.path);
   RETAKE_TRY(write_output(record_options.path,
                           scenario_file_text(record_options.path, steadied.document),
                           Stored::kScenario));
-  for (const std::string& addition : steadied.additions) say(addition);
+  for (const std::string& note : steadied.notes) say(note);
   for (const RecordedSteps::Secret& secret : recording.script.secrets) {
     say(format("a secret was left out; set {} to it to run the scenario", secret.variable));
   }
   if (!steadied.capture) {
     if (const auto& cassette = recording.run.cassette; cassette && !cassette->replaces_another) {
       RETAKE_TRY(store_cassette(cassette));  // Mending the scenario needs it.
+    }
+    if (steadied.problems.empty()) {
+      say(
+          format("wrote {0} but no baseline, which takes another run, and {1}; for that, run "
+                 "`retake test -u {0}`",
+                 shell_quote(record_options.path), recording.outside_effects));
+      return Status::kPassed;
     }
     const Status status = say_problems(steadied.problems);
     say(format("wrote {0} but no baseline; once it is mended, run `retake test -u {0}`",
@@ -192,15 +225,14 @@ Result<Status> write_recording(const RecordOptions& record_options, const Record
   }
   RETAKE_TRY(store_cassette(recording.run.cassette));
   RETAKE_TRY(write_output(baseline, write_capture(*steadied.capture, false), Stored::kBaseline));
-  if (steadied.additions.empty() && recording.script.secrets.empty()) {
-    tell_if_unlike_recording(*recording.run.capture, *steadied.capture);
-  }
   say(format("wrote {} and {}", record_options.path,
              record_options.record_network
                  ? format("{}, and the cassette {}", baseline, record_options.cassette_path())
                  : baseline));
-  say(format("replays are alike; check it with `retake test {}`",
-             shell_quote(record_options.path)));
+  say(recording.outside_effects.empty()
+          ? format("replays are alike; check it with `retake test {}`",
+                   shell_quote(record_options.path))
+          : note_on_single_run(recording.outside_effects));
   return Status::kPassed;
 }
 
@@ -238,10 +270,19 @@ Result<Status> run_record(const Arguments& arguments) {
   }
   target.run = replaying(target.run, recording.run.cassette);
   RETAKE_ASSIGN(Json document, recorded_document(record_options, recording, target.run));
+  const LiveRun live{*recording.run.capture, recording.started_at,
+                     !recording.script.secrets.empty()};
+  if (!recording.outside_effects.empty()) {
+    // Only a run that takes the steps has their screens, and only a replay names the secrets.
+    const bool is_whole =
+        document.find("steps") == nullptr && !live.has_secrets && !recording.run.cassette;
+    return write_recording(record_options, recording,
+                           {document, is_whole ? recording.run.capture : std::nullopt});
+  }
   if (isatty(STDERR_FILENO) != 0) say("replaying");
   spell_out_if_needed(record_options.path, recording, target.run, document);
   const Steadied steadied =
-      stabilize_scenario(record_options.path, std::move(document), target.run);
+      stabilize_scenario(record_options.path, std::move(document), target.run, live);
   return write_recording(record_options, recording, steadied);
 }
 
@@ -252,8 +293,8 @@ Command describe_record() {
           "Runs a program in your terminal, in a fresh workspace, and writes what you did as a "
           "scenario with its baseline. Ctrl+] ends the recording before the program ends. "
           "Without a terminal, standard input is typed.\n"
-          "The scenario is replayed at once. Where replays differ it gains a clock, a seed or a "
-          "pattern.\n"
+          "The scenario is replayed at once. Where replays differ, the baseline pins a seed, a "
+          "clock or a schedule, or the scenario gains a pattern.\n"
           "Passwords, and values that a name or a shape gives away, become references to secret "
           "variables.",
       .takes_program = true,

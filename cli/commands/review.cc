@@ -4,6 +4,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/interrupts.h"
 #include "cli/key_reader.h"
 #include "cli/one_scenario.h"
 #include "cli/output.h"
@@ -11,7 +12,10 @@
 #include "cli/suite/baseline_secrets.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/owners.h"
+#include "cli/suite/repeats.h"
 #include "cli/suite/text_test.h"
+#include "cli/target_flags.h"
+#include "cli/worker.h"
 #include "compare/compare.h"
 #include "report/console.h"
 #include "report/diff_text.h"
@@ -114,14 +118,91 @@ ReviewChoice ask_for_choice() {
   }
 }
 
+/// The flags of the run. A file must not be able to widen the sandbox, so a run with a flag that
+/// does is not repeated, and `outside_effects` says so.
+Result<TargetOptions> options_for_repeats(const LastFailure& failure,
+                                          std::string& outside_effects) {
+  Arguments arguments;
+  for (size_t i = 0; i < failure.flags.size(); ++i) {
+    const std::string& flag = failure.flags[i];
+    if (flag == "--allow-host-network" || i + 1 == failure.flags.size()) continue;
+    const std::string& value = failure.flags[++i];
+    if (flag == "--allow-write" || (flag == "--sandbox" && value != "required")) {
+      outside_effects = format("it had {} {}", flag, value);
+    } else if (contains(" --executable --program --policy --sandbox --pass-env ",
+                        " " + flag + " ")) {
+      arguments.flags[flag].push_back(value);
+    }
+  }
+  RETAKE_ASSIGN(TargetOptions target, read_target_flags(arguments));
+  target.run.evidence = false;
+  return target;
+}
+
+/// Replaces the run that was shown by one that later runs will be like. Returns notes.
+Result<std::vector<std::string>> repeat_change(const LastFailure& failure, PendingChange& change) {
+  const Scenario& scenario = change.scenario;
+  std::string outside;
+  RETAKE_ASSIGN(TargetOptions target, options_for_repeats(failure, outside));
+  if (outside.empty()) outside = outside_effects_of(scenario, target.run, &change.capture);
+  if (!outside.empty()) return std::vector{note_on_single_run(outside)};
+  target.run.capture_version = change.capture.version;
+  const Pins earlier = change.capture.pins;
+  SearchResult found = run_and_pin(scenario, {target.run, earlier}, earlier);
+  if (!found.varying.empty()) {
+    return fail(Status::kFailed, "not accepted, as it {}:\n{}", variation_summary(found),
+                trim(variation_report(scenario, found.varying)));
+  }
+  if (!found.problems.empty()) {
+    const Error error = to_error(found.problems);
+    return fail(error.status, "not accepted, as a repeat did not pass:\n{}", error.message);
+  }
+  if (!found.steady) return fail(Status::kInconclusive, "the repeats were interrupted");
+  if (!runs_are_alike(scenario, *found.steady, change.capture)) {
+    if (const auto place = unexplained_difference(scenario, change.capture, found, false)) {
+      return fail(Status::kFailed,
+                  "not accepted, as repeats are unlike the run that was shown ({}); run retake "
+                  "test again",
+                  printable(*place));
+    }
+  }
+  if (!found.steady->pins.empty() && change.capture.version < kCaptureVersion) {
+    return fail(Status::kFailed,
+                "not accepted, as it needs pins, which a baseline of version 1 cannot hold; run "
+                "retake test -u");
+  }
+  change.capture = std::move(*found.steady);
+  std::vector<std::string> notes = notes_on_written(change.capture, earlier);
+  if (found.date_unchecked) notes.push_back(note_on_unchecked_date(*found.date_unchecked));
+  return notes;
+}
+
 Result<> accept_change(const LastFailure& failure) {
-  // Another retake, or an editor, may have been at work while the question stood.
-  RETAKE_ASSIGN(const PendingChange change, load_pending_change(failure));
-  RETAKE_TRY(change.text ? write_file_atomically(failure.path, change.text->outcome.updated)
-                         : write_file_atomically(baseline_name(change.scenario),
-                                                 write_capture(change.capture, false)));
+  // Another retake, or an editor, may have been at work while the question stood or the runs went.
+  RETAKE_ASSIGN(PendingChange change, load_pending_change(failure));
+  RETAKE_ASSIGN(const std::vector<std::string> notes, repeat_change(failure, change));
+  RETAKE_TRY(load_pending_change(failure));
+  if (change.text) {
+    RETAKE_ASSIGN(const TextResult text, judge_text_test(change.scenario, change.capture));
+    RETAKE_TRY(write_file_atomically(failure.path, text.outcome.updated));
+  } else {
+    RETAKE_TRY(write_file_atomically(baseline_name(change.scenario),
+                                     write_capture(change.capture, false)));
+  }
+  for (const std::string& note : notes) say(format("note: {}: {}", failure.id(), note));
   forget_failure(failure.path, failure.case_name);
   return {};
+}
+
+/// The answer is the status as one byte, and then the message.
+Result<> accept_in_worker(const LastFailure& failure) {
+  RETAKE_ASSIGN(const std::string answer, ask_worker([&] {
+                  defer_interrupts();
+                  const Result<> done = accept_change(failure);
+                  return done ? "" : static_cast<char>(done.error().status) + done.error().message;
+                }));
+  if (answer.empty()) return {};
+  return fail(Error{answer.substr(1), static_cast<Status>(answer[0])});
 }
 
 /// The scenario still counts for --failed.
@@ -146,7 +227,7 @@ Result<Status> review_changes(const std::vector<LastFailure>& pending) {
     if (choice == ReviewChoice::kQuit) break;
     if (choice == ReviewChoice::kSkip) continue;
     const bool accepts = choice == ReviewChoice::kAccept;
-    if (const auto done = accepts ? accept_change(failure) : reject_change(failure)) {
+    if (const auto done = accepts ? accept_in_worker(failure) : reject_change(failure)) {
       ++(accepts ? accepted : rejected);
     } else {
       say(format("{}: {}", failure.id(), done.error().message));
@@ -184,8 +265,8 @@ Command describe_review() {
   return {.description =
               "Shows each difference that retake test last found from this folder, and takes one "
               "key for an answer, or a line where standard input is no terminal. Accept writes "
-              "that run as the baseline, without "
-              "running anything. Reject discards the run, and skip keeps it for later.",
+              "that run as the baseline, after the repeats "
+              "that test -u makes. Reject discards the run, and skip keeps it for later.",
           .run = review_command};
 }
 

@@ -5,6 +5,8 @@
 #include "cli/one_scenario.h"
 #include "cli/output.h"
 #include "cli/program_use.h"
+#include "cli/suite/folder_turn.h"
+#include "cli/suite/host_folders.h"
 #include "cli/suite/owners.h"
 #include "cli/target_flags.h"
 #include "schemas/capture_file.h"
@@ -47,6 +49,8 @@ Result<Status> run_command(const Arguments& arguments) {
   const std::set<std::string> used = program_names_of(scenario);
   std::set<std::string> unused;
   if (!arguments.has("--allow-unused-programs")) unused = unused_programs(target.run, used);
+  const auto turn = FolderTurn::wait_for(real_folders_of(scenario, target.run.record_network));
+  if (!turn) return fail(Status::kInconclusive, "interrupted");
   ProgramWatch watch(unused, target.run);
   capture::RunResult result = run_and_replay(scenario, target.run);
   for (const std::string& name : watch.take_names_run()) unused.erase(name);

@@ -51,6 +51,9 @@ Result<Criteria> read_criteria(const Arguments& arguments) {
   if (arguments.has("--shard")) {
     RETAKE_ASSIGN(criteria.shard, read_shard(arguments.value("--shard")));
   }
+  if (arguments.has("--timings")) {
+    RETAKE_ASSIGN(criteria.timings, read_timings(arguments.values("--timings")));
+  }
   return criteria;
 }
 
@@ -65,15 +68,14 @@ Result<size_t> read_jobs(const Arguments& arguments, const std::vector<Policy>& 
 }
 
 /// Recording is left out: a rerun should not reach real hosts unasked.
-std::string flags_for_rerun(const Arguments& arguments) {
-  std::string text = arguments.has("--allow-host-network") ? "--allow-host-network " : "";
+std::vector<std::string> flags_for_rerun(const Arguments& arguments) {
+  std::vector<std::string> words;
+  if (arguments.has("--allow-host-network")) words.emplace_back("--allow-host-network");
   for (const char* flag : {"--executable", "--program", "--policy", "--sandbox", "--pass-env",
                            "--allow-write", "--repeat"}) {
-    for (const auto& value : arguments.values(flag)) {
-      text += format("{} {} ", flag, shell_quote(value));
-    }
+    for (const auto& value : arguments.values(flag)) words.insert(words.end(), {flag, value});
   }
-  return text;
+  return words;
 }
 
 Result<TestSettings> read_test_settings(const Arguments& arguments) {
@@ -260,6 +262,9 @@ Result<Status> test_command(const Arguments& arguments) {
     say_orphans(selection.orphans);
     return empty_selection_error(settings.criteria, selection);
   }
+  if (settings.criteria.timings && !selection.has_timings) {
+    say("note: --timings knows none of these scenarios; was its report made in another folder?");
+  }
   if (arguments.has("--list")) return list_entries(selection.entries, loader);
   RETAKE_TRY(check_flags_have_effect(arguments, selection, settings));
   RETAKE_ASSIGN(const SuiteEnd end, run_selection(selection, loader, settings));
@@ -300,6 +305,11 @@ Command describe_test() {
             .value = "I/N",
             .help =
                 "Run part I of N, counted from 1; auto asks Slurm, Kubernetes, GitLab or Bazel"},
+           {.name = "--timings",
+            .value = "FILE",
+            .help = "Balance the shards by the durations in this JSON report, and start the "
+                    "longest scenarios first",
+            .repeatable = true},
            {.name = "--list", .help = "Print the selected scenarios, and run nothing"},
            {.name = "--fail-fast", .help = "Stop at the first scenario that does not pass"},
            {.name = "--repeat",

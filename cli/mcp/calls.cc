@@ -14,6 +14,8 @@
 #include "cli/mcp/save.h"
 #include "cli/one_scenario.h"
 #include "cli/output.h"
+#include "cli/suite/folder_turn.h"
+#include "cli/suite/host_folders.h"
 #include "cli/suite/pool.h"
 #include "compare/compare.h"
 #include "pty/playback.h"
@@ -39,8 +41,11 @@ Result<Json> run_admitted(Job& job, const Scenario& scenario, const Json& argume
   RETAKE_TRY(check_save(job, arguments));
   RETAKE_TRY(job.admit(1));
   defer_interrupts();
+  auto turn = FolderTurn::wait_for(real_folders_of(scenario, false));
+  if (!turn) return fail(Error{"the run was interrupted"});
   job.offer_model(scenario);
   capture::RunResult run = capture::run_scenario(scenario, job.options);
+  turn.reset();  // Saving takes its own.
   job.release();
   const bool wants_replay = job.sampler.was_used() || !arguments["save"].is_null();
   const std::optional<Capture> capture = wants_replay ? run.capture : std::nullopt;

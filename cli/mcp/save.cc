@@ -70,6 +70,7 @@ Result<Json> save_scenario(Job& job, Json scenario, const std::optional<Capture>
   }
   Json saved = result_with_status(Status::kPassed);
   saved.set("path", path);
+  if (!test->notes.empty()) saved.set("notes", test->notes);
   if (test->baseline_path.empty()) return saved;
   saved.set("baseline_path", absolute_path(test->baseline_path));
   if (capture) compare_with_original(*capture, test->baseline_path, saved);

@@ -75,6 +75,7 @@ void InputRecorder::drive(capture::LiveRun& run) {
     }
     Step step = std::move(queue_.front());
     queue_.pop_front();
+    taken_.push_back(step);
     if (input_watch_) input_watch_.set_events(FdWatch::kReadable);
     stopped = console_.is_terminal() && ends_recording(step);
     if (stopped) {
@@ -90,6 +91,12 @@ void InputRecorder::drive(capture::LiveRun& run) {
   }
   input_watch_.reset();
   console_.take_keyboard_back();
+}
+
+std::deque<Step> InputRecorder::input() const {
+  std::deque<Step> all = taken_;
+  all.insert(all.end(), queue_.begin(), queue_.end());
+  return all;
 }
 
 void InputRecorder::on_output(std::string_view bytes) {

@@ -19,6 +19,9 @@ class InputRecorder final : public capture::LiveDriver {
 
   void drive(capture::LiveRun& run) override;
   void on_output(std::string_view bytes) override;
+  /// All that the person has entered, and a way to have it come before their input in another run.
+  std::deque<Step> input() const;
+  void start_with(std::deque<Step> input) { queue_ = std::move(input); }
   std::int64_t output_bytes() const { return output_bytes_; }
   /// The silences that the person's input ended, which a replay will not have.
   Nanos idle_time() const { return idle_time_; }
@@ -38,6 +41,7 @@ class InputRecorder final : public capture::LiveDriver {
   capture::LiveRun* run_ = nullptr;
   InputDecoder decoder_;
   std::deque<Step> queue_;
+  std::deque<Step> taken_;
   std::optional<PasswordDetector> entry_;
   FdWatch input_watch_;
   bool input_ended_ = false;

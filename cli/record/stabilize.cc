@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/os/clock.h"
 #include "base/text.h"
-#include "cli/interrupts.h"
+#include "cli/suite/repeats.h"
 #include "compare/compare.h"
-#include "report/flakiness.h"
+#include "report/diff_text.h"
 #include "schemas/document/yaml.h"
 #include "schemas/scenario_reader.h"
 
@@ -14,126 +15,102 @@ namespace {
 
 constexpr int kReplaysCompared = 4;
 constexpr int kRoundsOfFixes = 3;
-constexpr const char* kRecordedClock = "2020-01-01T00:00:00Z";
-/// Unlike the first in every field, the day of the week included.
-constexpr const char* kOtherClock = "2021-07-19T13:47:29.517Z";
-
-struct ReplayTest {
-  std::vector<Capture> captures;
-  std::vector<Problem> problems;
-  report::Variation variation;
-  bool steady() const { return problems.empty() && variation.items.empty(); }
-};
-
-Json with_key(Json document, const char* key, Json value) {
-  document.set(key, std::move(value));
-  return document;
-}
 
 class Steadier {
  public:
-  Steadier(const std::string& path, const capture::RunOptions& options)
-      : path_(path), options_(options) {}
+  Steadier(const std::string& path, const capture::RunOptions& options, const LiveRun& live)
+      : path_(path),
+        live_(live),
+        // The date is the one that the person saw.
+        settings_{.options = options,
+                  .earlier = {.clock = utc_text(live.started_at) + "Z"},
+                  .least_runs = kReplaysCompared} {}
 
   Steadied run(Json document) {
-    ReplayTest test = replay(document, kReplaysCompared);
-    if (test.problems.empty()) {
-      const bool shows_time = depends_on_clock(document);
-      if (shows_time || !test.steady()) try_virtual_sources(document, test, shows_time);
-    }
-    if (!test.steady()) try_fixes(document, test);
-    if (cancelled_) test.problems = {{Status::kInconclusive, "the replays were interrupted"}};
-    if (test.steady()) {
-      result_.capture = std::move(test.captures.front());
-    } else if (test.problems.empty()) {
-      test.problems.push_back({Status::kFailed, "replays differ in a way that retake cannot mend",
-                               report::variation_text(test.variation)});
-    }
-    result_.problems = std::move(test.problems);
     result_.document = std::move(document);
+    const Result<Scenario> scenario = scenario_at(path_, result_.document);
+    if (!scenario) return refuse({scenario.error().status, scenario.error().message});
+    SearchResult found = run_and_pin(*scenario, settings_, live_.capture.pins);
+    std::optional<Problem> unlike = difference_from_live(*scenario, found);
+    if (unlike && live_.capture.pins.random_seed && !shown_run(found).pins.random_seed) {
+      settings_.needs_seed = true;
+      found = run_and_pin(*scenario, settings_, live_.capture.pins);
+      unlike = difference_from_live(*scenario, found);
+    }
+    if (unlike) return refuse(std::move(*unlike));
+    if (!found.varying.empty()) try_fixes(*scenario, found);
+    if (!found.varying.empty()) {
+      return refuse({Status::kFailed, "replays differ in a way that retake cannot mend",
+                     variation_report(*scenario, found.varying)});
+    }
+    if (!found.steady && found.problems.empty()) {
+      return refuse({Status::kInconclusive, "the replays were interrupted"});
+    }
+    result_.problems = std::move(found.problems);
+    result_.capture = std::move(found.steady);
+    if (result_.capture) {
+      for (std::string& note : notes_on_written(*result_.capture, {}))
+        result_.notes.push_back(std::move(note));
+    }
+    if (found.date_unchecked)
+      result_.notes.push_back(note_on_unchecked_date(*found.date_unchecked));
     return std::move(result_);
   }
 
  private:
-  ReplayTest replay(const Json& document, int times) {
-    ReplayTest test;
-    const Result<Scenario> scenario = scenario_at(path_, document);
-    if (!scenario) return {.problems = {{scenario.error().status, scenario.error().message}}};
-    while (times-- > 0) {
-      cancelled_ = cancelled_ || interrupt_pending();
-      if (cancelled_) return {.problems = {{Status::kInconclusive, "interrupted"}}};
-      capture::RunResult run = capture::run_scenario(*scenario, options_);
-      cancelled_ = run.cancelled_by != 0;
-      run.problems.insert(run.problems.end(), run.unscripted.begin(), run.unscripted.end());
-      if (!run.problems.empty() || !run.capture) return {.problems = std::move(run.problems)};
-      test.captures.push_back(std::move(*run.capture));
-    }
-    std::vector<const Capture*> captures;
-    for (const Capture& capture : test.captures) captures.push_back(&capture);
-    test.variation = report::find_variation(captures, scenario->ignore);
-    return test;
+  Steadied refuse(Problem problem) {
+    result_.problems.push_back(std::move(problem));
+    return std::move(result_);
   }
 
-  /// Replays within one second cannot show this, but tomorrow's would.
-  bool depends_on_clock(const Json& document) {
-    const Json seeded = with_key(document, "random_seed", 1);
-    const auto run_at = [&](const char* clock) {
-      return replay(with_key(seeded, "clock", clock), 1).captures;
-    };
-    const auto alike = [](const std::vector<Capture>& a, const std::vector<Capture>& b) {
-      return compare::compare(a[0], b[0]).differences.empty();
-    };
-    const std::vector<Capture> first = run_at(kRecordedClock);
-    if (first.empty()) return false;
-    const std::vector<Capture> later = run_at(kOtherClock);
-    if (later.empty() || alike(first, later)) return false;
-    const std::vector<Capture> again = run_at(kRecordedClock);
-    return !again.empty() && alike(first, again);
+  static const Capture& shown_run(const SearchResult& found) {
+    return found.steady ? *found.steady : found.varying.front();
   }
 
-  void try_virtual_sources(Json& document, ReplayTest& test, bool needs_clock) {
-    for (const auto& [clock, seed] : {std::pair{false, true}, {true, false}, {true, true}}) {
-      if (needs_clock && !clock) continue;
-      Json candidate = document;
-      if (clock) candidate.set("clock", kRecordedClock);
-      if (seed) candidate.set("random_seed", 1);
-      ReplayTest tried = replay(candidate, kReplaysCompared);
-      if (!tried.steady()) continue;
-      if (clock) note("clock: " + std::string(kRecordedClock), "the run depends on the time");
-      if (seed) note("random_seed: 1", "the run depends on random numbers");
-      document = std::move(candidate);
-      test = std::move(tried);
-      return;
+  /// No replay can have the very time or the generated values that the person saw. All else counts.
+  std::optional<Problem> difference_from_live(const Scenario& scenario,
+                                              const SearchResult& found) const {
+    if (!found.steady && found.varying.empty()) return std::nullopt;
+    SearchResult replays{.steady = as_seen_live(shown_run(found))};
+    for (const auto* runs : {&found.varying, &found.others}) {
+      for (const Capture& run : *runs) replays.others.push_back(as_seen_live(run));
     }
+    Capture live = live_.has_secrets ? *replays.steady : as_seen_live(live_.capture);
+    live.exit = live_.capture.exit;
+    if (!unexplained_difference(scenario, live, replays, true)) return std::nullopt;
+    const compare::Comparison comparison = compare::compare(live, *replays.steady, scenario.ignore);
+    return Problem{
+        Status::kFailed,
+        format("the replay is unlike the run that you saw: {}", report::diff_summary(comparison)),
+        report::diff_text(comparison)};
   }
 
   /// They are kept only where together they mend everything.
-  void try_fixes(Json& document, ReplayTest& test) {
-    Json candidate = document;
+  void try_fixes(const Scenario& scenario, SearchResult& found) {
+    Json document = result_.document;
     std::vector<report::SuggestedFix> applied;
-    ReplayTest tried = test;
-    for (int round = 0; round < kRoundsOfFixes && !tried.variation.fixes.empty(); ++round) {
-      const std::vector<report::SuggestedFix>& fixes = tried.variation.fixes;
-      report::apply_fixes(fixes, candidate);
+    SearchResult tried = found;
+    for (int round = 0; round < kRoundsOfFixes && !tried.varying.empty(); ++round) {
+      const auto fixes = variation_between(scenario, tried.varying).fixes;
+      report::apply_fixes(fixes, document);
+      const Result<Scenario> mended = scenario_at(path_, document);
+      if (fixes.empty() || !mended) return;
       applied.insert(applied.end(), fixes.begin(), fixes.end());
-      tried = replay(candidate, kReplaysCompared);
+      tried = run_and_pin(*mended, settings_, {});
     }
-    if (!tried.steady()) return;
+    if (!tried.steady) return;
     for (const report::SuggestedFix& fix : applied) {
-      note(format("{}: {}", report::key_of(fix.kind), fix.value), "replays differ there");
+      result_.notes.push_back(format("added `{}: {}`, since replays differ there",
+                                     report::key_of(fix.kind), fix.value));
     }
-    document = std::move(candidate);
-    test = std::move(tried);
-  }
-
-  void note(const std::string& what, const char* why) {
-    result_.additions.push_back(format("added `{}`, since {}", what, why));
+    result_.document = std::move(document);
+    found = std::move(tried);
   }
 
   const std::string& path_;
-  const capture::RunOptions& options_;
+  const LiveRun& live_;
+  RepeatSettings settings_;
   Steadied result_;
-  bool cancelled_ = false;
 };
 
 }  // namespace
@@ -153,9 +130,14 @@ Result<Scenario> scenario_at(const std::string& path, const Json& document) {
   return std::move(scenarios->front());
 }
 
+Capture as_seen_live(Capture capture) {
+  if (capture.terminal) capture.terminal->screens.clear();
+  return capture;
+}
+
 Steadied stabilize_scenario(const std::string& path, Json document,
-                            const capture::RunOptions& options) {
-  return Steadier(path, options).run(std::move(document));
+                            const capture::RunOptions& options, const LiveRun& live) {
+  return Steadier(path, options, live).run(std::move(document));
 }
 
 }  // namespace retake::cli

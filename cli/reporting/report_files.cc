@@ -1,8 +1,12 @@
 #include "cli/reporting/report_files.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/os/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/output.h"
@@ -16,6 +20,17 @@ namespace {
 std::string github_annotations(const report::SuiteResult& suite) {
   const char* workspace = getenv("GITHUB_WORKSPACE");
   return report::github_report(suite, absolute_path(workspace != nullptr ? workspace : "."));
+}
+
+/// Other commands of the step may have written there, and GitHub drops a summary that is too large.
+Result<> append_github_summary(const report::SuiteResult& suite) {
+  constexpr off_t kLargestSummary = 1 << 20;
+  const char* path = getenv("GITHUB_STEP_SUMMARY");
+  if (path == nullptr || *path == '\0') return {};
+  const Fd file(open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+  if (!file) return fail_errno("write", path);
+  const off_t used = std::clamp<off_t>(lseek(file.get(), 0, SEEK_END), 0, kLargestSummary);
+  return write_all(file.get(), report::github_summary(suite, kLargestSummary - used), path);
 }
 
 struct ReportKind {
@@ -89,12 +104,13 @@ bool ReportFiles::use_standard_output() const {
 
 Status ReportFiles::write(const report::SuiteResult& suite) const {
   Status status = Status::kPassed;
-  for (const auto& request : requests_) {
-    if (const auto written = write_output(request.path, request.render(suite)); !written) {
-      say(written.error().message);
-      status = combine(status, written.error().status);
-    }
-  }
+  const auto tell = [&](const Result<>& written) {
+    if (written) return;
+    say(written.error().message);
+    status = combine(status, written.error().status);
+  };
+  for (const auto& request : requests_) tell(write_output(request.path, request.render(suite)));
+  if (has("github")) tell(append_github_summary(suite));
   return status;
 }
 

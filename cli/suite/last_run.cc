@@ -49,11 +49,14 @@ Result<> make_last_run_folder() {
 }
 
 Result<> remember_failure(const LastFailure& failure, std::string_view capture) {
+  Json flags = Json::array();
+  for (const std::string& word : failure.flags) flags.push(to_lossless(word));
   const Json record = Json::object({{"path", to_lossless(failure.path)},
                                     {"case", to_lossless(failure.case_name)},
                                     {"capture_sha256", failure.capture_sha256},
                                     {"scenario_sha256", failure.scenario_sha256},
-                                    {"baseline_sha256", failure.baseline_sha256}});
+                                    {"baseline_sha256", failure.baseline_sha256},
+                                    {"flags", flags}});
   const std::string capture_path = last_capture_path(failure.id());
   unlink(capture_path.c_str());
   RETAKE_TRY(make_last_run_folder());
@@ -82,6 +85,8 @@ std::vector<LastFailure> last_failures() {
     LastFailure failure{from_lossless(record["path"].text()), from_lossless(record["case"].text()),
                         record["capture_sha256"].text(), record["scenario_sha256"].text(),
                         record["baseline_sha256"].text()};
+    for (const Json& word : record["flags"].items())
+      failure.flags.push_back(from_lossless(word.text()));
     if (path_exists(failure.path)) {
       failures.push_back(std::move(failure));
     } else {

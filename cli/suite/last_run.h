@@ -19,6 +19,7 @@ struct LastFailure {
   std::string capture_sha256;
   std::string scenario_sha256;
   std::string baseline_sha256;
+  std::vector<std::string> flags;  ///< TestOptions::rerun_flags
 
   std::string id() const { return report::scenario_id(path, case_name); }
 };

@@ -16,6 +16,21 @@
 namespace retake::cli {
 namespace {
 
+/// The longest first, but those on real folders keep their order among themselves.
+std::vector<size_t> starting_order(const std::vector<SuiteEntry>& entries) {
+  std::vector<std::int64_t> durations;
+  durations.reserve(entries.size());
+  for (const SuiteEntry& entry : entries) durations.push_back(entry.expected_us);
+  std::vector<size_t> order = longest_first(durations);
+  size_t next_real = 0;
+  for (size_t& index : order) {
+    if (entries[index].real_folders.empty()) continue;
+    while (entries[next_real].real_folders.empty()) ++next_real;
+    index = next_real++;
+  }
+  return order;
+}
+
 class WorkerPool {
  public:
   WorkerPool(const std::vector<SuiteEntry>& entries, EntryLoader& loader,
@@ -81,7 +96,7 @@ class WorkerPool {
     while (!stopping_ && running_.size() < jobs_) {
       if (candidate == waiting_.end()) {
         if (next_ == entries_.size() || waiting_.size() >= kLookAhead) return;
-        candidate = waiting_.insert(candidate, next_++);
+        candidate = waiting_.insert(candidate, order_[next_++]);
       }
       if (must_wait(candidate)) {
         ++candidate;
@@ -176,6 +191,7 @@ class WorkerPool {
   const TestOptions& options_;
   const size_t jobs_;
   const PoolListener& listener_;
+  const std::vector<size_t> order_ = starting_order(entries_);
   const std::string last_run_folder_ = resolved_place(kLastRunFolder);
   std::unique_ptr<Loop> loop_;
   std::list<Job> running_;

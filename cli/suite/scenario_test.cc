@@ -14,11 +14,13 @@
 #include "cli/stored_files.h"
 #include "cli/suite/baseline.h"
 #include "cli/suite/baseline_secrets.h"
+#include "cli/suite/folder_turn.h"
+#include "cli/suite/host_folders.h"
 #include "cli/suite/last_run.h"
+#include "cli/suite/repeats.h"
 #include "cli/suite/text_test.h"
 #include "compare/compare.h"
 #include "report/diff_text.h"
-#include "report/flakiness.h"
 #include "report/results_json.h"
 #include "schemas/capture_file.h"
 
@@ -55,9 +57,14 @@ class ScenarioTest {
       return;
     }
     if (scenario.expect.baseline) result_.baseline_path = baseline_name(scenario);
-    if (!load_baseline(scenario) || !run_first(scenario)) return;
-    if (status_ == Status::kPassed) run_repeats(scenario);
-    if (result_.outcome == Outcome::kNotRun || !result_.diff.empty()) return;
+    const auto turn = FolderTurn::wait_for(real_folders_of(scenario, options_.run.record_network));
+    if (!turn) {
+      result_.outcome = Outcome::kNotRun;
+      return;
+    }
+    started_ = monotonic_now();  // The wait would mislead --timings.
+    if (!load_baseline(scenario) || !load_pins(scenario) || !run_first(scenario)) return;
+    if (status_ == Status::kPassed && !repeat(scenario)) return;
     if (scenario.expect.baseline) hold_against_baseline(scenario);
     if (text_format_of(scenario.origin.path)) hold_against_text(scenario);
     settle_cassette();
@@ -97,8 +104,21 @@ class ScenarioTest {
     if (!text) return may_replace_baseline(text.error());
     baseline_text_ = std::move(*text);
     const bool can_wait = baseline_text_ && baseline_text_->size() > kLargeBaseline &&
-                          starts_as_current_capture(*baseline_text_);
+                          starts_as_plain_capture(*baseline_text_);
     return can_wait || parse_loaded(scenario);
+  }
+
+  bool load_pins(const Scenario& scenario) {
+    if (baseline_) stored_pins_ = baseline_->pins;
+    if (text_format_of(result_.path)) {
+      const auto pins = read_text_test(result_.path).and_then([&](const TextTest& test) {
+        return pins_of_text(test, result_.path);
+      });
+      if (!pins) add_problem({pins.error().status, pins.error().message});
+      stored_pins_ = pins.value_or(Pins());
+    }
+    pins_ = pins_that_apply(scenario, stored_pins_);
+    return status_ == Status::kPassed;
   }
 
   bool has_old_baseline() const {
@@ -142,7 +162,14 @@ class ScenarioTest {
                                   const std::string& label) {
     capture::RunResult run;
     const bool cancelled_before = interrupt_pending();
-    if (!cancelled_before) run = run_and_replay(scenario, options);
+    if (!cancelled_before) run = run_and_replay(scenario, options, pins_);
+    if (label.empty() && may_do_without_pins(scenario, run)) {
+      capture::RunResult unpinned = run_and_replay(scenario, options);
+      if (unpinned.problems.empty() || unpinned.cancelled_by != 0) {
+        run = std::move(unpinned);
+        pins_ = {};
+      }
+    }
     if (cancelled_before || run.cancelled_by != 0) {
       result_.outcome = Outcome::kNotRun;
       return std::nullopt;
@@ -168,12 +195,22 @@ class ScenarioTest {
     return std::move(run.capture);
   }
 
+  /// What was pinned for an earlier program may be what fails this one.
+  bool may_do_without_pins(const Scenario& scenario, const capture::RunResult& run) const {
+    return options_.update && !pins_.empty() && !run.problems.empty() && run.cancelled_by == 0 &&
+           !options_.run.record_network && !options_.pause &&
+           outside_effects_of(scenario, options_.run, run.capture ? &*run.capture : nullptr)
+               .empty();
+  }
+
   bool run_first(const Scenario& scenario) {
     capture::RunOptions options = run_options();
     ProgramWatch watch(options_.watched_programs, options);
     Pause pause;
     if (options_.pause) options.after_failure = &pause;
+    const Nanos before = monotonic_now();
     capture_ = run_once(scenario, options, "");
+    run_time_ = monotonic_now() - before;
     if (pause.happened()) capture_.reset();
     for (const std::string& name : watch.take_names_run()) programs_run_.push_back(name);
     if (!capture_) return false;
@@ -188,41 +225,116 @@ class ScenarioTest {
     return true;
   }
 
+  /// Makes the runs of --repeat, and those that an update needs. Says whether they were alike, and
+  /// `capture_` is then the one to judge.
+  bool repeat(const Scenario& scenario) {
+    Samples samples;
+    if (!run_repeats(scenario, samples)) return result_.outcome != Outcome::kNotRun;
+    const bool varies = !samples.variants.empty();
+    if (options_.update && (varies || is_outdated(scenario))) {
+      const std::string outside = outside_effects_of(scenario, options_.run, &*capture_);
+      if (outside.empty()) return pin_what_varies(scenario, std::move(samples));
+      if (options_.repeat == 1 && !accept_single_run(outside)) return false;
+    }
+    if (!varies) return true;
+    samples.variants.insert(samples.variants.begin(), *capture_);
+    count_against(Status::kFailed, format("varies: {} of {} runs differ from the first",
+                                          options_.repeat - samples.alike, options_.repeat));
+    result_.diff = variation_report(scenario, samples.variants);
+    if (!options_.update && outside_effects_of(scenario, options_.run, &*capture_).empty()) {
+      result_.notes.push_back("this pins the seed, the clock or the schedule where that helps: " +
+                              test_command("-u "));
+    }
+    return false;
+  }
+
   /// Later runs replay what the first one recorded.
-  void run_repeats(const Scenario& scenario) {
-    if (options_.repeat == 1) return;
+  capture::RunOptions repeat_options() const { return replaying(run_options(), cassette_); }
+
+  /// Says whether all of them passed. It leaves `samples.first` alone.
+  bool run_repeats(const Scenario& scenario, Samples& samples) {
     constexpr size_t kMostVariantsKept = 8;
-    capture::RunOptions options = replaying(run_options(), cassette_);
+    capture::RunOptions options = repeat_options();
     options.frames = false;
-    std::vector<Capture> variants;
-    std::int64_t deviating = 0;
+    const bool is_compared = scenario.expect.baseline || text_format_of(result_.path);
     for (std::int64_t number = 2; number <= options_.repeat; ++number) {
       auto capture =
           run_once(scenario, options, format(" (run {} of {})", number, options_.repeat));
-      if (!capture) return;
+      if (!capture) return false;
       if (status_ != Status::kPassed) {
-        capture_ = std::move(capture);
-        text_ = write_capture(*capture_, false);
-        return;
+        take_capture(std::move(*capture));
+        return false;
       }
-      if (write_capture(*capture, false) == text_ ||
-          compare::compare(*capture_, *capture, scenario.ignore).differences.empty()) {
-        continue;
+      if (!is_compared || write_capture(*capture, false) == text_ ||
+          runs_are_alike(scenario, *capture_, *capture)) {
+        ++samples.alike;
+      } else if (samples.variants.size() < kMostVariantsKept) {
+        samples.variants.push_back(std::move(*capture));
       }
-      ++deviating;
-      if (variants.size() < kMostVariantsKept) variants.push_back(std::move(*capture));
     }
-    if (deviating > 0) explain_variation(variants, deviating, scenario.ignore);
+    return true;
   }
 
-  void explain_variation(const std::vector<Capture>& variants, std::int64_t deviating,
-                         const Ignored& ignored) {
-    std::vector<const Capture*> all{&*capture_};
-    for (const Capture& variant : variants) all.push_back(&variant);
-    count_against(Status::kFailed, format("varies: {} of {} runs differ from the first", deviating,
-                                          options_.repeat));
-    result_.diff = report::variation_text(report::find_variation(all, ignored));
-    if (result_.diff.empty()) show_differences(compare::compare(*capture_, variants[0], ignored));
+  void take_capture(Capture capture) {
+    capture_ = std::move(capture);
+    text_ = write_capture(*capture_, false);
+  }
+
+  /// Whether an update has something to write.
+  bool is_outdated(const Scenario& scenario) {
+    if (text_format_of(result_.path)) {
+      const auto judged = judge_text_test(scenario, *capture_);
+      return judged && !judged->outcome.not_run && !judged->outcome.skipped &&
+             (!judged->outcome.matches || pins_changed());
+    }
+    if (!scenario.expect.baseline || baseline_text_ == text_ || !parse_loaded(scenario))
+      return false;
+    return !baseline_ || has_old_baseline() || pins_changed() ||
+           compare_with_baseline(scenario).status() != Status::kPassed;
+  }
+
+  bool pins_changed() const { return options_.update && capture_->pins != stored_pins_; }
+
+  bool accept_single_run(const std::string& outside_effects) {
+    if (capture_->evidence && capture_->evidence->has_forced_switch()) {
+      add_problem(
+          {Status::kInconclusive,
+           "a switch between threads was forced, so only repeats can show that runs agree",
+           format("It is not repeated unasked, since {}. Add --repeat 5.", outside_effects)});
+      return false;
+    }
+    notes_if_written_.push_back(note_on_single_run(outside_effects));
+    return true;
+  }
+
+  bool pin_what_varies(const Scenario& scenario, Samples samples) {
+    samples.first = *capture_;
+    SearchResult found = repeat_and_pin(scenario,
+                                        {.options = repeat_options(),
+                                         .earlier = pins_that_apply(scenario, stored_pins_),
+                                         .least_runs = options_.repeat},
+                                        std::move(samples), run_time_);
+    if (found.date_unchecked)
+      notes_if_written_.push_back(note_on_unchecked_date(*found.date_unchecked));
+    if (found.steady) {
+      take_capture(std::move(*found.steady));
+      return true;
+    }
+    if (!found.varying.empty()) {
+      count_against(Status::kFailed, variation_summary(found));
+      result_.diff = variation_report(scenario, found.varying);
+    }
+    for (Problem& problem : found.problems) add_problem(std::move(problem));
+    if (status_ == Status::kPassed) result_.outcome = Outcome::kNotRun;
+    result_.notes.emplace_back("nothing is written, as the next run could fail");
+    pins_ = {};
+    return false;
+  }
+
+  compare::Comparison compare_with_baseline(const Scenario& scenario) {
+    // The scenario says whether order counts, whatever it said when the baseline was written.
+    baseline_->normalization.unordered = scenario.normalization.unordered;
+    return compare::compare(*baseline_, *capture_, scenario.ignore);
   }
 
   void hold_against_baseline(const Scenario& scenario) {
@@ -235,11 +347,10 @@ class ScenarioTest {
           "`retake test -u` would widen them");
     }
     if (baseline_text_ == text_ || !parse_loaded(scenario)) return;
-    // The scenario says whether order counts, whatever it said when the baseline was written.
-    if (baseline_) baseline_->normalization.unordered = scenario.normalization.unordered;
     std::optional<compare::Comparison> comparison;
-    if (baseline_) comparison = compare::compare(*baseline_, *capture_, scenario.ignore);
-    if (comparison && comparison->status() == Status::kPassed) return;
+    if (baseline_) comparison = compare_with_baseline(scenario);
+    if (comparison && comparison->status() == Status::kPassed && !(run_passed && pins_changed()))
+      return;
 
     if (baseline_) hide_baseline_secrets(scenario, *comparison);
     if (run_passed && options_.update) return write_update(baseline_name(scenario), text_);
@@ -275,7 +386,8 @@ class ScenarioTest {
       result_.summary = "it exited with 80";
       result_.outcome = Outcome::kSkipped;
     }
-    if (outcome.matches) return;
+    if (outcome.skipped || (outcome.matches && !(status_ == Status::kPassed && pins_changed())))
+      return;
     if (outcome.not_run) {
       const SourceLocation place{result_.path, static_cast<int>(*outcome.not_run + 1), 1};
       add_problem({Status::kFailed, "the shell never got to this command", "", place});
@@ -317,6 +429,9 @@ class ScenarioTest {
     if (!write_cassette()) return;
     if (const auto written = write_file_atomically(path, text)) {
       result_.outcome = Outcome::kUpdated;
+      for (const auto& notes : {notes_on_written(*capture_, stored_pins_), notes_if_written_}) {
+        result_.notes.insert(result_.notes.end(), notes.begin(), notes.end());
+      }
     } else {
       add_problem({Status::kInconclusive, written.error().message});
     }
@@ -334,11 +449,16 @@ class ScenarioTest {
 
   void finish_failure() {
     if (capture_ && capture_->evidence) note_service_logs(*capture_->evidence);
+    if (!pins_.empty() && !result_.problems.empty()) {
+      result_.notes.push_back(
+          format("it ran with {}, which an earlier -u pinned", pins_text(pins_)));
+    }
     result_.outcome = report::outcome_of(status_);
     result_.rerun_command = test_command(options_.update ? "-u " : "");
     const std::string actual = capture_ ? write_capture(*capture_, true) : "";
     record_.path = result_.path;
     record_.case_name = result_.case_name;
+    record_.flags = options_.rerun_flags;
     if (reviewable_ && !result_.accept_command.empty()) record_.capture_sha256 = sha256_hex(actual);
     if (baseline_text_) record_.baseline_sha256 = sha256_hex(*baseline_text_);
     if (!remember_failure(record_, actual)) {
@@ -352,17 +472,23 @@ class ScenarioTest {
 
   std::string test_command(std::string_view flag) const {
     const std::string id = result_.path.starts_with('-') ? "./" + result_.id() : result_.id();
-    return format("retake test {}{}{}{}", flag, options_.rerun_flags,
+    std::string flags;
+    for (const std::string& word : options_.rerun_flags) flags += shell_quote(word) + " ";
+    return format("retake test {}{}{}{}", flag, flags,
                   has_unused_programs_ ? "--allow-unused-programs " : "", shell_quote(id));
   }
 
   const TestOptions& options_;
-  const Nanos started_ = monotonic_now();
+  Nanos started_ = monotonic_now();
   report::ScenarioResult result_;
   Status status_ = Status::kPassed;
   std::optional<std::string> baseline_text_;
   std::optional<Capture> baseline_;            ///< That text, once it is parsed.
   std::optional<std::string> shown_baseline_;  ///< That text without secrets, if it has any.
+  Pins stored_pins_;                           ///< As the baseline or the text has them.
+  Pins pins_;                                  ///< Those that the first run and --repeat use.
+  Nanos run_time_ = 0;
+  std::vector<std::string> notes_if_written_;
   std::optional<Capture> capture_;
   std::string text_;                              ///< `capture_` as a baseline.
   std::optional<capture::NewCassette> cassette_;  ///< Until it is written.

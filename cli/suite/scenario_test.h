@@ -18,8 +18,8 @@ struct TestOptions {
   bool color = false;
   bool captures_of_failures = false;
   bool captures_of_passes = false;
-  /// The flags, quoted and each followed by a space, that a rerun needs to do the same.
-  std::string rerun_flags;
+  /// The words that a rerun needs to do the same.
+  std::vector<std::string> rerun_flags;
   /// The names of --program for which only a run can tell whether they are used.
   std::set<std::string> watched_programs;
 };

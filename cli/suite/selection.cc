@@ -78,7 +78,6 @@ class Selector {
 
   Result<Selection> finish(const Discovery& found) {
     if (selection_.matched > 0) RETAKE_TRY(check_all_criteria_count(found));
-    refuse_shared_cassettes();
     selection_.littered_folders = found.littered_folders;
     selection_.all_read = selection_.all_read && found.obstacles.empty();
     for (const auto& [path, why] : found.obstacles) {
@@ -96,6 +95,8 @@ class Selector {
     }
     std::stable_sort(selection_.entries.begin(), selection_.entries.end(),
                      [](const SuiteEntry& a, const SuiteEntry& b) { return a.path < b.path; });
+    if (criteria_.timings) apply_timings();
+    refuse_shared_cassettes();
     selection_.shard = criteria_.shard;
     if (selection_.shard) selection_.shard->suite = matched_keys_.hex_digest().substr(0, 16);
     return std::move(selection_);
@@ -171,13 +172,28 @@ class Selector {
   void offer(SuiteEntry entry) {
     ++selection_.matched;
     if (criteria_.shard) {
-      // The machines that share a suite may each have it at another absolute path.
-      const std::string key = report::scenario_id(
-          relative_path(absolute_path(entry.path), absolute_path(".")), entry.case_name);
+      const std::string key = portable_id(entry.path, entry.case_name);
       matched_keys_.update(key + '\0');
-      if (!belongs_to_shard(key, *criteria_.shard)) return;
+      if (!criteria_.timings && !belongs_to_shard(key, *criteria_.shard)) return;
     }
     selection_.entries.push_back(std::move(entry));
+  }
+
+  void apply_timings() {
+    std::vector<SuiteEntry> all = std::exchange(selection_.entries, {});
+    std::vector<std::string> ids;
+    ids.reserve(all.size());
+    for (const SuiteEntry& entry : all) ids.push_back(portable_id(entry.path, entry.case_name));
+    const std::vector<std::int64_t> durations = expected_durations(ids, *criteria_.timings);
+    const report::Shard own = criteria_.shard.value_or(report::Shard());
+    const std::vector<std::int64_t> shards = balanced_shards(durations, own.count);
+    for (size_t i = 0; i < all.size(); ++i) {
+      selection_.has_timings |= criteria_.timings->contains(ids[i]);
+      // So that a merge refuses shards that were cut by different timings.
+      matched_keys_.update(format("{} ", shards[i]));
+      all[i].expected_us = durations[i];
+      if (shards[i] == own.index) selection_.entries.push_back(std::move(all[i]));
+    }
   }
 
   const Criteria& criteria_;

@@ -7,6 +7,7 @@
 
 #include "base/regex.h"
 #include "cli/suite/orphans.h"
+#include "cli/suite/timings.h"
 #include "report/results.h"
 #include "schemas/scenario_reader.h"
 
@@ -23,6 +24,7 @@ struct SuiteEntry {
   /// No scenario, but a file or folder that the search has to complain of.
   bool is_stray = false;
   std::vector<std::string> real_folders;
+  std::int64_t expected_us = 0;  ///< With --timings.
 
   std::string id() const { return report::scenario_id(path, case_name); }
 };
@@ -45,6 +47,7 @@ struct Criteria {
   std::vector<std::string> skip_tags;
   bool only_failed = false;
   std::optional<report::Shard> shard;
+  std::optional<Timings> timings;
   bool records_network = false;
   OrphanAction orphans = OrphanAction::kWarn;
 };
@@ -60,6 +63,7 @@ struct Selection {
   /// Of the scenarios that matched, in every shard.
   std::set<std::string> program_names;
   bool has_cassette = false;
+  bool has_timings = false;
   std::set<std::string> littered_folders;
 };
 

@@ -27,12 +27,12 @@ Forwarding::Forwarding(Recording& recording, Responder& client)
       upstream_(recording.context, recording.upstream, *this) {}
 
 void Forwarding::start() {
-  if (!request().url.is_websocket()) exchange_ = record_request("matched");
+  if (!request().url.is_websocket()) exchange_ = record_request(EventOutcome::kMatched);
   client_->watch_client([this] { on_client_left(); });
   if (const Result<> opened = upstream_.open(request()); !opened) on_failure(opened.error());
 }
 
-std::shared_ptr<Exchange> Forwarding::record_request(std::string_view outcome) {
+std::shared_ptr<Exchange> Forwarding::record_request(EventOutcome outcome) {
   EventLog& event_log = recording_.context.event_log;
   if (!exchange_) {
     exchange_ = event_log.begin();
@@ -62,7 +62,7 @@ void Forwarding::on_head(const Head& head) {
     if (const Result<> started = start_relay(); !started) on_failure(started.error());
   } else if (is_streamed(head) && request().method != "HEAD" && status_has_body(head.status)) {
     reply.stream.emplace();
-    client_->begin_stream(reply, record_request("matched"));
+    client_->begin_stream(reply, record_request(EventOutcome::kMatched));
   }
 }
 
@@ -101,7 +101,7 @@ void Forwarding::on_done(const NameValues& trailers) {
   complete();
   Responder* const client = std::exchange(client_, nullptr);
   if (reply.stream) return client->end_reply(Reply::Fault::kNone, reply.trailers);
-  client->play(std::make_shared<Reply>(reply), record_request("matched"));
+  client->play(std::make_shared<Reply>(reply), record_request(EventOutcome::kMatched));
 }
 
 void Forwarding::complete() {
@@ -115,7 +115,7 @@ void Forwarding::on_failure(const Error& error) {
   recorded_ = false;
   recording_.add_problem(request(), error);
   if (relay_) return relay_->client.finish();
-  record_request("refused");
+  record_request(EventOutcome::kRefused);
   Responder* const client = std::exchange(client_, nullptr);
   entry_.reply.stream ? client->end_reply(Reply::Fault::kCloseMidBody) : client->refuse(502);
 }

@@ -41,7 +41,7 @@ class Forwarding final : public Forwarder, Upstream::Listener {
   void on_client_left();
   void complete();
   bool keep_bytes(size_t count);
-  std::shared_ptr<Exchange> record_request(std::string_view outcome);
+  std::shared_ptr<Exchange> record_request(EventOutcome outcome);
 
   Result<> start_relay();
   void relay_from_client(std::string_view& input);

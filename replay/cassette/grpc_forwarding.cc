@@ -78,7 +78,8 @@ void GrpcForwarding::on_done(const NameValues& trailers) {
 void GrpcForwarding::on_failure(const Error& error) {
   has_failed_ = true;
   recording_.add_problem(request(), error);
-  call_->finish_with_error(kGrpcUnavailable, "retake could not record the call", "refused");
+  call_->finish_with_error(kGrpcUnavailable, "retake could not record the call",
+                           EventOutcome::kRefused);
 }
 
 void GrpcForwarding::on_call_over() {

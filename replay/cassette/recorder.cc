@@ -150,7 +150,8 @@ void Recorder::forward(Responder& client) {
 }
 
 void Recorder::forward(GrpcCall& call) {
-  if (!has_room()) return call.finish_with_error(kGrpcUnavailable, "too many calls", "refused");
+  if (!has_room())
+    return call.finish_with_error(kGrpcUnavailable, "too many calls", EventOutcome::kRefused);
   recording_.credentials.learn(call.request());
   auto* const forwarding = new GrpcForwarding(recording_, call);
   forwarders_.emplace_back(forwarding);

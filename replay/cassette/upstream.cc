@@ -108,7 +108,7 @@ Upstream::Upstream(ServerContext& context, UpstreamSettings& settings, Listener&
 Result<> Upstream::open(const Request& request) {
   const HostPort host = split_authority(request.url.authority);
   port_ = host.port.value_or(request.url.secure() ? 443 : 80);
-  RETAKE_TRY(settings_.permit(host.name, {}));
+  if (settings_.permit) RETAKE_TRY(settings_.permit(host.name, {}));
   for (const Resolution& resolution : settings_.resolutions) {
     if ((resolution.name == host.name || resolution.name == "*") && resolution.port == port_) {
       addresses_ = {resolution.address};
@@ -119,7 +119,7 @@ Result<> Upstream::open(const Request& request) {
   if (addresses_.empty()) {
     RETAKE_ASSIGN(addresses_, look_up_host(host.name));
   }
-  RETAKE_TRY(settings_.permit(host.name, addresses_));
+  if (settings_.permit) RETAKE_TRY(settings_.permit(host.name, addresses_));
   request_ = request;
   request_is_whole_ = !request.is_grpc();
   wants_http2_ = request.is_http2;
@@ -143,7 +143,11 @@ bool Upstream::try_next_address() {
     const auto list = get_addresses(addresses_.front(), port_, AI_NUMERICHOST);
     if (!list) continue;
     const addrinfo& address = **list;
-    socket_.reset(::socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (!settings_.open_socket) {
+      socket_.reset(::socket(address.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    } else {
+      socket_ = settings_.open_socket(address.ai_family).value_or(Fd());
+    }
     if (socket_ && (::connect(socket_.get(), address.ai_addr, address.ai_addrlen) == 0 ||
                     errno == EINPROGRESS)) {
       connecting_ = FdWatch(context_.loop, socket_.get(), FdWatch::kWritable,

@@ -22,15 +22,17 @@ struct Resolution {
 };
 Result<Resolution> parse_resolution(std::string_view text);
 
-/// How a recording reaches real servers. It does so from retake's own process, on the host's
-/// network.
+/// How retake's own process reaches real servers.
 struct UpstreamSettings {
   std::vector<Resolution> resolutions;
-  /// Asked before a name is looked up, with no addresses, and again with those that it has.
+  /// If set, it is asked before a name is looked up, with no addresses, and again with those that
+  /// it has.
   std::function<Result<>(const std::string& name, const std::vector<std::string>& addresses)>
       permit;
   /// Unless given, it is made when first needed, since reading the host's authorities takes 50 ms.
   TlsContext tls;
+  /// If set, it gives the sockets, which must not block. Otherwise they are on the host's network.
+  std::function<Result<Fd>(int family)> open_socket;
 };
 
 /// One request to a real server, on a connection of its own. A request that came over HTTP/2 goes

@@ -39,7 +39,7 @@ GrpcCall::GrpcCall(ServerContext& context, Responder& responder, const ProtoSche
       exchange_(context.event_log.begin()),
       playback_(context.holds) {
   ProtocolEvent event = request_event(request_);
-  event.outcome = "matched";
+  event.outcome = EventOutcome::kMatched;
   context_.event_log.add(*exchange_, std::move(event));
 }
 
@@ -74,11 +74,12 @@ void GrpcCall::refuse_framing(GrpcFraming::Fault fault) {
   if (finished_ || fault == GrpcFraming::Fault::kNone) return;
   if (fault == GrpcFraming::Fault::kTooLarge) {
     context_.event_log.truncate("protocol_body_bytes");
-    return finish_with_error(kGrpcResourceExhausted, "the message is too large", "too_large");
+    return finish_with_error(kGrpcResourceExhausted, "the message is too large",
+                             EventOutcome::kTooLarge);
   }
   context_.event_log.add_unscripted(
       {.summary = format("the gRPC call {} has a message that is not valid", request_.url.path)});
-  finish_with_error(kGrpcInternal, "the message is not valid", "malformed");
+  finish_with_error(kGrpcInternal, "the message is not valid", EventOutcome::kMalformed);
 }
 
 void GrpcCall::on_client_left() {
@@ -87,11 +88,11 @@ void GrpcCall::on_client_left() {
   playback_.play_out();
   if (std::exchange(finished_, true)) return;
   while (take_message() != nullptr) continue;
-  add_event("response", "", "incomplete");
+  add_event("response", "", EventOutcome::kIncomplete);
   if (on_finish_) std::exchange(on_finish_, nullptr)();
 }
 
-void GrpcCall::add_event(std::string_view direction, std::string data, std::string_view outcome,
+void GrpcCall::add_event(std::string_view direction, std::string data, EventOutcome outcome,
                          std::optional<int> status) {
   ProtocolEvent event = event_about(request_, "response");
   event.direction = direction;
@@ -101,7 +102,7 @@ void GrpcCall::add_event(std::string_view direction, std::string data, std::stri
   context_.event_log.add(*exchange_, std::move(event));
 }
 
-const std::string* GrpcCall::take_message(std::string_view outcome) {
+const std::string* GrpcCall::take_message(EventOutcome outcome) {
   if (taken_ == messages_.size()) return nullptr;
   add_event("received", to_json(decoded(taken_)), outcome);
   return &messages_[taken_++];
@@ -119,7 +120,7 @@ void GrpcCall::send_message(std::string_view message) {
   add_event("sent",
             is_kept ? to_json(schema_.decode(message, method_.output))
                     : format("<{} bytes>", message.size()),
-            "matched");
+            EventOutcome::kMatched);
   if (responder_ != nullptr) responder_->send_part(GrpcFraming::encode(message));
 }
 
@@ -146,7 +147,7 @@ void GrpcCall::finish(const Reply& reply) {
   responder_ = nullptr;
 }
 
-void GrpcCall::finish_with_error(int status, std::string_view message, std::string_view outcome) {
+void GrpcCall::finish_with_error(int status, std::string_view message, EventOutcome outcome) {
   if (finished_) return;
   playback_.stop();
   if (!exchange_->entries.empty()) exchange_->entries.front().event.outcome = outcome;
@@ -154,7 +155,7 @@ void GrpcCall::finish_with_error(int status, std::string_view message, std::stri
           .trailers = grpc_status_fields(status, message)});
 }
 
-void GrpcCall::refuse(std::string_view outcome, Problem problem) {
+void GrpcCall::refuse(EventOutcome outcome, Problem problem) {
   context_.event_log.add_unscripted(std::move(problem));
   finish_with_error(kGrpcUnimplemented, "retake has no script for this call", outcome);
 }
@@ -177,7 +178,7 @@ bool GrpcCall::take_turn(const GrpcScript::Turn& turn) {
         {.summary = format("the gRPC call {} {}", request_.url.path, summary),
          .detail = std::move(detail),
          .place = script_.place});
-    finish_with_error(status, "the call left its script", "unmatched");
+    finish_with_error(status, "the call left its script", EventOutcome::kUnmatched);
     return true;
   };
   if (turn.kind == GrpcTurn::kClientEnd) {
@@ -190,7 +191,7 @@ bool GrpcCall::take_turn(const GrpcScript::Turn& turn) {
              give_up(kGrpcInvalidArgument, "ended where a message was expected", "");
     }
     const auto difference = turn.differs(decoded(taken_));
-    take_message(difference ? "unmatched" : "matched");
+    take_message(difference ? EventOutcome::kUnmatched : EventOutcome::kMatched);
     return !difference ||
            give_up(kGrpcInvalidArgument, "got a message that was not expected", *difference);
   }

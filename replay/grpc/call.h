@@ -53,17 +53,17 @@ class GrpcCall final : public Responder::BodyReader {
 
   void play(GrpcScript script);
   /// Ends the call with an error, as one that no script served.
-  void refuse(std::string_view outcome, Problem problem);
+  void refuse(EventOutcome outcome, Problem problem);
 
   /// For whoever answers in place of a script.
   void watch(std::function<void(GrpcCall&)> on_news);
   /// Records the client's next message, and gives it. Null where there is none yet.
-  const std::string* take_message(std::string_view outcome = "matched");
+  const std::string* take_message(EventOutcome outcome = EventOutcome::kMatched);
   void send_head(const Reply& reply);
   void send_message(std::string_view message);
   /// Sends the head of `reply` where none was sent, and then its trailers or its fault.
   void finish(const Reply& reply);
-  void finish_with_error(int status, std::string_view message, std::string_view outcome);
+  void finish_with_error(int status, std::string_view message, EventOutcome outcome);
   /// Calls `on_finish` once the call is over, whoever ends it.
   void when_finished(std::function<void()> on_finish) { on_finish_ = std::move(on_finish); }
 
@@ -75,7 +75,7 @@ class GrpcCall final : public Responder::BodyReader {
   void tell_news();
   bool take_turn(const GrpcScript::Turn& turn);
   void refuse_framing(GrpcFraming::Fault fault);
-  void add_event(std::string_view direction, std::string data, std::string_view outcome,
+  void add_event(std::string_view direction, std::string data, EventOutcome outcome,
                  std::optional<int> status = {});
 
   ServerContext& context_;

@@ -5,15 +5,15 @@
 
 namespace retake::replay {
 
-std::string_view outcome_of(Reply::Fault fault) {
+EventOutcome outcome_of(Reply::Fault fault) {
   switch (fault) {
-    case Reply::Fault::kDisconnect: return "disconnected";
-    case Reply::Fault::kReset: return "reset";
-    case Reply::Fault::kCloseMidBody: return "closed_mid_body";
-    case Reply::Fault::kStall: return "stalled";
+    case Reply::Fault::kDisconnect: return EventOutcome::kDisconnected;
+    case Reply::Fault::kReset: return EventOutcome::kReset;
+    case Reply::Fault::kCloseMidBody: return EventOutcome::kClosedMidBody;
+    case Reply::Fault::kStall: return EventOutcome::kStalled;
     case Reply::Fault::kNone: break;
   }
-  return "matched";
+  return EventOutcome::kMatched;
 }
 
 bool status_has_body(int status) { return status >= 200 && status != 204 && status != 304; }
@@ -62,7 +62,7 @@ int Responder::decompress_request() {
 void Responder::record_too_large() {
   request_.body.clear();
   ProtocolEvent event = request_event(request_);
-  event.outcome = "too_large";
+  event.outcome = EventOutcome::kTooLarge;
   context_.event_log.add(*context_.event_log.begin(), std::move(event));
   context_.event_log.truncate("protocol_body_bytes");
   context_.event_log.count_request(request_.url.path);
@@ -72,7 +72,7 @@ void Responder::record_malformed(std::string_view why, bool has_head) {
   ProtocolEvent event{.protocol = "http", .direction = "request"};
   if (has_head) event = event_about(request_, "request");
   event.data = why;
-  event.outcome = "malformed";
+  event.outcome = EventOutcome::kMalformed;
   context_.event_log.add_unscripted(
       std::move(event),
       {.summary = format("{} was refused: {}", has_head ? describe(request_) : "a request", why)});
@@ -101,7 +101,7 @@ void Responder::expect_reply(std::shared_ptr<Exchange> exchange) {
   exchange_ = std::move(exchange);
   if (!exchange_) return;
   ProtocolEvent event = event_about(request_, "response");
-  event.outcome = "incomplete";
+  event.outcome = EventOutcome::kIncomplete;
   if (!context_.event_log.add(*exchange_, std::move(event))) exchange_.reset();
 }
 

@@ -100,7 +100,7 @@ struct HttpPort {
   std::function<void(Responder&)> serve;  ///< Answers now or later.
 };
 
-std::string_view outcome_of(Reply::Fault fault);
+EventOutcome outcome_of(Reply::Fault fault);
 bool status_has_body(int status);
 
 }  // namespace retake::replay

@@ -178,9 +178,11 @@ void Http2Connection::take(Http2Session::Event event) {
 }
 
 void Http2Connection::record_malformed(const std::string& why) {
-  context_.event_log.add_unscripted(
-      {.protocol = "http", .direction = "request", .data = why, .outcome = "malformed"},
-      {.summary = "a request was refused: " + why});
+  context_.event_log.add_unscripted({.protocol = "http",
+                                     .direction = "request",
+                                     .data = why,
+                                     .outcome = EventOutcome::kMalformed},
+                                    {.summary = "a request was refused: " + why});
 }
 
 void Http2Connection::on_end() {

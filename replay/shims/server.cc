@@ -114,7 +114,7 @@ std::vector<std::string> ShimServer::filled(const std::vector<std::string>& word
 const CommandShim::Route* ShimServer::take(ShimCall call) {
   const std::string line = shim_command_line(call.name, call.arguments);
   Problem problem{.summary = "no shim route fits the call " + line};
-  call.outcome = "unmatched";
+  call.outcome = EventOutcome::kUnmatched;
   size_t least_distance = SIZE_MAX;
   for (const CommandShim& shim : shims_) {
     if (shim.name != call.name) continue;
@@ -122,7 +122,7 @@ const CommandShim::Route* ShimServer::take(ShimCall call) {
       const auto wanted = route.arguments ? filled(*route.arguments) : call.arguments;
       if (wanted == call.arguments && calls_[&route] < route.max_calls) {
         ++calls_[&route];
-        call.outcome = "matched";
+        call.outcome = EventOutcome::kMatched;
         context_.event_log.add_shim_call(std::move(call));
         return &route;
       }
@@ -136,7 +136,7 @@ const CommandShim::Route* ShimServer::take(ShimCall call) {
       problem.place = route.place;
       problem.detail = "The nearest route is for " + wanted_line;
       if (distance > 0) continue;
-      call.outcome = "script_exhausted";
+      call.outcome = EventOutcome::kScriptExhausted;
       problem.summary = "no shim route has a call left for " + line;
       problem.detail = format("The route that fits has max_calls: {}.", route.max_calls);
     }

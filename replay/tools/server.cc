@@ -89,7 +89,7 @@ void ToolServer::serve(Responder& responder) {
   // Hashes are compared, so that the time taken says nothing about the token.
   if (!equals_ignoring_case(given.substr(0, kScheme.size()), kScheme) ||
       sha256_hex(trim(given.substr(kScheme.size()))) != sha256_hex(token_)) {
-    refuse(event, "refused", "it lacks the bearer token in RETAKE_TOOLS_TOKEN");
+    refuse(event, EventOutcome::kRefused, "it lacks the bearer token in RETAKE_TOOLS_TOKEN");
     responder.play(
         std::make_shared<Reply>(Reply{.status = 401, .headers = {{"WWW-Authenticate", "Bearer"}}}),
         nullptr);
@@ -102,7 +102,7 @@ void ToolServer::serve(Responder& responder) {
   }
   const Result<Json> message = parse_json(request.body);
   if (!message) {
-    refuse(event, "malformed", "its body is not JSON");
+    refuse(event, EventOutcome::kMalformed, "its body is not JSON");
     responder.play(json_reply(400, rpc::error({}, rpc::ErrorCode::kParseError, "not JSON")),
                    nullptr);
     return;
@@ -124,7 +124,8 @@ void ToolServer::serve(Responder& responder) {
 void ToolServer::answer(const Json& message, const Sources& sources, const Answer& done) {
   if (!message["method"].is_string()) {
     if (message.find("result") != nullptr || message.find("error") != nullptr) return done({});
-    refuse({.protocol = "tool", .direction = "request"}, "malformed", "it is not JSON-RPC");
+    refuse({.protocol = "tool", .direction = "request"}, EventOutcome::kMalformed,
+           "it is not JSON-RPC");
     return done(rpc::error({}, rpc::ErrorCode::kInvalidRequest, "no method is named"));
   }
   if (message.find("id") == nullptr) return done({});
@@ -152,7 +153,7 @@ void ToolServer::with_lists(const Sources& sources, const std::function<void()>&
                 .direction = "request",
                 .method = "tools/list",
                 .host = server->name},
-               "unmatched", outcome.error().message, server->place);
+               EventOutcome::kUnmatched, outcome.error().message, server->place);
       for (const auto& go_on : std::exchange(wanted.waiting, {})) go_on();
     });
   }
@@ -187,7 +188,7 @@ void ToolServer::call(const Json& parameters, const Sources& sources, const Answ
                       .data = to_json(sort_keys(arguments))};
   context_.event_log.count_request(name);
   if (const Result<> allowed = permission_(name); !allowed) {
-    refuse(std::move(event), "refused", allowed.error().message);
+    refuse(std::move(event), EventOutcome::kRefused, allowed.error().message);
     return done(rpc::error({}, rpc::ErrorCode::kInvalidParams,
                            "the policy does not allow the tool " + name));
   }
@@ -202,7 +203,7 @@ void ToolServer::call(const Json& parameters, const Sources& sources, const Answ
         if (real["name"].text() == event.path) return call_real(*server, arguments, event, done);
       }
     }
-    refuse(event, "unmatched", "no tool has that name");
+    refuse(event, EventOutcome::kUnmatched, "no tool has that name");
     done(rpc::error({}, rpc::ErrorCode::kInvalidParams, "no such tool: " + event.path));
   });
 }
@@ -211,13 +212,13 @@ void ToolServer::call_real(const ScriptedTool& server, const Json& arguments, Pr
                            const Answer& done) {
   const auto exchange = context_.event_log.begin();
   event.host = server.name;
-  event.outcome = "matched";
+  event.outcome = EventOutcome::kMatched;
   context_.event_log.add(*exchange, event);
   servers->call(server, event.path, arguments,
                 [this, &server, exchange, event, done](const Result<Json>& outcome) mutable {
                   if (!outcome) {
                     if (!exchange->entries.empty())
-                      exchange->entries.front().event.outcome = "unmatched";
+                      exchange->entries.front().event.outcome = EventOutcome::kUnmatched;
                     context_.event_log.add_unscripted(
                         tool_problem(event, outcome.error().message, server.place));
                     return done(rpc::error({}, rpc::ErrorCode::kInternalError,
@@ -250,7 +251,7 @@ Json ToolServer::call_scripted(const ScriptedTool& tool, const Json& arguments,
       ++calls_[index][i];
       const Json result = map_strings(call.result, fill_);
       const auto exchange = context_.event_log.begin();
-      event.outcome = "matched";
+      event.outcome = EventOutcome::kMatched;
       context_.event_log.add(*exchange, event);
       event.direction = "response";
       event.data = text_of_result(result);
@@ -258,14 +259,14 @@ Json ToolServer::call_scripted(const ScriptedTool& tool, const Json& arguments,
       return scripted_result(result, call.is_error);
     }
   }
-  refuse(std::move(event), used_up ? "script_exhausted" : "unmatched",
+  refuse(std::move(event), used_up ? EventOutcome::kScriptExhausted : EventOutcome::kUnmatched,
          used_up ? "the calls that fit are used up; raise max_calls" : why, tool.place);
   return scripted_result(used_up ? "no scripted call is left for these arguments"
                                  : "no scripted call fits these arguments",
                          true);
 }
 
-void ToolServer::refuse(ProtocolEvent event, std::string_view outcome, const std::string& why,
+void ToolServer::refuse(ProtocolEvent event, EventOutcome outcome, const std::string& why,
                         const SourceLocation& place) {
   event.outcome = outcome;
   context_.event_log.add_unscripted(event, tool_problem(event, why, place));

@@ -47,7 +47,7 @@ class ToolServer {
   Json call_scripted(const ScriptedTool& tool, const Json& arguments, ProtocolEvent event);
   void call_real(const ScriptedTool& server, const Json& arguments, ProtocolEvent event,
                  const Answer& done);
-  void refuse(ProtocolEvent event, std::string_view outcome, const std::string& why,
+  void refuse(ProtocolEvent event, EventOutcome outcome, const std::string& why,
               const SourceLocation& place = {});
 
   ServerContext& context_;

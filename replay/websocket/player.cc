@@ -21,12 +21,12 @@ DialogueLog::DialogueLog(ServerContext& context, const Request& handshake)
       exchange_(event_log_.begin()),
       blank_(event_about(handshake, "")) {
   ProtocolEvent event = request_event(handshake);
-  event.outcome = "matched";
+  event.outcome = EventOutcome::kMatched;
   event_log_.add(*exchange_, std::move(event));
 }
 
 void DialogueLog::add(std::string_view direction, const WebSocketFrame& frame,
-                      std::string_view outcome) {
+                      EventOutcome outcome) {
   ProtocolEvent event = blank_;
   event.direction = direction;
   event.data = frame.data;
@@ -39,10 +39,12 @@ void DialogueLog::add(std::string_view direction, const WebSocketFrame& frame,
 }
 
 void DialogueLog::sent(const WebSocketFrame& frame) {
-  add("sent", frame, frame.kind == WebSocketFrame::Kind::kClose ? "disconnected" : "matched");
+  add("sent", frame,
+      frame.kind == WebSocketFrame::Kind::kClose ? EventOutcome::kDisconnected
+                                                 : EventOutcome::kMatched);
 }
 
-void DialogueLog::received(const WebSocketFrame& frame, std::string_view outcome) {
+void DialogueLog::received(const WebSocketFrame& frame, EventOutcome outcome) {
   // Whether a client bothers with an ordinary close is up to its library, and races its exit.
   const bool is_ordinary_close = frame.kind == WebSocketFrame::Kind::kClose && frame.data.empty() &&
                                  (frame.code == 0 || frame.code == kCloseNormal);
@@ -50,7 +52,8 @@ void DialogueLog::received(const WebSocketFrame& frame, std::string_view outcome
 }
 
 void DialogueLog::fault(int code) {
-  add("received", {.code = code}, code == kCloseTooLarge ? "too_large" : "malformed");
+  add("received", {.code = code},
+      code == kCloseTooLarge ? EventOutcome::kTooLarge : EventOutcome::kMalformed);
   if (code == kCloseTooLarge) {
     event_log_.truncate("protocol_body_bytes");
   } else {
@@ -112,7 +115,7 @@ bool WebSocketPlayer::take_turn(const DialogueScript::Turn& turn) {
   inbox_.pop_front();
   inbox_bytes_ -= sizeof message + message.data.size();
   const bool accepted = turn.accepts(message);
-  log_.received(message, accepted ? "matched" : "unmatched");
+  log_.received(message, accepted ? EventOutcome::kMatched : EventOutcome::kUnmatched);
   if (accepted) {
     context_.state.apply(turn.state, {.body = message.data});
     return true;

@@ -32,12 +32,12 @@ class DialogueLog {
   DialogueLog(ServerContext& context, const Request& handshake);
 
   void sent(const WebSocketFrame& frame);
-  void received(const WebSocketFrame& frame, std::string_view outcome = "matched");
+  void received(const WebSocketFrame& frame, EventOutcome outcome = EventOutcome::kMatched);
   /// The client's bytes could not be read; `code` is FrameCodec::fault.
   void fault(int code);
 
  private:
-  void add(std::string_view direction, const WebSocketFrame& frame, std::string_view outcome);
+  void add(std::string_view direction, const WebSocketFrame& frame, EventOutcome outcome);
 
   EventLog& event_log_;
   std::shared_ptr<Exchange> exchange_;

@@ -7,6 +7,8 @@
 namespace retake::report {
 namespace {
 
+constexpr size_t kMostAnnotations = 10;
+
 std::string annotation_message(std::string_view text) {
   return replace_all(replace_all(text, "%", "%25"), "\n", "%0A");
 }
@@ -44,22 +46,71 @@ SourceLocation place_to_annotate(const ScenarioResult& result) {
   return {result.path};
 }
 
+/// Markdown is not read inside a block of HTML, which lasts until an empty line.
+std::string summary_text(std::string_view text) {
+  return replace_all(markup_text(text), "\n", "&#10;");
+}
+
+std::string summary_heading(const ScenarioResult& result) {
+  constexpr size_t kLongestSummary = 200;
+  return format("<code>{}</code> {}: {}", summary_text(result.id()), name_of(result.outcome),
+                summary_text(result.summary.substr(0, kLongestSummary)));
+}
+
 }  // namespace
 
 std::string github_report(const SuiteResult& suite, const std::string& repository) {
   std::string out;
+  size_t errors = 0;
   for (size_t i = 0; i < suite.size(); ++i) {
     const ScenarioResult result = suite.at(i);
-    if (status_of(result.outcome) == Status::kPassed) continue;
+    if (status_of(result.outcome) == Status::kPassed || ++errors > kMostAnnotations) continue;
     out += annotation("error", place_to_annotate(result), repository,
                       format("{} {}", result.id(), name_of(result.outcome)),
                       trim(shortened_for_annotation(result_message(result))));
   }
+  size_t warnings = 0;
   for (const auto& path : suite.orphaned_baselines) {
+    if (++warnings > kMostAnnotations) continue;
     out += annotation("warning", {path}, repository, "Orphaned baseline",
                       "No scenario has this baseline. Delete it if its scenario is gone.");
   }
+  for (const auto& [count, noun] : {std::pair{errors, "more failure"}, {warnings, "more orphan"}}) {
+    if (count <= kMostAnnotations) continue;
+    out += format("::notice title=retake::The job's summary has {}\n",
+                  count_of(count - kMostAnnotations, noun));
+  }
   return out;
+}
+
+std::string github_summary(const SuiteResult& suite, size_t room) {
+  constexpr size_t kRoomForLastLine = 100;
+  std::string out = format("\n### retake: {}\n\n", suite_summary(suite, false));
+  const size_t heading = out.size();
+  size_t left_out = 0;
+  const auto add = [&](const std::string& block) {
+    if (out.size() + block.size() + kRoomForLastLine <= room) {
+      out += block;
+    } else {
+      ++left_out;
+    }
+  };
+  for (size_t i = 0; i < suite.size(); ++i) {
+    const ScenarioResult result = suite.at(i);
+    if (status_of(result.outcome) == Status::kPassed) continue;
+    // The second half is for names alone, which matter more than details.
+    add(out.size() < room / 2
+            ? format("<details><summary>{}</summary><pre>{}</pre></details>\n\n",
+                     summary_heading(result),
+                     summary_text(trim(shortened_for_annotation(result_message(result)))))
+            : format("<p>{}</p>\n\n", summary_heading(result)));
+  }
+  for (const auto& path : suite.orphaned_baselines) {
+    add(format("<p><code>{}</code> is an orphan: no scenario uses it</p>\n\n", summary_text(path)));
+  }
+  if (left_out > 0)
+    out += format("The log has {} more, for which there is no room here.\n", left_out);
+  return out.size() == heading || out.size() > room ? "" : out;
 }
 
 }  // namespace retake::report

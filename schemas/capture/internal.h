@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json_layout.h"
 #include "schemas/capture.h"
-#include "schemas/capture/json_layout.h"
 
 // What the readers and writers of both capture formats share.
 
@@ -18,6 +18,9 @@ inline constexpr int kReaVersion = 2;
 inline constexpr const char* kFileTypeWords = "file directory symlink other";
 inline constexpr const char* kSeverityWords = "info low medium high critical";
 inline constexpr const char* kStreamWords = "terminal stdout stderr resize";
+inline constexpr const char* kOutcomeWords =
+    "matched unmatched script_exhausted disconnected too_large malformed incomplete unresolved "
+    "reset closed_mid_body stalled refused";
 inline constexpr const char* kLevelWords = "enforced best_effort not_enforced";
 
 std::string_view word_at(std::string_view words, size_t index);
@@ -31,7 +34,8 @@ bool parse_styles(std::string_view text, Line& line);
 
 void write_line(JsonLayout& out, const Line& line);
 void write_exit(JsonLayout& out, const Exit& exit);
-void write_unknown(JsonLayout& out, const Unobserved& unknown);
+/// With its key. REA has the keys of `version` 1.
+void write_unknowns(JsonLayout& out, const std::vector<Unobserved>& unknowns, int version);
 void write_file_record(JsonLayout& out, const FileRecord& record);
 
 }  // namespace retake

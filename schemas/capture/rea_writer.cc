@@ -37,7 +37,8 @@ std::vector<Frame> rea_frames(const Evidence& evidence) {
 bool rea_records(const ProtocolEvent& event) {
   if (event.protocol != "websocket") return true;
   if (event.direction == "request") return false;
-  return event.frame.empty() || event.frame == "binary" || event.outcome == "disconnected";
+  return event.frame.empty() || event.frame == "binary" ||
+         event.outcome == EventOutcome::kDisconnected;
 }
 
 std::string obstacle_in_protocol(const Capture& capture) {
@@ -47,8 +48,9 @@ std::string obstacle_in_protocol(const Capture& capture) {
       return format("it has no {} events", printable(event.protocol));
     }
     if (event.frame == "binary") return "it has no binary WebSocket messages";
-    if (!is_one_of(event.outcome, "matched unmatched script_exhausted disconnected too_large")) {
-      return format("it has no outcome \"{}\"", printable(event.outcome));
+    const std::string_view outcome = word_of(kOutcomeWords, event.outcome);
+    if (!is_one_of(outcome, "matched unmatched script_exhausted disconnected too_large")) {
+      return format("it has no outcome \"{}\"", outcome);
     }
     if (event.direction != "request" && !is_utf8(event.data)) {
       return "it holds only UTF-8, and a body or message is not";
@@ -141,7 +143,10 @@ void write_rea_events(JsonLayout& out, const Capture& capture) {
     const bool withheld = event.direction == "request" && !event.data.empty();
     out.key("path").text(event.path).key("data");
     out.text(withheld ? "<redacted-request-body>" : event.data);
-    out.key("outcome").text(event.outcome == "too_large" ? "unmatched" : event.outcome).close();
+    const bool too_large = event.outcome == EventOutcome::kTooLarge;
+    out.key("outcome")
+        .text(word_of(kOutcomeWords, too_large ? EventOutcome::kUnmatched : event.outcome))
+        .close();
   }
   out.close();
 }
@@ -203,7 +208,7 @@ Result<std::string> write_rea_v2(const Capture& capture) {
   write_rea_files(out, capture);
   out.key("truncated").flag(!capture.truncations.empty() || capture.evidence->frames_truncated);
   out.key("limitations").texts(rea_limitations(capture), kLineEach);
-  out.key("residual_unknowns").list(rea_unknowns(capture), write_unknown);
+  write_unknowns(out, rea_unknowns(capture), 1);
   out.key("cleanup").open_object(kOneLine).key("owned_process_group").text("verified");
   out.key("temporary_root").text("removed").close();
   return out.close().finish();

@@ -118,6 +118,16 @@ std::optional<FileState> state_from_rea_record(const Json& keys) {
   return state;
 }
 
+/// Version 1 has it only in the reason: "cannot read PATH: CAUSE", or "cannot read COUNT more".
+std::optional<std::string> unread_path_of_version_1(const Unobserved& unknown) {
+  constexpr std::string_view kStart = "cannot read ";
+  if (unknown.scope != "filesystem" || !unknown.reason.starts_with(kStart)) return std::nullopt;
+  const std::string rest = unknown.reason.substr(kStart.size());
+  // A path may hold ": ", but no cause does.
+  const size_t end = rest.rfind(": ");
+  return end == std::string::npos ? "" : rest.substr(0, end);
+}
+
 class CaptureReader {
  public:
   CaptureReader(Checker& checker, const LineRuns& runs)
@@ -126,6 +136,7 @@ class CaptureReader {
   Capture read(const Json& keys) {
     Capture capture = read_shared(keys);
     take(keys["schema_version"], capture.version);
+    capture.pins = pins_from(keys["pins"]);
     read_output(keys, capture);
     capture.programs = each_of(keys["programs"], [&](const Json& item) {
       ProgramCapture program{item["name"].text(), exit_from(item["exit"])};
@@ -189,8 +200,12 @@ class CaptureReader {
         capture.truncations.push_back({dimension, "unknown"});
       }
     }
-    capture.residual_unknowns = each_of(keys["residual_unknowns"], [](const Json& unknown) {
-      return Unobserved{unknown["scope"].text(), unknown["reason"].text()};
+    const bool is_old = keys["format"].is_null() || keys["schema_version"].integer() == 1;
+    capture.residual_unknowns = each_of(keys["residual_unknowns"], [&](const Json& item) {
+      Unobserved unknown{item["scope"].text(), item["reason"].text()};
+      take(item["unread_path"], unknown.unread_path);
+      if (is_old) unknown.unread_path = unread_path_of_version_1(unknown);
+      return unknown;
     });
     return capture;
   }

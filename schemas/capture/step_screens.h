@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "schemas/capture/json_layout.h"
+#include "base/json_layout.h"
 #include "schemas/capture/list_reader.h"
 
 // In a file, each step's screen is the rows that differ from the one before.

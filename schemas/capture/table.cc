@@ -132,6 +132,7 @@ constexpr Shape kTruncation = object(kTruncationFields);
 constexpr Field kUnknownFields[] = {
     {"scope", kText, "A dimension, or `cleanup`, `network`, `clock` or `randomness`.", "", true},
     {"reason", kText, "Why it is unknown.", "", true},
+    {"unread_path", kText, "A place that a snapshot could not read; empty for several."},
 };
 constexpr Shape kUnknown = object(kUnknownFields);
 
@@ -202,10 +203,17 @@ constexpr Field kEvidenceFields[] = {
     {"manifest", map(kText), "Versions, the platform, and SHA-256 digests."},
 };
 
+constexpr Field kPinFields[] = {
+    {"random_seed", kAmount, "As the scenario's key."},
+    {"clock", text(clock_rule), "As the scenario's key."},
+    {"schedule", kCount, "As the scenario's key."},
+};
+
 constexpr Field kFirstFields[] = {
     {"$schema", kText},
     {"format", choice(kCaptureFormatName), "Names the format.", "", true},
     {"schema_version", integer(1, kCaptureVersion), "Its version.", "", true},
+    {"pins", object(kPinFields), "What `retake test -u` fixed for the runs to be alike."},
     {"observe", choice(kObserveWords), "How much of the run was watched. Absent for `sample`."},
     {"normalization", object(normalizing::kFields).named("normalization"),
      "The scenario's settings, but for `time_bucket_ms`."},
@@ -251,7 +259,7 @@ constexpr Field kReaEventFields[] = {
     {"method", kTextOrNull},
     {"path", kTextOrNull},
     {"data", kText},
-    {"outcome", kText, "", "", true}};
+    {"outcome", choice(kOutcomeWords), "", "", true}};
 constexpr Shape kReaEvent = object(kReaEventFields);
 constexpr Field kReaEffectFields[] = {
     {"path", kText, "", "", true},
@@ -278,6 +286,7 @@ constexpr Field kReaFields[] = {
 }  // namespace shape::stored
 
 constexpr Shape kCaptureShape = shape::object(shape::stored::kFields);
+constexpr Shape kPinsShape = shape::object(shape::stored::kPinFields);
 constexpr Shape kReaCaptureShape = shape::object(shape::stored::kReaFields);
 
 }  // namespace retake

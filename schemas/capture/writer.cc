@@ -34,6 +34,14 @@ void write_normalization(JsonLayout& out, const Normalization& settings) {
   out.close();
 }
 
+void write_pins(JsonLayout& out, const Pins& pins) {
+  out.open_object(kOneLine);
+  if (pins.random_seed) out.key("random_seed").number(pins.random_seed);
+  if (pins.clock) out.key("clock").text(*pins.clock);
+  if (pins.schedule) out.key("schedule").number(pins.schedule);
+  out.close();
+}
+
 void write_screen(JsonLayout& out, const Screen& screen) {
   out.open_object(kOneLine).key("name").text(screen.name);
   out.key("columns").number(screen.size.columns).key("rows").number(screen.size.rows);
@@ -264,9 +272,14 @@ void write_exit(JsonLayout& out, const Exit& exit) {
   out.text_if_any("limit", exit.limit).close();
 }
 
-void write_unknown(JsonLayout& out, const Unobserved& unknown) {
-  out.open_object(kOneLine).key("scope").text(unknown.scope);
-  out.key("reason").text(unknown.reason).close();
+void write_unknowns(JsonLayout& out, const std::vector<Unobserved>& unknowns, int version) {
+  out.key("residual_unknowns").open_list(kLineEach);
+  for (const Unobserved& unknown : unknowns) {
+    out.open_object(kOneLine).key("scope").text(unknown.scope).key("reason").text(unknown.reason);
+    if (unknown.unread_path && version > 1) out.key("unread_path").text(*unknown.unread_path);
+    out.close();
+  }
+  out.close();
 }
 
 void write_file_record(JsonLayout& out, const FileRecord& record) {
@@ -279,9 +292,10 @@ void write_file_record(JsonLayout& out, const FileRecord& record) {
   out.close();
 }
 
-bool starts_as_current_capture(std::string_view text) {
-  return text.starts_with(format("{{\n  \"format\": \"{}\",\n  \"schema_version\": {},",
-                                 kCaptureFormatName, kCaptureVersion));
+bool starts_as_plain_capture(std::string_view text) {
+  const std::string head = format("{{\n  \"format\": \"{}\",\n  \"schema_version\": {},",
+                                  kCaptureFormatName, kCaptureVersion);
+  return text.starts_with(head) && !text.substr(head.size()).starts_with("\n  \"pins\"");
 }
 
 std::string write_capture(const Capture& given, bool with_evidence) {
@@ -296,6 +310,7 @@ std::string write_capture(const Capture& given, bool with_evidence) {
   out.reserve(likely_size_of(capture));
   out.open_object(kLineEach).key("format").text(kCaptureFormatName);
   out.key("schema_version").number(capture.version);
+  if (!capture.pins.empty()) write_pins(out.key("pins"), capture.pins);
   if (capture.version > 1 && capture.observe != Observe::kSample) {
     out.key("observe").text(word_of(kObserveWords, capture.observe));
   }
@@ -313,7 +328,7 @@ std::string write_capture(const Capture& given, bool with_evidence) {
   out.key("truncated").flag(!capture.truncations.empty());
   if (!capture.truncations.empty())
     out.key("truncations").list(capture.truncations, write_truncation);
-  out.key("residual_unknowns").list(capture.residual_unknowns, write_unknown);
+  write_unknowns(out, capture.residual_unknowns, capture.version);
   if (with_evidence && capture.evidence) {
     write_evidence(out, *capture.evidence, capture.normalization.time_bucket_ms);
   }

@@ -37,17 +37,20 @@ bool has_too_many_json_values(std::string_view text) {
   return commas >= kMaxDocumentValues;
 }
 
-Result<Json> parse_json_or_yaml(std::string_view path, std::string_view text) {
-  const bool named_json = to_lower(path).ends_with(".json");
-  // libyaml refuses some JSON, such as the escapes of a surrogate pair.
-  if (named_json || trim(text).starts_with('{')) {
-    if (has_too_many_json_values(text)) {
-      return fail(Status::kBadInput, "1:1: more values than the limit of {}", kMaxDocumentValues);
-    }
-    Result<Json> json = parse_json(text, {.allow_comments = true, .keep_duplicate_keys = true});
-    if (json || named_json) return json;
+Result<Json> parse_json_document(std::string_view text) {
+  if (has_too_many_json_values(text)) {
+    return fail(Status::kBadInput, "1:1: more values than the limit of {}", kMaxDocumentValues);
   }
-  return parse_yaml(text);
+  return parse_json(text, {.allow_comments = true, .keep_duplicate_keys = true});
+}
+
+Result<Json> parse_by_suffix(std::string_view path, std::string_view text) {
+  if (to_lower(path).ends_with(".json")) return parse_json_document(text);
+  Result<Json> yaml = parse_yaml(text);
+  if (yaml || !trim(text).starts_with('{')) return yaml;
+  // JSON is YAML too, but libyaml refuses some of it, such as the escapes of a surrogate pair.
+  Result<Json> json = parse_json_document(text);
+  return json ? std::move(json) : std::move(yaml);
 }
 
 /// JSON's null is never the text "null", as YAML's can be.
@@ -148,7 +151,7 @@ std::optional<Json> Checker::load(const std::string& path) {
 std::optional<Json> Checker::parse(const std::string& path, std::string text) {
   add_source(path, std::move(text));
   const Source& source = sources_.back();
-  Result<Json> document = parse_json_or_yaml(path, source.text);
+  Result<Json> document = parse_by_suffix(path, source.text);
   if (!document) {
     report_syntax(document.error());
     return std::nullopt;
@@ -191,7 +194,22 @@ void Checker::report_syntax(const Error& error) {
 void Checker::add_source(const std::string& path, std::string text) {
   const int lines_before =
       sources_.empty() ? 0 : sources_.back().lines_before + most_lines_in(sources_.back().text);
-  sources_.push_back({path, std::move(text), lines_before});
+  sources_.push_back({{path, absolute_path(parent_path(path)), lines_before}, std::move(text)});
+}
+
+bool Checker::finds_program(const std::string& path) const {
+  if (asks_host_ && path_exists(path) && !is_folder(path)) found_programs_.insert(path);
+  return found_programs_.contains(path);
+}
+
+DocumentSources Checker::sources() const {
+  return {{sources_.begin(), sources_.end()}, {found_programs_.begin(), found_programs_.end()}};
+}
+
+void Checker::take_sources(const DocumentSources& sources) {
+  for (const DocumentSources::File& file : sources.files) sources_.push_back({file, ""});
+  found_programs_ = {sources.found_programs.begin(), sources.found_programs.end()};
+  asks_host_ = false;
 }
 
 std::string_view Checker::first_text() const {
@@ -249,8 +267,7 @@ std::string Checker::path_from(const Json& value) const {
   const std::string& path = value.text();
   if (path.empty() || path.starts_with("{{") || path == "~" || path.starts_with("~/")) return path;
   const Source* source = source_at(value.line);
-  return absolute_path(
-      join_path(source != nullptr ? parent_path(source->path) : default_folder_, path));
+  return absolute_path(join_path(source != nullptr ? source->folder : default_folder_, path));
 }
 
 std::string Checker::without_secrets(std::string text) const {

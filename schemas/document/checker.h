@@ -59,6 +59,11 @@ class Checker {
   /// The text as a clean absolute path, counted from the folder of the file that gave it. One that
   /// starts with `{{` or `~` stays as written.
   std::string path_from(const Json& value) const;
+  /// Whether there is a file at the absolute path.
+  bool finds_program(const std::string& path) const;
+  DocumentSources sources() const;
+  /// For a document that another checker has read. The host is not asked again.
+  void take_sources(const DocumentSources& sources);
   /// For values that came from no file. The default is the current folder.
   void set_default_folder(std::string folder) { default_folder_ = std::move(folder); }
 
@@ -69,10 +74,8 @@ class Checker {
   std::vector<Problem> take_problems();
 
  private:
-  struct Source {
-    std::string path;
+  struct Source : DocumentSources::File {
     std::string text;
-    int lines_before = 0;
   };
   struct Report {
     int line = 0;
@@ -97,6 +100,8 @@ class Checker {
   std::set<int> hidden_lines_;
   std::set<std::string> hidden_texts_;
   std::string default_folder_;
+  mutable std::set<std::string> found_programs_;
+  bool asks_host_ = true;
 };
 
 /// Assigns a checked value, and leaves the default in `target` where there is none.

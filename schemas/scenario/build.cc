@@ -40,11 +40,11 @@ std::string program_path(const Checker& checker, const Json& word, const Scenari
     const std::string path = clean_path(file.path);
     if (path == inside) return true;
     return file.kind == FileEntry::Kind::kFrom && (path == "." || is_within(inside, path)) &&
-           path_exists(
+           checker.finds_program(
                join_path(file.value, path == "." ? inside : inside.substr(path.size() + 1)));
   };
   const bool in_workspace = std::any_of(scenario.files.begin(), scenario.files.end(), provides) ||
-                            (can_make_files(scenario) && !path_exists(beside));
+                            (can_make_files(scenario) && !checker.finds_program(beside));
   return in_workspace ? "{{workspace}}/" + inside : beside;
 }
 
@@ -180,8 +180,8 @@ class ScenarioBuilder {
 
   std::string executable_path(const Json& value) const {
     const std::string beside = checker_.path_from(value);
-    const bool is_beside = !contains(value.text(), "/") && path_exists(beside) &&
-                           !is_folder(beside) && !scenario_.programs.contains(value.text());
+    const bool is_beside = !contains(value.text(), "/") && checker_.finds_program(beside) &&
+                           !scenario_.programs.contains(value.text());
     return is_beside ? beside : program_path(checker_, value, scenario_);
   }
 

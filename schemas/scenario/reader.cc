@@ -172,6 +172,7 @@ Scenario scenario_at(ScenarioContent& content, size_t index) {
   }
   Scenario scenario = build_scenario(content.checker, std::move(document));
   scenario.origin = std::move(origin);
+  scenario.sources = content.checker.sources();
   return scenario;
 }
 
@@ -246,6 +247,17 @@ Checked<Scenario> scenario_from_json(const Json& document, const std::string& fo
   return all_scenarios(content, usable, true).map([](std::vector<Scenario> scenarios) {
     return std::move(scenarios[0]);
   });
+}
+
+Checked<Scenario> read_scenario_again(Json document, const Scenario::Origin& origin,
+                                      const DocumentSources& sources) {
+  ScenarioContent content{.origin = origin, .shared = std::move(document)};
+  content.checker.set_default_folder(origin.folder);
+  content.checker.take_sources(sources);
+  hide_secrets(content.checker, {&content.shared});
+  Scenario scenario = scenario_at(content, 0);
+  if (content.checker.failed()) return Refusal(content.checker.take_problems());
+  return scenario;
 }
 
 std::string find_project_file(std::string folder) {

@@ -33,7 +33,7 @@ Capture full_capture() {
           .processes = {ProcessNode{.command = {"sh"}, .children = {{.command = {"a b"}}}},
                         {{"sleep"}},
                         {{"db", "lost"}}},
-          .shim_calls = {{"git", {"status"}, "/", "matched"}},
+          .shim_calls = {{"git", {"status"}, "/"}},
           .accesses = {access},
           .findings = {{"rule", Finding::Severity::kLow, "text", {"sh"}, access}}};
 }
@@ -97,7 +97,8 @@ TEST(Compare, CatchesAnySingleChangeInItsOwnDimension) {
        CHANGE(protocol_events[0].host = "x"), CHANGE(protocol_events[0].path = "x"),
        CHANGE(protocol_events[0].query = "x"), CHANGE(protocol_events[0].status = 1),
        CHANGE(protocol_events[0].headers.clear()), CHANGE(protocol_events[0].frame = "x"),
-       CHANGE(protocol_events[1].data += "\n"), CHANGE(protocol_events[0].outcome = "matched")});
+       CHANGE(protocol_events[1].data += "\n"),
+       CHANGE(protocol_events[0].outcome = EventOutcome::kUnmatched)});
   expect_caught(
       Dimension::kProcess,
       {CHANGE(processes.tree->children[0].command = split_lines("a\nb")),
@@ -105,10 +106,10 @@ TEST(Compare, CatchesAnySingleChangeInItsOwnDimension) {
        CHANGE(processes.tree->forked_only = true), CHANGE(processes.tree->execs.push_back({"x"})),
        CHANGE(processes.tree->children.clear()), CHANGE(processes.leftovers.clear()),
        CHANGE(processes.services[0].event = "x")});
-  expect_caught(
-      Dimension::kShim,
-      {CHANGE(shim_calls[0].name = "x"), CHANGE(shim_calls[0].arguments.emplace_back()),
-       CHANGE(shim_calls[0].working_directory = "x"), CHANGE(shim_calls[0].outcome = "x")});
+  expect_caught(Dimension::kShim,
+                {CHANGE(shim_calls[0].name = "x"), CHANGE(shim_calls[0].arguments.emplace_back()),
+                 CHANGE(shim_calls[0].working_directory = "x"),
+                 CHANGE(shim_calls[0].outcome = EventOutcome::kUnmatched)});
   expect_caught(
       Dimension::kAccess,
       {CHANGE(accesses[0].kind = "x"), CHANGE(accesses[0].target = "x"),
@@ -148,13 +149,13 @@ TEST(Compare, NeverTakesTruncatedOrUnknownForEqual) {
 
 TEST(Compare, MissesNoFileButThoseThatCouldNotBeRead) {
   const Capture whole{.filesystem_effects = {{"d/a", std::nullopt, text_file("1")}}};
-  const auto against = [&](const std::string& reason) {
-    return compare(whole, {.residual_unknowns = {{"filesystem", reason}}})
+  const auto against = [&](const std::string& path) {
+    return compare(whole, {.residual_unknowns = {{"filesystem", "it is closed", path}}})
         .of(Dimension::kFilesystem);
   };
-  EXPECT_EQ(against("cannot read .: Too many open files"), Verdict::kUnknown);
-  EXPECT_EQ(against("cannot read d: Permission denied"), Verdict::kUnknown);
-  EXPECT_EQ(against("cannot read other: Permission denied"), Verdict::kRemoved);
+  EXPECT_EQ(against("."), Verdict::kUnknown);
+  EXPECT_EQ(against("d"), Verdict::kUnknown);
+  EXPECT_EQ(against("other"), Verdict::kRemoved);
   const Capture over_budget{.truncations = {{Dimension::kFilesystem, "file_bytes"}}};
   EXPECT_EQ(compare(whole, over_budget).of(Dimension::kFilesystem), Verdict::kRemoved);
 }

@@ -113,8 +113,8 @@ def test_an_update_does_not_replace_a_newer_format(project):
 
 def test_repeat_names_what_varies_and_writes_no_baseline(project):
     project.scenario({"shell": ["echo same; cat /proc/sys/kernel/random/uuid"]})
-    output = project.retake("test", "-u", "--repeat", 3, status=1).stdout
-    assert "2 of 3 runs differ" in output and "uuid" in output
+    output = project.retake("test", "--repeat", 3, status=1).stdout
+    assert "2 of 3 runs differ" in output and "uuid" in output and "test -u --repeat 3" in output
     assert not (project.folder / "it.baseline.json").exists()
     echo(project, "it")
     project.retake("test", "-u", "--repeat", 3)

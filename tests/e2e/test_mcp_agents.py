@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from auditing import auditable, commit_all
 from mcp_server import STATELESS, serving
+from varying import COUNT
 
 GREETER = 'printf "\\033[1mname?\\033[m "; read name; echo "hi $name"; read again'
 QUESTION = {"messages": [{"role": "user", "content": {"type": "text", "text": "A colour?"}}]}
@@ -70,17 +71,18 @@ def test_save_keeps_to_the_policy_and_replaces_nothing_unasked(serve, project):
     assert not (project.top / "out.retake.yaml").exists()
 
 
-def test_a_run_that_varies_is_not_saved_and_repeat_finds_it(serve, project):
+def test_a_run_that_varies_is_saved_only_where_a_pin_helps(serve, project):
     server = serve()
-    scenario = {"script": "tr -dc a-f < /dev/urandom | head -c 40 | sed 's/./& /g'"}
+    scenario = {"script": f"echo {COUNT}"}
     result = server.call("run", "failed", approved=True, scenario=scenario, save="a.retake.yaml")
     assert "varies" in result["saved"]["summary"] and not list(project.folder.glob("a.*"))
-    project.scenario({**scenario, "expect": {"baseline": False}})
-    server.call("test", approved=True)
-    assert (
-        "varies"
-        in server.call("test", "failed", approved=True, repeat=3)["scenarios"][0]["summary"]
-    )
+    project.scenario(scenario)
+    (tested,) = server.call("test", "failed", approved=True, repeat=3)["scenarios"]
+    assert "varies" in tested["summary"]
+    scenario = {"script": "od -An -N8 -tx8 /dev/urandom"}
+    saved = server.call("run", approved=True, scenario=scenario, save="a.retake.yaml")["saved"]
+    assert "random_seed" in saved["notes"][0] and not saved["same_as_the_run"]
+    server.call("test", approved=True, paths=["a.retake.yaml"])
 
 
 def test_an_agent_gets_a_signed_audit_of_its_change_and_never_the_key(serve, project):

@@ -131,7 +131,7 @@ def test_what_repeat_proposes_makes_the_runs_alike(project):
                 mktemp run-XXXXXXXX.log > /dev/null
                 { printf '\\0'; head -c 9 /dev/urandom; } > db"""
     project.scenario(piped(script))
-    report = project.retake("test", "-u", "--repeat", "3", status=1).output
+    report = project.retake("test", "--repeat", "3", status=1).output
     assert "stdout, line 1 varies" in report
     lines = report.split("add to the scenario:\n")[1].splitlines()
     indent = len(lines[0]) - len(lines[0].lstrip())
@@ -141,3 +141,4 @@ def test_what_repeat_proposes_makes_the_runs_alike(project):
     project.scenario(piped(script, **additions))
     project.retake("test", "-u", "--repeat", "3")
     assert "3 jobs" in project.read("it.baseline.json")
+    assert '"pins"' not in project.read("it.baseline.json")

@@ -112,6 +112,7 @@ def test_a_page_passes_and_an_update_restores_it(any_user_project, start, ending
         ("$ seq 3\n\\d (re)\nx\n", "$ seq 3\n\\d (re)\n2\n3\n"),
         ("$ true\nold\n\n$ true\n", "$ true\n\n$ true\n"),
         ("$ test -f none\n", "$ test -f none\n[1]\n"),
+        ("$ echo a; false\na\n", "$ echo a; false\na\n[1]\n"),
         ("$ echo a\na\n[1]\n", "$ echo a\na\n"),
         ("$ echo a; (exit 2)\na\n[1]\n", "$ echo a; (exit 2)\na\n[2]\n"),
         ("$ false\n...\n", "$ false\n...\n[1]\n"),

@@ -183,7 +183,7 @@ def test_the_audit_log_has_whole_lines_with_names_and_no_values(project):
     project.scenario({"command": "echo {{env.MADE_UP}}", "cases": dict.fromkeys("abcdef", secret)})
     project.scenario({"command": "false", **secret}, "refused")
     project.scenario({**CAT, "steps": []}, "stopped")
-    project.retake("test", "-u", "-j4", "--policy", "policy.json", status=3)
+    project.retake("test", "-j4", "--policy", "policy.json", status=3)
 
     assert "MADE_UP" in log.read_text() and "a-made-up-value" not in log.read_text()
     runs = {}

@@ -5,6 +5,7 @@ import http.server
 import json
 import os
 import select
+import shutil
 import signal
 import struct
 import termios
@@ -15,6 +16,7 @@ import pytest
 import yaml
 
 from harness import screen, transcript
+from varying import COUNT
 
 PASSWORD = "tr0ub4dor-made-up"
 RAW_READER = """
@@ -267,25 +269,66 @@ def test_a_token_in_the_command_is_not_stored(project):
     [
         ("date +%Y", {"clock"}),
         ("od -An -N8 -tx8 /dev/urandom", {"random_seed"}),
-        ("date; mktemp -u XXXXXXXX", {"clock", "random_seed"}),
-        ("echo id $(cat /proc/sys/kernel/random/uuid) kept", None),
+        ("date +%F.%N; od -An -N8 -tx8 /dev/urandom", {"clock", "random_seed"}),
+        ("echo id $(cat /proc/sys/kernel/random/uuid) kept", {"random_seed"}),
+        ("echo steady", set()),
     ],
 )
 def test_what_varies_is_pinned_and_named(project, script, added):
     outcome = record(project, "sh", "-c", script)
-    keys = set(scenario(project)) - {"command"}
-    assert keys == added if added else len(keys) == 1
-    assert all(key in outcome.stderr for key in keys)
+    assert set(scenario(project)) == {"command"}
+    assert set(baseline(project).get("pins", {})) == added
+    assert all(key in outcome.stderr for key in added)
     project.retake("test", "--repeat", "3")
 
 
+def test_the_baseline_has_the_random_values_and_the_date_that_were_seen(project):
+    script = "shuf -n 1 -i 1-999999999; date +%Y"
+    with Person(project, "-o", "it.retake.yaml", "--", "sh", "-c", script) as person:
+        person.sees("replays are alike")
+    number, year = transcript(baseline(project))
+    assert f"{number}\r\n{year}\r\n".encode() in person.seen
+
+
+def test_a_replay_that_is_unlike_the_recorded_run_leaves_no_baseline(project):
+    project.write("tool", "#!/bin/sh\necho first; read line\n", mode=0o755)
+    with Person(project, "-o", "it.retake.yaml", "--", "./tool") as person:
+        person.sees("first")
+        project.write("rebuilt", "#!/bin/sh\necho other; read line\n", mode=0o755)
+        (project.folder / "rebuilt").replace(project.folder / "tool")
+        os.write(person.master, b"\r")
+        person.sees("unlike the run that you saw")
+        assert person.retake.wait(timeout=120) == 1
+    assert [path.name for path in project.folder.glob("it.*")] == ["it.retake.yaml"]
+
+
+def test_a_program_that_traces_is_recorded_without_the_seed(project):
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    script = 'read one; strace -o /dev/null true; read two; echo "got $one $two"'
+    words = ("-o", "it.retake.yaml", "--", "sh", "-c", script)
+    assert "starting again" in project.retake("record", *words, input="a\nb\n").stderr
+    assert transcript(baseline(project))[-1] == "got a b"
+    project.retake("test")
+
+
 def test_what_no_clock_or_seed_reaches_gets_a_pattern(project):
-    counter = project.write("state/count", "1000")
-    script = f"n=$(($(cat {counter}) + 7)); echo $n > {counter}; echo 42 apples, ticket $n"
-    outcome = record(project, "sh", "-c", script, flags=("--allow-write", counter.parent))
+    outcome = record(project, "sh", "-c", f"echo 42 apples, ticket {COUNT}")
     assert "normalization.patterns" in outcome.stderr
     assert set(scenario(project)) == {"command", "normalization"}
     assert transcript(baseline(project))[0].startswith("42 apples, ticket <")
+
+
+@pytest.mark.parametrize("typed", ["", "a line\n"])
+def test_a_run_that_writes_real_files_is_not_replayed(project, typed):
+    log = project.write("state/log", "")
+    script = f"{'read line; ' if typed else ''}echo ran >> {log}"
+    words = ("-o", "it.retake.yaml", "--allow-write", log.parent, "--", "sh", "-c", script)
+    outcome = project.retake("record", *words, input=typed or None)
+    assert log.read_text() == "ran\n"
+    assert (project.folder / "it.baseline.json").exists() == (not typed)
+    assert ("retake test -u" if typed else "run only once") in outcome.stderr
+    project.retake("test", "--allow-write", log.parent, status=1 if typed else 0)
 
 
 def test_inputs_and_the_program_count_from_the_scenario(project):

@@ -158,13 +158,13 @@ class RandomCaptures {
           return ProtocolEvent{bytes(), bytes(),  bytes(),
                                bytes(), bytes(),  bytes(),
                                bytes(), number(), {{bytes(), bytes()}},
-                               bytes(), bytes(),  bytes()};
+                               bytes(), bytes(),  static_cast<EventOutcome>(below(12))};
         }),
         {maybe([&] { return process(2); }), some([&] { return texts(); }), some([&] {
            return ServiceEvent{bytes(), bytes()};
          })},
         some([&] {
-          return ShimCall{bytes(), texts(), bytes(), bytes()};
+          return ShimCall{bytes(), texts(), bytes(), static_cast<EventOutcome>(below(3))};
         }),
         some([&] { return access(); }),
         some([&] {
@@ -175,7 +175,7 @@ class RandomCaptures {
           return Truncation{static_cast<Dimension>(below(7)), bytes()};
         }),
         some([&] {
-          return Unobserved{bytes(), bytes()};
+          return Unobserved{bytes(), bytes(), maybe([&] { return bytes(); })};
         }),
         evidence()};
   }
@@ -256,6 +256,20 @@ TEST(CaptureFile, WrongFilesAreRefusedWithTheirPlace) {
   for (size_t size = 0; size + 2 < good.size(); size += 7) {
     EXPECT_FALSE(parse_capture(good.substr(0, size), "c.json")) << size;
   }
+}
+
+TEST(CaptureFile, Version1NamesWhatWasNotReadInItsReasons) {
+  const Capture old{
+      .residual_unknowns = {{"filesystem", "cannot read a: b: Permission denied", "x"},
+                            {"filesystem", "cannot read 3 more"},
+                            {"clock", "cannot read it: why"}},
+      .version = 1};
+  const std::string text = write_capture(old, false);
+  EXPECT_FALSE(contains(text, "unread_path"));
+  const std::vector<Unobserved> read = parse_capture(text, "c").value().residual_unknowns;
+  EXPECT_EQ(read.at(0).unread_path, "a: b");
+  EXPECT_EQ(read.at(1).unread_path, "");
+  EXPECT_FALSE(read.at(2).unread_path);
 }
 
 TEST(ReaVersion2, WhatItCannotDescribeIsRefused) {

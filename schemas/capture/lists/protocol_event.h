@@ -17,8 +17,7 @@ inline constexpr Field kEventFields[] = {
     {"headers", map(kText), "Those of a request that do not vary, with names in lower case."},
     {"frame", kText, "For a WebSocket frame that is not text: `binary`, `ping`, `pong`, `close`."},
     {"data", kText, "The body or the message."},
-    {"outcome", kText, "`matched`, `unmatched`, `script_exhausted`, `disconnected` and others.", "",
-     true},
+    {"outcome", choice(kOutcomeWords), "What became of it.", "", true},
 };
 inline constexpr Shape kProtocolEvent = object(kEventFields).named("protocol_event");
 
@@ -37,7 +36,7 @@ inline void write_record(JsonLayout& out, const ProtocolEvent& event) {
     out.close();
   }
   out.text_if_any("frame", event.frame).key("data").text(event.data);
-  out.key("outcome").text(event.outcome).close();
+  out.key("outcome").text(word_of(kOutcomeWords, event.outcome)).close();
 }
 
 inline void read_record(const ListReader& /*reader*/, const Json& keys, ProtocolEvent& event) {
@@ -54,7 +53,7 @@ inline void read_record(const ListReader& /*reader*/, const Json& keys, Protocol
   }
   take(keys["frame"], event.frame);
   take(keys["data"], event.data);
-  take(keys["outcome"], event.outcome);
+  take_choice(keys["outcome"], kOutcomeWords, event.outcome);
 }
 
 /// JSON as a line for each field, in the order of their names, so that a diff names the field that
@@ -70,7 +69,7 @@ inline Listing listing_of(const ProtocolEvent& event) {
   if (!event.query.empty()) head += "?" + event.query;
   if (!event.frame.empty()) head += format(" [{}]", event.frame);
   if (event.status) head += format(" {}", *event.status);
-  Listing lines{with_note(head, event.outcome, "matched")};
+  Listing lines{with_outcome(head, event.outcome)};
   for (const auto& [name, value] : event.headers) lines.push_back(format("  {}: {}", name, value));
   for (const std::string& line : split_lines(field_by_field(event.data))) {
     lines.push_back(line.empty() ? "  |" : "  | " + line);

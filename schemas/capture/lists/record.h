@@ -21,6 +21,11 @@ inline std::string with_note(std::string line, const std::string& note, std::str
   return note == usual ? std::move(line) : format("{} ({})", line, note.empty() ? "-" : note);
 }
 
+inline std::string with_outcome(std::string line, EventOutcome outcome) {
+  if (outcome == EventOutcome::kMatched) return line;
+  return format("{} ({})", line, word_of(kOutcomeWords, outcome));
+}
+
 namespace shape::stored {
 inline constexpr Shape kSmall = integer(0, std::numeric_limits<int>::max());
 inline constexpr Shape kTextOrNull = either(kText, kNull);

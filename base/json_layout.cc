@@ -1,4 +1,4 @@
-#include "schemas/capture/json_layout.h"
+#include "base/json_layout.h"
 
 #include <utility>
 
@@ -27,7 +27,7 @@ void JsonLayout::begin_value() {
   if (!first) out_ += ',';
   if (level.spread == kLineEach) {
     (out_ += '\n').append(indent_, ' ');
-  } else if (!first) {
+  } else if (!first && level.spread == kOneLine) {
     out_ += ' ';
   }
 }
@@ -51,8 +51,10 @@ JsonLayout& JsonLayout::close() {
   return *this;
 }
 
-JsonLayout& JsonLayout::key(std::string_view name) {
-  text(name).out_ += ": ";
+JsonLayout& JsonLayout::key(std::string_view name) { return text(name).end_key(); }
+
+JsonLayout& JsonLayout::end_key() {
+  out_ += levels_.back().spread == kNoBlanks ? ":" : ": ";
   after_key_ = true;
   return *this;
 }
@@ -80,6 +82,30 @@ JsonLayout& JsonLayout::number(std::optional<std::int64_t> value) {
 JsonLayout& JsonLayout::texts(const std::vector<std::string>& all, Spread spread) {
   open_list(spread);
   for (const std::string& one : all) text(one);
+  return close();
+}
+
+JsonLayout& JsonLayout::value(const Json& tree, Spread spread) {
+  switch (tree.kind()) {
+    case Json::Kind::kNull: return null();
+    case Json::Kind::kBool: return flag(tree.is_true());
+    case Json::Kind::kNumber: return literal(tree.text());
+    case Json::Kind::kString:
+      begin_value();
+      append_json_string(out_, tree.text());
+      return *this;
+    case Json::Kind::kArray:
+      open_list(spread);
+      for (const Json& item : tree.items()) value(item, spread);
+      return close();
+    case Json::Kind::kObject: break;
+  }
+  open_object(spread);
+  for (const JsonMember& member : tree.members()) {
+    begin_value();
+    append_json_string(out_, member.key);
+    end_key().value(member.value, spread);
+  }
   return close();
 }
 

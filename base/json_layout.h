@@ -8,11 +8,13 @@
 
 namespace retake {
 
+class Json;
+
 /// Writes JSON straight to text, each list or object on one line or with one entry to a line.
 /// Strings and keys are raw bytes, and get their lossless form.
 class JsonLayout {
  public:
-  enum Spread : bool { kOneLine = false, kLineEach = true };
+  enum Spread : std::uint8_t { kNoBlanks, kOneLine, kLineEach };
 
   JsonLayout& open_object(Spread spread) { return open('{', '}', spread); }
   JsonLayout& open_list(Spread spread) { return open('[', ']', spread); }
@@ -25,6 +27,9 @@ class JsonLayout {
   JsonLayout& flag(bool value) { return literal(value ? "true" : "false"); }
   JsonLayout& null() { return literal("null"); }
   JsonLayout& texts(const std::vector<std::string>& all, Spread spread);
+  /// Every list and object in it gets this spread. Its strings are written as they are, so a byte
+  /// that is not UTF-8 cannot be told from text that spells one.
+  JsonLayout& value(const Json& tree, Spread spread);
   /// Writes the member unless its text is empty.
   JsonLayout& text_if_any(std::string_view name, std::string_view bytes);
 
@@ -37,6 +42,7 @@ class JsonLayout {
   }
 
   void reserve(size_t bytes);
+  std::string take() { return std::move(out_); }
   /// With a final newline.
   std::string finish() { return std::move(out_ += '\n'); }
 
@@ -50,6 +56,7 @@ class JsonLayout {
   JsonLayout& open(char opener, char closer, Spread spread);
   JsonLayout& literal(std::string_view token);
   void begin_value();
+  JsonLayout& end_key();
 
   std::string out_;
   std::vector<Level> levels_;
