@@ -91,8 +91,7 @@ const fsdiff::Globs& Repository::ignore_file_in(const std::string& folder) {
   for (std::string_view line : split(text, '\n')) {
     if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
     if (line.ends_with('\r')) line.remove_suffix(1);
-    while (line.ends_with(' ') && !line.ends_with("\\ ")) line.remove_suffix(1);
-    if (!line.starts_with('#')) globs->second.add(line);
+    globs->second.add(line);
   }
   return globs->second;
 }

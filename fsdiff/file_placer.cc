@@ -77,8 +77,29 @@ Result<> visit_entry(std::string_view path, const FileEntry& entry, const GivenF
   return visit(file);
 }
 
+/// A new entry changes its folder's time. This puts that back, unless the folder is the user's.
+class KeptFolderTime {
+ public:
+  explicit KeptFolderTime(int folder) : folder_(folder) {
+    struct stat info {};
+    is_given_ = ::fstat(folder, &info) == 0 && info.st_mtim.tv_sec == kGivenFileTime;
+  }
+  KeptFolderTime(const KeptFolderTime&) = delete;
+  KeptFolderTime& operator=(const KeptFolderTime&) = delete;
+  ~KeptFolderTime() {
+    if (is_given_) set_given_time(folder_, ".");
+  }
+
+ private:
+  int folder_;
+  bool is_given_ = false;
+};
+
 Result<Fd> enter_folder(int parent, const std::string& name, std::string_view shown) {
-  make_plain_folder(parent, name.c_str());
+  if (::faccessat(parent, name.c_str(), F_OK, 0) != 0) {
+    const KeptFolderTime kept(parent);
+    make_plain_folder(parent, name.c_str());
+  }
   Fd folder(::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (folder) return folder;
   if (errno != ENOTDIR && errno != ELOOP) return fail_errno("create", shown);
@@ -98,16 +119,21 @@ Result<> create_given_file(const std::string& top, const GivenFile& given) {
     return {};
   }
   const std::string name(parts.back());
+  const KeptFolderTime kept(folder.get());
   ::unlinkat(folder.get(), name.c_str(), 0);
   if (given.type == S_IFLNK) {
-    if (::symlinkat(std::string(given.content).c_str(), folder.get(), name.c_str()) == 0) return {};
-    return fail_errno("create", given.path);
+    if (::symlinkat(std::string(given.content).c_str(), folder.get(), name.c_str()) != 0) {
+      return fail_errno("create", given.path);
+    }
+    set_given_time(folder.get(), name.c_str());
+    return {};
   }
   const Fd file(
       ::openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return fail_errno("create", given.path);
   RETAKE_TRY(write_all(file.get(), given.content, given.path));
   ::fchmod(file.get(), given.mode.value_or(given.executable ? 0755 : 0644));
+  set_given_time(folder.get(), name.c_str());
   return {};
 }
 
@@ -123,8 +149,15 @@ std::string difference_from(const GivenFile& given, const std::string& path, mod
 
 }  // namespace
 
+void set_given_time(int folder, const char* name) {
+  constexpr timespec kTimes[] = {{kGivenFileTime, 0}, {kGivenFileTime, 0}};
+  ::utimensat(folder, name, kTimes, AT_SYMLINK_NOFOLLOW);
+}
+
 bool make_plain_folder(int parent, const char* name) {
-  return ::mkdirat(parent, name, 0755) == 0 && ::fchmodat(parent, name, 0755, 0) == 0;
+  if (::mkdirat(parent, name, 0755) != 0 || ::fchmodat(parent, name, 0755, 0) != 0) return false;
+  set_given_time(parent, name);
+  return true;
 }
 
 Result<> FilePlacer::check_against_existing(std::string_view path, const FileEntry& entry) {

@@ -8,7 +8,12 @@
 
 namespace retake::fsdiff {
 
-/// Makes a folder whose mode does not depend on retake's umask.
+/// The time of all that retake puts into a run's folders: the start of the year 2000.
+inline constexpr time_t kGivenFileTime = 946'684'800;
+/// A link is not followed.
+void set_given_time(int folder, const char* name);
+
+/// Makes a folder whose mode and time depend on nothing.
 bool make_plain_folder(int parent, const char* name);
 
 /// Creates the entries of `files` under one folder. No link is followed on the way to one, so

@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/encoding.h"
 #include "base/os/files.h"
@@ -15,8 +18,14 @@
 namespace retake::fsdiff {
 namespace {
 
-/// The one folder of this user's roots in each place that may hold them. All are as long as the
-/// parent of kSandboxRoot.
+bool lets_programs_run(const std::string& parent) {
+  struct statvfs system {};
+  return ::statvfs(parent_path(parent).c_str(), &system) != 0 || (system.f_flag & ST_NOEXEC) == 0;
+}
+
+/// The one folder of this user's roots in each place that may hold them. The first three are as
+/// long as the parent of kSandboxRoot. The others are for a host that lets no program run from
+/// those.
 std::vector<std::string> root_parents() {
   constexpr std::string_view kDigits = "0123456789abcdefghijklmnopqrstuvwxyz";
   std::string user(7, '0');
@@ -24,7 +33,16 @@ std::vector<std::string> root_parents() {
   for (auto digit = user.rbegin(); left != 0; ++digit, left /= kDigits.size()) {
     *digit = kDigits[left % kDigits.size()];
   }
-  return {"/tmp/retake-" + user, "/var/tmp/rt-" + user, "/dev/shm/rt-" + user};
+  std::vector<std::string> parents{"/tmp/retake-" + user, "/var/tmp/rt-" + user,
+                                   "/dev/shm/rt-" + user};
+  if (lets_programs_run(parents.front())) return parents;
+  for (const char* variable : {"TMPDIR", "HOME"}) {
+    const char* folder = std::getenv(variable);
+    const auto real = real_path(folder != nullptr ? folder : "");
+    if (real) parents.push_back(join_path(*real, ".retake-" + user));
+  }
+  std::stable_partition(parents.begin(), parents.end(), lets_programs_run);
+  return parents;
 }
 
 Fd lock_folder(const std::string& path, int how) {
@@ -86,7 +104,7 @@ Result<std::unique_ptr<RunRoot>> RunRoot::create() {
       continue;
     }
     std::unique_ptr<RunRoot> workspace(new RunRoot(root->path, std::move(root->lock)));
-    for (const char* name : {"work", "home", "tmp"}) {
+    for (const char* name : {"work", "home", "tmp", "host"}) {
       if (!make_plain_folder(workspace->lock_.get(), name)) {
         return fail_errno("create", join_path(root->path, name));
       }

@@ -15,6 +15,8 @@ struct RunPaths {
   std::string work() const { return root + "/work"; }
   std::string home() const { return root + "/home"; }
   std::string tmp() const { return root + "/tmp"; }
+  /// For files that make the host look the same everywhere. Every root has it, so all look alike.
+  std::string host() const { return root + "/host"; }
   std::string bin() const { return root + "/bin"; }      ///< Links to `programs`.
   std::string shims() const { return root + "/shims"; }  ///< Made by whoever needs it.
   std::string script() const { return root + "/script"; }

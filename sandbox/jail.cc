@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -27,6 +28,13 @@ void share_scratch_folders(FileRules& view) {
                           holds_any(real, view.hidden);
     if (view.shares_scratch && !has_more) view.writable.insert(real);
   }
+}
+
+/// A fork has this variable at the same address.
+bool can_read_memory_of(pid_t fork) {
+  static char byte = 0;
+  const iovec place{&byte, 1};
+  return ::process_vm_readv(fork, &place, 1, &place, 1, 0) == 1;
 }
 
 }  // namespace
@@ -96,12 +104,12 @@ Result<std::string> Jail::enter_in_reaper() {
 Result<> Jail::enter_namespaces() {
   std::optional<NetNamespace> network;
   if (plan_.own_network) network.emplace(plan_.has_spare_cpu);
-  RETAKE_TRY(map_user_in_reaper(user_, group_));
+  RETAKE_TRY(map_user_in_reaper(user_, group_, plan_.user_id));
   RETAKE_TRY(name_host_in_reaper(plan_.host_name));
   RETAKE_TRY(
       mount_in_reaper(view(), mounts_, [&] { return network ? network->enter() : Result<>(); }));
   has_high_pids_ = start_pids_high_in_reaper();
-  RETAKE_TRY(seal_proc_in_reaper());
+  RETAKE_TRY(seal_proc_in_reaper(user_ == 0));
   RETAKE_TRY(bar_privileges_in_reaper());
 
   std::set<std::string> writable{"/dev", "/proc"};
@@ -139,8 +147,10 @@ const char* Jail::enter_in_child() const {
   return filter_.load() ? nullptr : "load the seccomp filter";
 }
 
-void Jail::take_report(std::string_view report) {
+void Jail::take_report(std::string_view report, pid_t reaper) {
   has_gate_ = report == kGateReport;
+  // Yama's ptrace_scope of 2 closes even a child's memory, where the gate must read each address.
+  gate_can_read_ = has_gate_ && can_read_memory_of(reaper);
   has_high_pids_ = report == kHighPidsReport;
 }
 
@@ -151,8 +161,8 @@ std::vector<std::string> Jail::gaps() const {
     open.emplace_back("the user's files can be truncated");
   }
   if (landlock_ < kLandlockScopes) open.emplace_back("the user's processes can be signalled");
-  if (!has_gate_ && plan_.own_network) open.emplace_back("the network is open");
-  if (!has_gate_ && landlock_ < kLandlockSockets) {
+  if (!gate_can_read_ && plan_.own_network) open.emplace_back("the network is open");
+  if (!gate_can_read_ && landlock_ < kLandlockSockets) {
     open.emplace_back("the host's Unix sockets can be reached");
   }
   if (!has_seccomp_) open.emplace_back("no system call is filtered");
@@ -201,7 +211,7 @@ void Jail::describe_full(Evidence& evidence) const {
 void Jail::describe_fallback(Evidence& evidence) const {
   auto& table = evidence.enforcement;
   auto& limitations = evidence.limitations;
-  if (has_gate_) {
+  if (gate_can_read_) {
     table["network"] = {EnforcementLevel::kBestEffort, "seccomp check of each connection"};
     limitations.emplace_back(
         "The run shared the host's network. Its connections were checked, which stops mistakes but "

@@ -28,6 +28,7 @@ class Jail {
     std::string host_name;
     FilterNeeds filter;
     bool has_spare_cpu = false;
+    std::optional<uid_t> user_id;  ///< Of the user and the group, where it is not the real one.
   };
 
   static Result<Jail> prepare(Plan plan);
@@ -40,7 +41,7 @@ class Jail {
   const char* enter_in_child() const;
 
   /// Learns in retake what the reaper achieved.
-  void take_report(std::string_view report);
+  void take_report(std::string_view report, pid_t reaper);
   /// Where the fallback's reaper has sent the descriptor for a ConnectionGate; else -1.
   int gate_channel() const { return has_gate_ ? gate_ours_.get() : -1; }
 
@@ -66,6 +67,7 @@ class Jail {
   int landlock_ = 0;
   bool has_seccomp_ = false;
   bool has_gate_ = false;
+  bool gate_can_read_ = false;
   bool has_high_pids_ = false;
   MountPlan mounts_;
   Fd file_rules_;

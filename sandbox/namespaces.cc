@@ -15,10 +15,10 @@ std::uint64_t namespace_flags() {
   return CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS;
 }
 
-Result<> map_user_in_reaper(uid_t user, gid_t group) {
-  RETAKE_TRY(write_file("/proc/self/uid_map", format("{} {} 1", user, user)));
+Result<> map_user_in_reaper(uid_t user, gid_t group, std::optional<uid_t> shown) {
+  RETAKE_TRY(write_file("/proc/self/uid_map", format("{} {} 1", shown.value_or(user), user)));
   RETAKE_TRY(write_file("/proc/self/setgroups", "deny"));
-  return write_file("/proc/self/gid_map", format("{} {} 1", group, group));
+  return write_file("/proc/self/gid_map", format("{} {} 1", shown.value_or(group), group));
 }
 
 Result<> name_host_in_reaper(std::string_view name) {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/error.h"
@@ -12,8 +13,8 @@ namespace retake::sandbox {
 /// The CLONE_NEW* flags of the full sandbox, but for the network's: see OwnNetwork.
 std::uint64_t namespace_flags();
 
-/// Gives the user and the group the numbers that they have outside.
-Result<> map_user_in_reaper(uid_t user, gid_t group);
+/// Gives the real user and group the number `shown`, or else those that they have outside.
+Result<> map_user_in_reaper(uid_t user, gid_t group, std::optional<uid_t> shown = {});
 Result<> name_host_in_reaper(std::string_view name);
 /// Makes the next pid large, and the same in every run. False where the kernel cannot do that.
 bool start_pids_high_in_reaper();

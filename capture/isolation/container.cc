@@ -135,6 +135,8 @@ Result<RunResult> run_worker(const RunDescription& run, const Approval& verdict,
   RETAKE_TRY(make_writable_paths(verdict.request));
   RETAKE_ASSIGN(const auto workspace, fsdiff::RunRoot::create());
   sandbox::ContainerPlan plan = plan_container(run, verdict);
+  // Any other number would be a stranger to the user's files.
+  if (::geteuid() != 0 && sandbox::maps_user_to_root(image)) plan.user = plan.group = 0;
   plan.bundle = workspace->paths().bin();
   RETAKE_TRY(sandbox::make_bundle(plan.bundle));
 

@@ -41,12 +41,21 @@ void cancel_when_input_ends() {
   if (::poll(&input, 1, 0) > 0) (void)::raise(SIGTERM);
 }
 
+/// Root in a rootless engine's container is the user who started the engine.
+bool is_hosts_root() {
+  if (::geteuid() != 0) return false;
+  const std::string map = read_file("/proc/self/uid_map").value_or("");
+  std::vector<std::string_view> first_row = split(split(map, '\n').front(), ' ');
+  std::erase(first_row, "");
+  return first_row.size() != 3 || first_row[0] != "0" || first_row[1] == "0";
+}
+
 /// The evidence will say that the engine took these away, so its word is not taken for it.
 Result<> check_what_engine_took(bool own_network) {
   const auto kept = [](const char* what) {
     return fail(Status::kRefused, "the container engine did not take away {}", what);
   };
-  if (::geteuid() == 0) return kept("the root user");
+  if (is_hosts_root()) return kept("the root user");
   if (::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1) return kept("new privileges");
   for (int capability = 0, held = 0; held >= 0; ++capability) {
     held = ::prctl(PR_CAPBSET_READ, capability, 0, 0, 0);

@@ -24,7 +24,7 @@ struct HostReport {
   std::vector<HostCheck> checks;
 };
 
-/// Finds out by really setting sandboxes up. The process must have one thread and no children.
+/// Finds out by really running a script. The process must have one thread and no children.
 HostReport probe_host();
 
 }  // namespace retake::capture

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "capture/isolation/approval.h"
 #include "capture/isolation/container.h"
+#include "capture/machine/show_machine.h"
 #include "process/descendants.h"
 #include "process/spare_cpu.h"
 #include "sandbox/connection_gate.h"
@@ -49,6 +50,7 @@ struct RunSandbox::State : Approval {
   std::string why_no_namespaces;
   std::set<int> allowed_ports;
   bool lacks_tracer_filter = false;
+  bool traced = false;
 };
 
 Result<std::unique_ptr<RunSandbox>> RunSandbox::decide(const Scenario& scenario,
@@ -108,7 +110,7 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::start_reaper(Loop& loop,
 
   RETAKE_ASSIGN(auto reaper, state.start_tightest(loop, needs));
   state.reaper = reaper.get();
-  state.jail->take_report(reaper->set_up_report());
+  state.jail->take_report(reaper->set_up_report(), reaper->pid());
   limiter.set_tree(
       {reaper->pid(), tree_lister(*reaper),
        state.is_full() ? state.through_reaper(state.view.seen_root + "/tmp") : host.tmp(),
@@ -139,16 +141,26 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, Sa
   lacks_tracer_filter = strength == SandboxLevel::kNone && needs.traced &&
                         !needs.tracer_is_required && ::geteuid() != 0 &&
                         ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0;
-  RETAKE_ASSIGN(jail, sandbox::Jail::prepare({strength,
-                                              view,
-                                              !scenario.host_network,
-                                              std::string(kSandboxHostName),
-                                              {scenario.sandbox.seccomp,
-                                               {},
-                                               needs.traced && !lacks_tracer_filter,
-                                               needs.tracer_rules,
-                                               needs.tracer_is_required},
-                                              spare_cpu}));
+  const RunMachine machine = machine_of(scenario, options);
+  sandbox::Jail::Plan guards{strength,
+                             view,
+                             !scenario.host_network,
+                             host_name_of(machine),
+                             {scenario.sandbox.seccomp,
+                              {},
+                              needs.traced && !lacks_tracer_filter,
+                              needs.tracer_rules,
+                              needs.tracer_is_required},
+                             spare_cpu};
+  if (strength == SandboxLevel::kFull) {
+    guards.view = view_with_machine(std::move(guards.view), machine, guards.own_network);
+    if (machine.user) guards.user_id = user_id_of(machine);
+  } else if (needs.without_namespaces) {
+    RETAKE_ASSIGN(auto stand_ins, plan_stand_ins(view, machine, strength));
+    guards.filter.tracer_rules = needs.without_namespaces(std::move(stand_ins));
+  }
+  traced = needs.traced;
+  RETAKE_ASSIGN(jail, sandbox::Jail::prepare(std::move(guards)));
   process::ReaperPlan start;
   start.namespaces = jail->namespaces();
   start.kept_descriptors = jail->kept_descriptors();
@@ -158,6 +170,7 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, Sa
     if (needs.tracer_in_child) {
       if (const char* failed = needs.tracer_in_child()) return failed;
     }
+    if (!scenario.machine.is_host && !options.audit) limiter->set_usual_limits_in_child();
     if (const char* failed = limiter->apply_in_child(is_full())) return failed;
     return jail->enter_in_child();
   };
@@ -241,7 +254,7 @@ std::vector<std::string> RunSandbox::notices() const {
   if (is_container_worker()) return {};
   std::vector<std::string> notices = state_->decision.notices;
   if (!state_->jail || state_->jail->strength() != SandboxLevel::kFallback) return notices;
-  std::vector<std::string> missing{"runs share the host's network, /tmp, pids and host name"};
+  std::vector<std::string> missing{"runs share the host's network, /tmp and pids"};
   const std::vector<std::string> gaps = state_->jail->gaps();
   missing.insert(missing.end(), gaps.begin(), gaps.end());
   notices.push_back(format(
@@ -278,6 +291,7 @@ void RunSandbox::log(std::string_view event, const std::map<std::string, std::st
 void RunSandbox::describe(Evidence& evidence) const {
   if (!state_->jail) return;
   state_->limiter->describe(evidence);
+  describe_machine(state_->scenario.machine, state_->is_full(), state_->traced, evidence);
   if (is_container_worker()) {
     Evidence inside;
     state_->jail->describe(inside);

@@ -14,12 +14,10 @@
 #include "capture/plan/safe_reader.h"
 #include "fsdiff/run_root.h"
 #include "process/reaper.h"
+#include "process/trace/machine/stand_ins.h"
 #include "schemas/evidence.h"
 
 namespace retake::capture {
-
-/// The host name in the full sandbox. It resolves everywhere without a change to /etc/hosts.
-inline constexpr std::string_view kSandboxHostName = "localhost";
 
 /// Applies the policy and the sandbox to one run.
 class RunSandbox {
@@ -32,6 +30,8 @@ class RunSandbox {
     bool traced = false;
     bool tracer_is_required = false;
     std::vector<SyscallRule> tracer_rules;
+    /// Has the tracer show the machine where no namespaces do, and returns all its rules anew.
+    std::function<std::vector<SyscallRule>(process::trace::StandIns::Plan)> without_namespaces;
     /// As KeeperPlan::in_child_before_exec, and run ahead of the sandbox's own last steps.
     std::function<const char*()> tracer_in_child;
   };

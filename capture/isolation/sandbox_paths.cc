@@ -19,6 +19,11 @@ constexpr std::string_view kSystemPaths =
     "/usr /bin /sbin /lib /lib32 /lib64 /etc/ld.so.cache /etc/alternatives /etc/ssl/openssl.cnf "
     "/etc/ssl/certs /etc/resolv.conf /etc/nsswitch.conf /etc/hosts /etc/services /etc/gai.conf";
 
+/// The run has its own of each of these folders, so what it needs of the host's must be shown.
+bool is_in_private_folder(std::string_view path) {
+  return is_within(path, "/tmp") || is_within(path, "/dev/shm") || is_within(path, "/run");
+}
+
 /// The path on the host that a path of the scenario names, or "" for one in the run's own root.
 std::string path_on_host(const RunDescription& run, std::string_view written) {
   const std::string text = fill_host_values(run.scenario, run.plan, written);
@@ -169,7 +174,7 @@ void show_program(const std::string& path, sandbox::FileRules& view) {
   view.readable.insert(real);
   if (view.narrowed) return;
   for (const std::string& place : {path, real}) {
-    if (!is_within(place, "/tmp") && !is_within(place, "/dev/shm")) continue;
+    if (!is_in_private_folder(place)) continue;
     const std::string folder = parent_path(place);
     show_in_view(folder, view);
     if (base_name(folder) == "bin") show_in_view(parent_path(folder), view);
@@ -183,14 +188,14 @@ void show_programs(const RunDescription& run, sandbox::FileRules& view) {
     programs.insert(command.executable);
     const auto is_operand = [](const std::string& word) { return !word.starts_with('-'); };
     const auto first = std::find_if(command.arguments.begin(), command.arguments.end(), is_operand);
-    const bool runs_file = first != command.arguments.end() && first->starts_with("/tmp/") &&
+    const bool runs_file = first != command.arguments.end() && is_in_private_folder(*first) &&
                            !view.narrowed && sandbox::is_interpreter(command.executable);
     if (runs_file && !is_within_any(follow_path(*first).real, view.hidden)) programs.insert(*first);
   }
   for (const std::string& path : programs) {
     if (!path.starts_with('/')) continue;
     show_program(path, view);
-    if (!is_within(path, "/tmp") || !run.scenario.sandbox.image.empty()) continue;
+    if (!is_in_private_folder(path) || !run.scenario.sandbox.image.empty()) continue;
     const std::vector<std::string> shebang = sandbox::shebang_of(path);
     if (!shebang.empty() && shebang[0].starts_with('/')) show_program(shebang[0], view);
   }
@@ -203,11 +208,14 @@ void show_scenario_needs(const RunDescription& run, sandbox::FileRules& view) {
     if (folder == "/tmp") show_named_entries(to_json(run.scenario.document), value, view);
     if (!folder.empty()) show_in_view(folder, view);
   }
+  // NixOS keeps its programs there, and systemd-resolved the name servers.
+  show_in_view("/run/current-system", view);
+  if (run.scenario.host_network) show_in_view("/etc/resolv.conf", view);
   for (const auto* variables : {&run.scenario.environment, &run.plan.inherited}) {
     for (const auto& [name, value] : *variables) {
       if (!name.ends_with("PATH")) continue;
       for (const std::string_view entry : split(value, ':')) {
-        if (entry.starts_with("/tmp/")) show_in_view(std::string(entry), view);
+        if (is_in_private_folder(entry)) show_in_view(std::string(entry), view);
       }
     }
   }
@@ -315,7 +323,8 @@ sandbox::FileRules make_view(const RunDescription& run, const sandbox::PolicyReq
 void show_in_view(const std::string& path, sandbox::FileRules& view) {
   std::string real = trace_into(path, view);
   // These are the sandbox's own.
-  const bool replaced = real == "/tmp" || real == "/dev/shm" || is_within(real, "/proc") ||
+  const bool replaced = real == "/tmp" || real == "/dev/shm" || real == "/run" ||
+                        is_within(real, "/proc") ||
                         (is_within(real, "/dev") && !is_within(real, "/dev/shm"));
   if (real.empty() || replaced || is_within_any(real, view.hidden)) return;
   view.readable.insert(std::move(real));

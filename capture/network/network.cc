@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "capture/machine/machine_files.h"
 #include "capture/network/live_route_server.h"
 #include "capture/network/network_plan.h"
 #include "capture/network/new_cassette.h"
@@ -263,7 +264,7 @@ struct Network::State {
   Result<> watch_lookups() {
     if (!run_sandbox->has_own_network() || !run_sandbox->has_namespaces()) return {};
     RETAKE_ASSIGN(Bound resolver, bind(SOCK_DGRAM, kDnsPort));
-    names.emplace(*context, std::move(resolver.socket), std::string(kSandboxHostName));
+    names.emplace(*context, std::move(resolver.socket), host_name_of(scenario.machine));
     return {};
   }
 
@@ -383,8 +384,9 @@ Result<std::unique_ptr<Network>> Network::load(const Scenario& scenario,
 void Network::add_needs(RunSandbox::Needs& needs) const {
   if (!state_->own_executable.empty()) needs.visible_paths.push_back(state_->own_executable);
   if (state_->authority && !state_->scenario.host_network) {
-    needs.replaced_files.merge(replay::system_files(
-        kSandboxHostName, state_->authority->certificate(), java_homes_of(state_->scenario)));
+    needs.replaced_files.merge(replay::system_files(host_name_of(state_->scenario.machine),
+                                                    state_->authority->certificate(),
+                                                    java_homes_of(state_->scenario)));
   }
   if (state_->watches_lookups()) needs.replaced_files.merge(replay::resolver_files());
 }

@@ -1,5 +1,6 @@
 #include "capture/plan/populate_root.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/os/files.h"
@@ -129,8 +130,11 @@ Result<> populate_root(const Scenario& scenario, const RunLayout& layout) {
   for (const auto& [name, path] : layout.programs) {
     RETAKE_TRY(link_in_root(path, join_path(host.bin(), name)));
   }
-  if (scenario.script)
+  if (scenario.script) {
     RETAKE_TRY(write_file(host.script(), layout.variables.expand(*scenario.script)));
+    fsdiff::set_given_time(AT_FDCWD, host.script().c_str());
+  }
+  fsdiff::set_given_time(AT_FDCWD, host.root.c_str());
   return place_files(scenario, layout);
 }
 

@@ -7,6 +7,8 @@
 #include "base/os/signals.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "capture/machine/machine_files.h"
+#include "capture/machine/seeded_node.h"
 #include "capture/tracing/lookups.h"
 #include "capture/tracing/trace_report.h"
 #include "process/trace/blind_spots.h"
@@ -14,6 +16,7 @@
 #include "process/trace/control/randomness.h"
 #include "process/trace/control/virtual_time.h"
 #include "process/trace/escape_guards.h"
+#include "process/trace/machine/machine.h"
 #include "process/trace/ptrace_check.h"
 #include "process/trace/record/write_log.h"
 #include "process/trace/remote/handover.h"
@@ -46,7 +49,7 @@ void add_seed_variables(const Scenario& scenario, std::map<std::string, std::str
 
 bool wants_paced_time(const Scenario& scenario, const RunOptions& options) {
   if (!scenario.steps || scenario.clock || options.driver != nullptr ||
-      options.capture_version == 1 || process::trace::paced_clock_code().bytes.empty())
+      options.capture_version == 1)
     return false;
   const auto starts = [](const Step& step) { return step.is<verb::Start>(); };
   return scenario.has_target() ||
@@ -108,6 +111,7 @@ struct Tracing::State {
   process::trace::EscapeGuards guards;
   std::optional<process::trace::Handover> handover;
   std::optional<process::trace::LateFilter> late_filter;
+  std::optional<process::trace::Machine> machine;
   std::optional<TraceRecord> record;
   std::optional<process::trace::WriteLog> writes;
   std::optional<HostResolver> resolver;
@@ -128,14 +132,15 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
   const bool controls = scenario.clock || scenario.random_seed;
   const Observe level = observed_level(scenario, options);
   if (level == Observe::kSample && !controls) return nullptr;
-  if (controls && !process::trace::can_control_architecture()) {
-    return fail(Status::kRefused, "`clock` and `random_seed` need an x86-64 host");
-  }
   auto state = std::make_unique<State>(scenario, options);
   process::trace::Tracer& tracer = state->tracer;
   if (!tracer.is_required()) {
     state->handover.emplace(tracer, loop, compile_rules);
     process::trace::notice_blind_spots(tracer);
+  }
+  if (!scenario.machine.is_host) {
+    const RunMachine machine = machine_of(scenario, options);
+    state->machine.emplace(tracer, state->view, machine, user_id_of(machine));
   }
   if (level != Observe::kSample) {
     state->record.emplace(scenario, level == Observe::kTrace && (options.evidence || options.audit),
@@ -152,7 +157,7 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
     state->clock = &state->paced_time.emplace(tracer, real_clock).clock();
   if (scenario.random_seed) {
     state->randomness.emplace(tracer, state->file_calls, *scenario.random_seed,
-                              scenario.clock.has_value());
+                              scenario.clock.has_value(), options.capture_version > 1);
   }
   state->file_calls.trap_in(tracer);
   if (scenario.schedule) {
@@ -171,6 +176,12 @@ void Tracing::add_needs(RunSandbox::Needs& needs) const {
   needs.traced = true;
   needs.tracer_is_required = state_->tracer.is_required();
   needs.tracer_rules = state_->tracer.rules();
+  if (state_->machine) {
+    needs.without_namespaces = [&state = *state_](process::trace::StandIns::Plan plan) {
+      state.machine->do_without_namespaces(std::move(plan));
+      return state.tracer.rules();
+    };
+  }
   if (!state_->randomness) return;
   needs.tracer_in_child = []() -> const char* {
     process::trace::prepare_for_seed();
@@ -193,6 +204,13 @@ Result<std::string> Tracing::check_host(const process::Reaper& reaper) const {
 Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox, RunLayout& layout,
                          const std::vector<std::string>& observed) {
   State& state = *state_;
+  const auto judge = [&run_sandbox](pid_t thread, std::string_view address) {
+    return run_sandbox.judge_connection(thread, address);
+  };
+  if (state.machine) {
+    state.machine->set_own_places(own_places(state.scenario, layout, run_sandbox.writable_paths()));
+    state.machine->set_judge(judge, !state.record);
+  }
   if (state.record) {
     state.record->files.set_places(
         places_of(state.scenario, state.options, run_sandbox, layout, observed));
@@ -201,15 +219,14 @@ Result<> Tracing::attach(process::Reaper& reaper, const RunSandbox& run_sandbox,
       state.record->sockets.leave_out("tcp 127.0.0.1:" + *port);
     }
     state.record->sockets.has_own_network = run_sandbox.has_own_network();
-    state.record->sockets.judge = [&run_sandbox](pid_t thread, std::string_view address) {
-      return run_sandbox.judge_connection(thread, address);
-    };
+    state.record->sockets.judge = judge;
   }
   if (run_sandbox.lacks_tracer_filter())
     state.late_filter.emplace(state.tracer, state.view, compile_rules);
   if (state.handover) state.handover->set_folder(layout.host.root, layout.seen.root);
   if (state.time) state.time->set_run_root(layout.seen.root);
   if (state.randomness) add_seed_variables(state.scenario, layout.variables.environment);
+  if (state.randomness && state.options.capture_version > 1) RETAKE_TRY(seed_node(layout));
   reaper.on_fork = [&state](pid_t pid) -> Result<> {
     return state.tracer.seize(pid, std::exchange(state.next_is_target, false));
   };

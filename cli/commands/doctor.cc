@@ -70,7 +70,7 @@ Result<Status> run_doctor(const Arguments& arguments) {
 
 Command describe_doctor() {
   return {.description =
-              "Sets a sandbox up with nothing in it, and says what a run on this host is held to, "
+              "Runs a small script as a scenario, and says what a run on this host is held to, "
               "what is missing, and how to get it. The exit status is 0 whatever it finds.",
           .runs_in_worker = true,
           .flags = {{"--json", "", "Write the report as JSON"},

@@ -16,6 +16,7 @@
 #include "cli/suite/baseline_secrets.h"
 #include "cli/suite/folder_turn.h"
 #include "cli/suite/host_folders.h"
+#include "cli/suite/host_user_hint.h"
 #include "cli/suite/last_run.h"
 #include "cli/suite/repeats.h"
 #include "cli/suite/text_test.h"
@@ -357,6 +358,9 @@ class ScenarioTest {
     if (run_passed) result_.accept_command = test_command("-u ");
     if (comparison && (run_passed || !comparison->differences.empty())) {
       show_differences(*comparison);
+      if (auto hint = has_old_baseline() ? host_user_hint(scenario, *comparison) : std::nullopt) {
+        result_.notes.push_back(std::move(*hint));
+      }
       // Under -u a difference is what was asked for, and only the run's own problems count.
       if (!options_.update) count_against(comparison->status(), report::diff_summary(*comparison));
     } else if (run_passed) {

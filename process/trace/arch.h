@@ -12,8 +12,6 @@
 
 namespace retake::process::trace {
 
-/// Whether time and randomness can be controlled here.
-bool can_control_architecture();
 /// The AUDIT_ARCH value and the call number are those of the 64-bit interface.
 bool is_native_call(std::uint32_t audit_arch, std::uint64_t number);
 
@@ -33,12 +31,12 @@ class Registers {
   void set_argument(unsigned index, std::uint64_t value);
   /// At a signal's delivery: the call that has just failed with EINTR, where that can be known.
   std::optional<long> interrupted_call() const;
+  /// That call starts again. `after_signal` says that an earlier signal came at this same frame.
+  void restart_interrupted_call(bool after_signal);
 
   /// At a stop outside any call: the thread makes call `number` through the call_instruction() at
   /// that address, and a call that the stop cut short does not start again.
   void aim_at_call(std::uint64_t instruction, long number);
-
-  // The rest needs can_control_architecture.
 
   void set_stack_pointer(std::uint64_t address);
   void set_call_number(long number);
@@ -51,10 +49,14 @@ class Registers {
  private:
   pid_t thread_ = 0;
   std::array<std::uint64_t, 34> words_{};
+  /// For `repeat_call` on arm64, where the result takes its register.
+  std::uint64_t first_argument_ = 0;
 };
 
 /// Makes the calling process and its descendants fault on reading the cycle counter.
 bool trap_cycle_counter();
+/// On arm64 that needs Linux 6.12.
+bool can_trap_cycle_counter();
 
 /// What a process reads the virtual clock from.
 struct ClockPage {

@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "base/path.h"
+#include "process/trace/machine/stand_ins.h"
 
 namespace retake::process::trace {
 namespace {
@@ -28,10 +29,16 @@ std::string FileView::path_of(const TracedThread& thread, int fd) {
   return removed ? "" : path;
 }
 
+std::string FileView::real_path_of(const std::string& path) const {
+  const std::string real = stand_ins_ != nullptr ? stand_ins_->find(path, true) : "";
+  return real.empty() ? path : real;
+}
+
 /// In /proc, "self" would name retake. It stays in the path, and its links are read for the thread.
 std::optional<std::string> FileView::link_target(const TracedThread& thread,
                                                  const std::string& path) const {
-  if (!is_within(path, "/proc")) return read_link_under(root_.get(), path.c_str() + 1);
+  if (!is_within(path, "/proc"))
+    return read_link_under(root_.get(), real_path_of(path).c_str() + 1);
   std::string own;
   for (const std::string_view self : {"/proc/self", "/proc/thread-self"}) {
     if (is_within(path, self)) own = thread.proc_path(std::string_view(path).substr(self.size()));
@@ -72,12 +79,13 @@ std::string FileView::resolve(const TracedThread& thread, int folder, std::strin
       start = 0;
     }
   }
-  return done.empty() ? "/" : done;
+  if (done.empty()) return "/";
+  return stand_ins_ != nullptr ? stand_ins_->seen_path(std::move(done)) : done;
 }
 
 std::optional<struct stat> FileView::status(const std::string& resolved) const {
   struct stat file {};
-  if (resolved.empty() || ::fstatat(root_.get(), resolved.c_str() + 1, &file,
+  if (resolved.empty() || ::fstatat(root_.get(), real_path_of(resolved).c_str() + 1, &file,
                                     AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) != 0) {
     return std::nullopt;
   }

@@ -11,9 +11,13 @@
 
 namespace retake::process::trace {
 
+class StandIns;
+
 /// The file system as the traced processes see it, which retake itself stands outside of.
 class FileView {
  public:
+  /// From now on a stand-in goes by the path that it stands for.
+  void set_stand_ins(StandIns& stand_ins) { stand_ins_ = &stand_ins; }
   /// The absolute path, free of links, that the thread means by `path` under descriptor `folder`.
   /// It need not exist. It is empty for what has no path, such as a pipe.
   std::string resolve(const TracedThread& thread, int folder, std::string_view path,
@@ -25,8 +29,10 @@ class FileView {
 
  private:
   std::optional<std::string> link_target(const TracedThread& thread, const std::string& path) const;
+  std::string real_path_of(const std::string& path) const;
 
   Fd root_;
+  StandIns* stand_ins_ = nullptr;
 };
 
 }  // namespace retake::process::trace

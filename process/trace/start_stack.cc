@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <cstring>
+#include <utility>
 
 namespace retake::process::trace {
 namespace {
@@ -48,6 +49,7 @@ bool StartStack::parse(std::string_view memory) {
     if (!take_word()) return false;
   }
 
+  end_ = start_ + words_.size() * kStackWord;
   for (size_t i = 1; words_[i] != 0; ++i) {
     const size_t offset = words_[i] - start_;
     const size_t end = memory.find('\0', offset);
@@ -69,6 +71,11 @@ std::uint64_t StartStack::auxiliary(std::uint64_t type) const {
   return index ? words_[*index + 1] : 0;
 }
 
+void StartStack::set_auxiliary(std::uint64_t type, std::uint64_t value) {
+  const auto index = find_auxiliary(type);
+  if (index && std::exchange(words_[*index + 1], value) != value) changed_ = true;
+}
+
 void StartStack::drop_auxiliary(std::uint64_t type) {
   if (const auto index = find_auxiliary(type)) {
     words_[*index] = AT_IGNORE;
@@ -76,9 +83,20 @@ void StartStack::drop_auxiliary(std::uint64_t type) {
   }
 }
 
+void StartStack::pad_auxiliary() {
+  constexpr size_t kPaddedWords = 2 * 40;
+  // The kernel puts the vector right below these bytes, and aligns its start.
+  const Address top = auxiliary(AT_RANDOM);
+  if (top < end_ || top - end_ >= 2 * kStackWord) return;
+  while (words_.size() - first_auxiliary_ < kPaddedWords) {
+    words_.insert(words_.end() - 2, {AT_IGNORE, 0});
+    start_ -= 2 * kStackWord;
+  }
+  changed_ = true;
+}
+
 Address StartStack::reserve_scratch() {
-  const Address end = start_ + words_.size() * kStackWord;
-  scratch_ = (end - sizeof(Scratch)) & ~Address{alignof(Scratch) - 1};
+  scratch_ = (end_ - sizeof(Scratch)) & ~Address{alignof(Scratch) - 1};
   changed_ = true;
   return scratch_;
 }

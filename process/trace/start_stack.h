@@ -30,7 +30,10 @@ class StartStack {
   const std::vector<std::string>& arguments() const { return arguments_; }
   /// An entry of the auxiliary vector, or 0.
   std::uint64_t auxiliary(std::uint64_t type) const;
+  void set_auxiliary(std::uint64_t type, std::uint64_t value);
   void drop_auxiliary(std::uint64_t type);
+  /// Gives the vector one length on every kernel, and so the first frame one address.
+  void pad_auxiliary();
   /// Makes room for a zeroed Scratch, and returns where it will be.
   Address reserve_scratch();
   /// Writes the changes, if any, to the thread.
@@ -41,6 +44,7 @@ class StartStack {
   std::optional<size_t> find_auxiliary(std::uint64_t type) const;
 
   Address start_ = 0;
+  Address end_ = 0;                   ///< Of the vector, as the kernel wrote it.
   std::vector<std::uint64_t> words_;  ///< From the count of arguments to the vector's end.
   size_t first_auxiliary_ = 0;
   std::vector<std::string> arguments_;

@@ -60,12 +60,16 @@ void put_call(Registers& registers, long number, const Call::Arguments& argument
 
 /// The kernel drops an ignored signal unless its receiver is traced. Calls that never restart by
 /// themselves, such as epoll_wait, would then fail with an EINTR that they otherwise never see.
-void hide_ignored_signal(const TracedThread& thread, int signal) {
+/// `last_frame` is the stack pointer at the last signal that the thread was left to notice.
+void hide_ignored_signal(const TracedThread& thread, int signal, Address& last_frame) {
   auto registers = Registers::load(thread.id);
-  const auto call = registers ? registers->interrupted_call() : std::nullopt;
+  if (!registers) return;
+  const Address earlier_frame = std::exchange(last_frame, registers->stack_pointer());
+  const auto call = registers->interrupted_call();
   if (!call || *call == SYS_close || *call == SYS_connect) return;
   if (thread.disposition(signal) != TracedThread::Disposition::kIgnore) return;
-  registers->set_result(kRestartUnlessHandled);
+  last_frame = earlier_frame;
+  registers->restart_interrupted_call(earlier_frame == registers->stack_pointer());
   registers->store();
 }
 
@@ -75,6 +79,7 @@ struct Tracer::Tracee {
   TracedThread thread;
   std::uint32_t children = 0;
   bool job_stopped = false;
+  Address last_signal_frame = 0;
   std::optional<Call> call;      ///< The call whose exit is awaited.
   bool handled_at_step = false;  ///< The present call, which a filter may yet stop as well.
   std::vector<std::function<void(TracedThread*)>> tasks_at_rest;
@@ -319,7 +324,7 @@ void Tracer::on_signal(Tracee& tracee, int signal) {
   for (Observer* observer : observers_) {
     if (observer->on_signal(tracee.thread, signal)) return resume(tracee);
   }
-  hide_ignored_signal(tracee.thread, signal);
+  hide_ignored_signal(tracee.thread, signal, tracee.last_signal_frame);
   resume(tracee, signal);
 }
 

@@ -171,6 +171,15 @@ Result<Image> find_image(const std::string& reference) {
               printable(reference), join(reasons, "; "));
 }
 
+bool maps_user_to_root(const Image& image) {
+  if (is_podman(image.engine)) return false;
+  const auto answer = call_engine(
+      {{image.engine, "info", "--format", "{{json .SecurityOptions}}"}, "", kEnginePatience});
+  const Json options = parse_json(answer ? answer->output : "").value_or(Json());
+  return std::any_of(options.items().begin(), options.items().end(),
+                     [](const Json& option) { return option.text() == "name=rootless"; });
+}
+
 Result<CommandWords> run_command(const Image& image, const ContainerPlan& plan) {
   CommandWords words = engine_words(
       image.engine,

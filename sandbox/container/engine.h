@@ -28,6 +28,9 @@ struct Image {
 /// so is a "NAME@sha256:..." that the image does not have.
 Result<Image> find_image(const std::string& reference);
 
+/// Whether the engine is a Docker without root, in whose containers root is this user.
+bool maps_user_to_root(const Image& image);
+
 struct ContainerPlan {
   std::string name;
   /// Its readable, writable, guarded and hidden paths are mounted at their own paths.

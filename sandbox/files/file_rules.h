@@ -33,6 +33,11 @@ struct FileRules {
   bool shares_scratch = true;
 
   std::map<std::string, std::string> replaced_files;  ///< Path to content.
+  std::map<std::string, std::string> replaced_links;  ///< Path to target.
+  /// Empty, but for the replaced files in them.
+  std::set<std::string> replaced_folders;
+  /// A private /run, and the folders in it. Empty where the host's stays.
+  std::set<std::string> run_folders;
   Throwaway throwaway;
   std::int64_t tmp_bytes = 0;
 

@@ -127,7 +127,8 @@ Result<Fd> make_file_rules(int version, const FileRules& view) {
   }
 
   rules.allow(view.host_root, kReading);
-  for (const char* name : {"/work", "/home", "/tmp"}) rules.allow(view.host_root + name, writing);
+  for (const char* name : {"/work", "/home", "/tmp", "/host/run"})
+    rules.allow(view.host_root + name, writing);
   for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
                              "/dev/tty", "/dev/ptmx", "/dev/pts", "/proc"}) {
     // Root could change the kernel through /proc, where others can only change their processes.

@@ -10,6 +10,8 @@ using MountKind = Mount::Kind;
 void add_system_mounts(const FileRules& view, bool own_network, MountPlan& wanted) {
   wanted["/"] = {view.narrowed ? MountKind::kSkeleton : MountKind::kReadable, "/"};
   wanted["/tmp"] = {MountKind::kScratch};
+  if (!view.run_folders.empty()) wanted["/run"] = {MountKind::kScratch};
+  for (const std::string& path : view.replaced_folders) wanted[path] = {MountKind::kSkeleton};
   wanted["/proc"] = {MountKind::kKernel, "proc"};
   // The host's sysfs lists the host's network interfaces.
   if (own_network) wanted["/sys"] = {MountKind::kKernel, "sysfs"};
@@ -72,6 +74,9 @@ MountPlan plan_mounts(const FileRules& view, bool own_network) {
     wanted[path] = {MountKind::kThrowaway, path};
   for (const std::string& path : view.guarded) wanted[path] = {MountKind::kReadable, path};
   for (const auto& [path, text] : view.replaced_files) wanted[path] = {MountKind::kText, text};
+  for (const auto& [path, target] : view.replaced_links) {
+    wanted[path] = {MountKind::kNewLink, target};
+  }
   for (const std::string& path : view.hidden) {
     const auto found = wanted.find(path);
     if (found != wanted.end() && found->second.kind == MountKind::kScratch) continue;

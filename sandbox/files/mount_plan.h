@@ -21,6 +21,7 @@ struct Mount {
     kSkeleton,  ///< A read-only folder with nothing but the ways to the mounts under it.
     kHidden,    ///< A file or folder that cannot be opened.
     kText,      ///< A file that holds `source`.
+    kNewLink,   ///< A link to `source`, in place of the host's file.
   };
   Kind kind = Kind::kReadable;
   std::string source;
@@ -28,6 +29,7 @@ struct Mount {
   std::string parent;
 
   bool is_on_tmpfs() const { return kind >= Kind::kScratch; }
+  bool is_own_file() const { return kind >= Kind::kText; }
 };
 
 /// By path, so that each comes after those above it. It has "/", and none that changes nothing.

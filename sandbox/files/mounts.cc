@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -31,7 +32,8 @@ bool set_mount_flags(int folder, const char* path, std::uint64_t set, std::uint6
 /// A copy of the mounts at `path` that is attached nowhere yet.
 Fd copy_mounts(int folder, const std::string& path, std::uint64_t set, std::uint64_t clear = 0) {
   Fd tree(static_cast<int>(::syscall(SYS_open_tree, folder, path.c_str(),
-                                     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE)));
+                                     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE |
+                                         (folder == AT_FDCWD ? 0 : AT_SYMLINK_NOFOLLOW))));
   if (tree && (set | clear) != 0 && !set_mount_flags(tree.get(), "", set, clear)) tree.reset();
   return tree;
 }
@@ -47,6 +49,15 @@ bool mount_new(const char* type, const std::string& path, unsigned long flags,
   return ::syscall(SYS_mount, type, path.c_str(), type, flags, options.c_str()) == 0;
 }
 
+/// In a user namespace, a new /proc or /sys must keep access times just as the host's does.
+unsigned long access_time_flags_of(const char* path) {
+  struct statvfs system {};
+  if (::statvfs(path, &system) != 0) return 0;
+  const unsigned long for_folders = (system.f_flag & ST_NODIRATIME) != 0 ? MS_NODIRATIME : 0;
+  if ((system.f_flag & ST_NOATIME) != 0) return MS_NOATIME | for_folders;
+  return ((system.f_flag & ST_RELATIME) != 0 ? MS_RELATIME : MS_STRICTATIME) | for_folders;
+}
+
 Result<> mount_kernel_files(const std::string& type, const std::string& path) {
   constexpr unsigned long kFlags = MS_NOSUID | MS_NOEXEC;
   bool mounted = true;
@@ -54,10 +65,11 @@ Result<> mount_kernel_files(const std::string& type, const std::string& path) {
     mounted = mount_new("devpts", path, kFlags, "newinstance,ptmxmode=0666,mode=0620");
   } else if (type == "proc") {
     // The reaper has capabilities that its children lack, so this hides it from them.
-    mounted = mount_new("proc", path, kFlags | MS_NODEV, "hidepid=ptraceable");
+    mounted = mount_new("proc", path, kFlags | MS_NODEV | access_time_flags_of("/proc"),
+                        "hidepid=ptraceable");
   } else {
     // Where a container forbids this, the host's read-only one stays.
-    mount_new("sysfs", path, kFlags | MS_NODEV | MS_RDONLY, "");
+    mount_new("sysfs", path, kFlags | MS_NODEV | MS_RDONLY | access_time_flags_of("/sys"), "");
   }
   if (!mounted) return fail_errno("mount", format("a new {}", type));
   return {};
@@ -128,6 +140,9 @@ class ViewBuilder {
   }
 
   Result<> place(const std::string& path, const Mount& mount) {
+    if (mount.is_own_file() && plan_.at(mount.parent).kind == Mount::Kind::kSkeleton) {
+      return make_own_file(make_way_to(path, mount), mount);
+    }
     if (mount.is_on_tmpfs()) RETAKE_TRY(make_on_tmpfs(path, mount));
     if (path == "/") {
       if (!mount.is_on_tmpfs()) return {};
@@ -141,22 +156,38 @@ class ViewBuilder {
     if (mount.kind == Mount::Kind::kLink) return {};
     if (mount.kind == Mount::Kind::kKernel) return mount_kernel_files(mount.source, base_ + path);
     if (attach_mounts(tree, base_ + path)) return {};
-    const bool may_be_missing = mount.kind == Mount::Kind::kHidden ||
-                                mount.kind == Mount::Kind::kText || view_.guarded.contains(path);
+    const bool may_be_missing = mount.kind == Mount::Kind::kHidden || mount.is_own_file() ||
+                                view_.guarded.contains(path) ||
+                                view_.replaced_folders.contains(path);
     if (may_be_missing && (errno == ENOENT || errno == EACCES)) return {};
+    // Docker makes a folder where it is asked to show a file that its host lacks.
+    if (mount.is_own_file() && is_folder(base_ + path)) return {};
     return fail_errno("mount", path);
+  }
+
+  Result<> make_own_file(const std::string& name, const Mount& mount) const {
+    if (mount.kind == Mount::Kind::kText) {
+      const Fd file(::openat(stage_.get(), name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+      return write_all(file.get(), mount.source, name);
+    }
+    if (::symlinkat(mount.source.c_str(), stage_.get(), name.c_str()) == 0) return {};
+    return fail_errno("link to", mount.source);
   }
 
   Result<> make_on_tmpfs(const std::string& path, const Mount& mount) {
     const std::string& name = names_[path] = std::to_string(names_.size());
     const bool is_scratch = mount.kind == Mount::Kind::kScratch;
-    if (mount.kind == Mount::Kind::kText) {
-      const Fd file(::openat(stage_.get(), name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-      RETAKE_TRY(write_all(file.get(), mount.source, path));
+    if (mount.is_own_file()) {
+      RETAKE_TRY(make_own_file(name, mount));
     } else if (hidden_files_.contains(path)) {
       ::mknodat(stage_.get(), name.c_str(), S_IFREG, 0);
     } else if (mount.kind == Mount::Kind::kHidden) {
       ::mkdirat(stage_.get(), name.c_str(), 0);
+    } else if (path == "/run") {
+      for (const std::string& folder : view_.run_folders) {
+        ::mkdirat(stage_.get(), (name + folder.substr(path.size())).c_str(),
+                  folder == path ? 0755 : 0700);
+      }
     } else {
       const bool is_shared_tmp = is_scratch && !is_within(path, view_.seen_root);
       ::mkdirat(stage_.get(), name.c_str(), is_shared_tmp ? 01777 : 0755);
@@ -169,6 +200,21 @@ class ViewBuilder {
     return {};
   }
 
+  /// For a path whose nearest mount is on the tmpfs. Returns its name there.
+  std::string make_way_to(const std::string& path, const Mount& mount) {
+    const std::string& top = names_.at(mount.parent);
+    if (plan_.at(mount.parent).kind == Mount::Kind::kHidden) {
+      ::fchmodat(stage_.get(), top.c_str(), 0111, 0);
+    }
+    std::string name = join_path(top, relative_path(path, mount.parent));
+    // The folders on the way stand for the host's, which cannot be written.
+    for (size_t end = name.find('/', top.size() + 1); end != std::string::npos;
+         end = name.find('/', end + 1)) {
+      ::mkdirat(stage_.get(), name.substr(0, end).c_str(), 0555);
+    }
+    return name;
+  }
+
   /// A failure shows when the mount is attached.
   void make_mount_point(const std::string& path, const Mount& mount, const Fd& tree) {
     const Mount& above = plan_.at(mount.parent);
@@ -177,14 +223,7 @@ class ViewBuilder {
       if (path == view_.seen_root) (void)make_folders(base_ + path, 0755);
       return;
     }
-    const std::string& top = names_.at(mount.parent);
-    if (above.kind == Mount::Kind::kHidden) ::fchmodat(stage_.get(), top.c_str(), 0111, 0);
-    const std::string name = join_path(top, relative_path(path, mount.parent));
-    // The folders on the way stand for the host's, which cannot be written.
-    for (size_t end = name.find('/', top.size() + 1); end != std::string::npos;
-         end = name.find('/', end + 1)) {
-      ::mkdirat(stage_.get(), name.substr(0, end).c_str(), 0555);
-    }
+    const std::string name = make_way_to(path, mount);
     struct stat info {};
     if (mount.kind == Mount::Kind::kLink) {
       [[maybe_unused]] const int made =
@@ -222,14 +261,14 @@ Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan,
   return ViewBuilder(view, plan).build(enter_network);
 }
 
-Result<> seal_proc_in_reaper() {
+Result<> seal_proc_in_reaper(bool is_root) {
   for (const char* path : {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs",
                            "/proc/acpi", "/proc/scsi", "/proc/asound", "/proc/dynamic_debug"}) {
     if (!attach_mounts(copy_mounts(AT_FDCWD, path, MOUNT_ATTR_RDONLY), path) && errno != ENOENT) {
       return fail_errno("make read-only", path);
     }
     // The others are root's alone, who needs no capability to write them.
-    if (::geteuid() != 0) break;
+    if (!is_root) break;
   }
   return {};
 }

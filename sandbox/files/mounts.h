@@ -12,6 +12,7 @@ namespace retake::sandbox {
 Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan,
                          const std::function<Result<>()>& enter_network);
 /// Makes read-only the parts of the new /proc through which a user can change the kernel.
-Result<> seal_proc_in_reaper();
+/// `is_root` is about the real user, whatever number the run has for it.
+Result<> seal_proc_in_reaper(bool is_root);
 
 }  // namespace retake::sandbox

@@ -90,6 +90,19 @@ const char* Limiter::apply_in_child(bool own_users) const {
   return nullptr;
 }
 
+void Limiter::set_usual_limits_in_child() const {
+  const auto set_soft = [](decltype(RLIMIT_CPU) resource, rlim_t soft) {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) != 0) return;
+    limit.rlim_cur = std::min(soft, limit.rlim_max);
+    ::setrlimit(resource, &limit);
+  };
+  set_soft(RLIMIT_STACK, 8 << 20);
+  set_soft(RLIMIT_CORE, 0);
+  // Every host allows the first number, and nearly every one the second.
+  if (!limits_.open_files) lower_rlimit(RLIMIT_NOFILE, 4096, 16384);
+}
+
 bool Limiter::needs_sampling() const {
   return limits_.memory_mb || limits_.cpu_seconds || limits_.cpu_percent || limits_.open_files ||
          limits_.processes || limits_.tmp_mb;

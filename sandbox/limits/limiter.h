@@ -38,6 +38,8 @@ class Limiter {
   /// `own_users` says that the run has a user namespace, in which the kernel counts its tasks
   /// apart. Returns null, or what it could not do.
   const char* apply_in_child(bool own_users) const;
+  /// Replaces the limits that hosts hand down in different sizes: stack, core files, open files.
+  void set_usual_limits_in_child() const;
 
   void set_tree(Tree tree) { tree_ = std::move(tree); }
   /// Calls `on_limit` once, with the key under `resources` that was passed.

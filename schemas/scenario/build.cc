@@ -96,6 +96,7 @@ class ScenarioBuilder {
     read_input_and_terminal();
     read_budgets();
     read_observation();
+    read_machine();
     read_confinement();
     read_expectations();
     read_replay_keys(checker_, keys_, scenario_);
@@ -305,6 +306,20 @@ class ScenarioBuilder {
     std::vector<std::string> all;
     for (const Json& path : list.items()) all.push_back(checker_.path_from(path));
     return all;
+  }
+
+  void read_machine() {
+    const Json& keys = keys_["machine"];
+    MachineSettings& machine = scenario_.machine;
+    machine.is_host = keys.text() == "host";
+    const auto take_or_host = [&](const char* key, auto& setting) {
+      take(keys[key], setting);
+      if (machine.is_host || equals_ignoring_case(keys[key].text(), "host")) setting.reset();
+    };
+    take_or_host("user", machine.user);
+    take_or_host("cpus", machine.cpus);
+    take_or_host("memory_mb", machine.memory_mb);
+    take_or_host("hostname", machine.hostname);
   }
 
   void read_confinement() {

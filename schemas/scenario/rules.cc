@@ -84,6 +84,12 @@ std::string host_rule(std::string_view text) {
          "path";
 }
 
+std::string host_name_rule(std::string_view text) {
+  constexpr size_t kLongestHostName = 64;
+  if (has_only(text, ".-_") && text.size() <= kLongestHostName) return "";
+  return "expected a name of up to 64 letters, digits, dots and dashes, or host";
+}
+
 std::string http_token_rule(std::string_view text) {
   return has_only(text, "!#$%&'*+-.^_`|~") ? "" : "expected one word of letters, digits and dashes";
 }
@@ -123,6 +129,13 @@ std::string url_path_rule(std::string_view text) {
     return header_value_rule(text);
   return contains(text, "://") ? "expected a path that starts with \"/\"; the name goes in \"host\""
                                : "expected a path that starts with \"/\"";
+}
+
+std::string user_name_rule(std::string_view text) {
+  constexpr size_t kLongestUserName = 32;
+  if (parse_integer(text)) return "expected a name: root has the number 0, and any other 1000";
+  if (has_only(text, "._-") && text.size() <= kLongestUserName && text[0] != '-') return "";
+  return "expected a name of up to 32 letters, digits, dots, dashes and underscores, or host";
 }
 
 }  // namespace retake::shape

@@ -17,6 +17,7 @@ std::string command_name_rule(std::string_view text);
 std::string file_path_rule(std::string_view text);
 std::string header_value_rule(std::string_view text);
 std::string host_rule(std::string_view text);
+std::string host_name_rule(std::string_view text);
 /// A method or the name of a header.
 std::string http_token_rule(std::string_view text);
 std::string key_rule(std::string_view text);
@@ -27,5 +28,6 @@ std::string mode_rule(std::string_view text);
 std::string own_variable_rule(std::string_view text);
 std::string pattern_rule(std::string_view text);
 std::string url_path_rule(std::string_view text);
+std::string user_name_rule(std::string_view text);
 
 }  // namespace retake::shape

@@ -60,6 +60,18 @@ constexpr Field kSandboxFields[] = {
     {"image", kPath, "An OCI image to run in."},
 };
 
+constexpr Shape kOfHost = choice("host");
+constexpr Shape kCpuCount = integer(1, 1024);
+constexpr Shape kMemorySize = integer(16, 1 << 24);
+constexpr Field kMachineFields[] = {
+    {"user", text(user_name_rule), "The user's name. `root` has uid 0, and any other 1000.",
+     "\"user\""},
+    {"cpus", either(kCpuCount, kOfHost), "How many CPUs it sees.", "2"},
+    {"memory_mb", either(kMemorySize, kOfHost), "How much memory it sees.", "4096"},
+    {"hostname", text(host_name_rule), "The host's name.", "\"localhost\""},
+};
+constexpr Shape kMachineKeys = object(kMachineFields);
+
 constexpr Field kResourceFields[] = {
     {"memory_mb", integer(1, 1 << 30), "Memory."},
     {"cpu_seconds", integer(1, 1'000'000), "CPU time."},
@@ -142,6 +154,8 @@ constexpr Field kFields[] = {
      "`clock` and `random_seed`."},
     {"network_access", choice("loopback host"), "`host` needs `--allow-host-network` or a policy.",
      "\"loopback\""},
+    {"machine", either(kOfHost, kMachineKeys),
+     "What the run sees of its host. `host`, here or for one key, shows the real one."},
     {"sandbox", object(kSandboxFields), "Confinement."},
     {"resources", object(kResourceFields), "Limits on the whole tree. Passing one ends the run."},
     {"expect", object(kExpectFields), "Checks that hold whatever the baseline says."},

@@ -89,6 +89,7 @@ def test_the_engine_takes_root_the_network_and_the_host_away(contained, podman):
         contained.folder.chmod(0o700)
         programs = {"attempt": PROBES / "attempt_static"}
         keys = {"script": lines, "stdio": "pipes", "sandbox": {"hide": ["sub/private"]}}
+        keys["machine"] = {"user": "host"}
         capture = contained.capture(in_image(programs=programs, **keys))
     assert stdout(capture) == [
         *["/only-in-the-image", "65534", "CapBnd:\t" + "0" * 16],

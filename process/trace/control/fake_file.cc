@@ -4,16 +4,14 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include <cstddef>
-
 #include "base/os/files.h"
-#include "process/trace/start_stack.h"
+#include "process/trace/call_stack.h"
 
 namespace retake::process::trace {
 
 void open_stand_in(Call& call, const FileCall& file, std::string content) {
   if (!file.opens_for_reading() || file.opens_for_writing()) return;
-  const Address empty_name = call.thread.process->scratch + offsetof(Scratch, zero_time);
+  const Address empty_name = CallStack(call).push({"", 1});
   call.new_number = SYS_memfd_create;
   call.new_arguments = {empty_name, (file.flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0U};
   call.then([text = std::move(content)](CallReturn& outcome) {

@@ -1,7 +1,6 @@
 #include "process/trace/control/file_times.h"
 
 #include <fcntl.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -17,20 +16,10 @@ Nanos file_time_of(const timespec& time) {
   return std::clamp(time.tv_sec, -kFarthest, kFarthest) * kSecond + time.tv_nsec;
 }
 
-statx_timestamp statx_time_of(Nanos time) {
-  const timespec parts = timespec_of(time);
-  return {parts.tv_sec, static_cast<std::uint32_t>(parts.tv_nsec)};
-}
-
 Nanos real_time_now() {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME, &now);
   return file_time_of(now);
-}
-
-bool runs_python(const TracedThread& thread) {
-  const SharedCommand& command = thread.process->command;
-  return command && !command->empty() && base_name(command->front()).starts_with("python");
 }
 
 }  // namespace
@@ -40,75 +29,36 @@ FileTimes::FileTimes(Tracer& tracer, FileCalls& calls, FileView& view, VirtualCl
     : view_(view),
       clock_(clock),
       reads_(reads),
+      python_cache_(calls, view,
+                    [this](const struct stat& real) {
+                      const Entry* entry = update(real);
+                      const Times times = entry ? entry->times : times_from_before(real, false);
+                      return timespec_of(times.modified).tv_sec;
+                    }),
       real_start_(real_time_now()),
       last_stamp_(clock.start()) {
   calls.listen(FileCalls::kChanges,
                [this](Call& call, const FileCall& file) { on_call(call, file); });
-  trap_stat(tracer);
+  trap_stat_calls(tracer, [this](FileStatus& status) { show_times(status); });
 }
 
-void FileTimes::trap_stat(Tracer& tracer) {
-  tracer.trap("stat", [this](Call& call) { on_stat(call, call[1], {AT_FDCWD, call[0]}); });
-  tracer.trap("lstat", [this](Call& call) {
-    on_stat(call, call[1], {AT_FDCWD, call[0], AT_SYMLINK_NOFOLLOW});
-  });
-  tracer.trap("fstat", [this](Call& call) { on_stat(call, call[1], {call.integer(0)}); });
-  tracer.trap("newfstatat", [this](Call& call) {
-    on_stat(call, call[2], {call.integer(0), call[1], call.integer(3)});
-  });
-  tracer.trap("statx", [this](Call& call) { on_statx(call); });
+void FileTimes::show_times(FileStatus& status) {
+  const Times times = times_to_show(status);
+  status.file.st_atim = timespec_of(times.accessed);
+  status.file.st_mtim = timespec_of(times.modified);
+  status.file.st_ctim = timespec_of(times.changed);
+  status.born = timespec_of(times.born);
 }
 
-void FileTimes::on_stat(Call& call, Address buffer, const Named& named) {
-  call.then([this, buffer, named](CallReturn& outcome) {
-    auto file = outcome.result == 0 ? outcome.thread.read<struct stat>(buffer) : std::nullopt;
-    if (!file) return;
-    const Times times = times_to_show(outcome.thread, *file, named);
-    file->st_atim = timespec_of(times.accessed);
-    file->st_mtim = timespec_of(times.modified);
-    file->st_ctim = timespec_of(times.changed);
-    outcome.thread.write(buffer, *file);
-  });
-}
-
-void FileTimes::on_statx(Call& call) {
-  // A file system may leave out what was not asked for.
-  call.new_arguments[3] |= STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
-  const Named named{call.integer(0), call[1], call.integer(2)};
-  call.then([this, buffer = call[4], named](CallReturn& outcome) {
-    auto file = outcome.result == 0 ? outcome.thread.read<struct statx>(buffer) : std::nullopt;
-    if (!file) return;
-    struct stat real {};
-    real.st_dev = makedev(file->stx_dev_major, file->stx_dev_minor);
-    real.st_ino = file->stx_ino;
-    real.st_mode = file->stx_mode;
-    real.st_size = static_cast<off_t>(file->stx_size);
-    real.st_mtim = {file->stx_mtime.tv_sec, file->stx_mtime.tv_nsec};
-    const Times times = times_to_show(outcome.thread, real, named);
-    file->stx_atime = statx_time_of(times.accessed);
-    file->stx_mtime = statx_time_of(times.modified);
-    file->stx_ctime = statx_time_of(times.changed);
-    file->stx_btime = statx_time_of(times.born);
-    outcome.thread.write(buffer, *file);
-  });
-}
-
-FileTimes::Times FileTimes::times_to_show(const TracedThread& thread, const struct stat& real,
-                                          const Named& named) {
+FileTimes::Times FileTimes::times_to_show(const FileStatus& status) {
+  const struct stat& real = status.file;
   if (const Entry* entry = update(real)) {
-    reads_.keep_up_with(thread, entry->times.changed);
+    reads_.keep_up_with(status.thread, entry->times.changed);
     return entry->times;
   }
   constexpr Nanos kCoarseTick = 20 * kMillisecond;  // By which a file's time can lag.
-  const Nanos modified = file_time_of(real.st_mtim);
-  const bool is_recent = modified >= real_start_ - kCoarseTick;
-  if (!is_recent && !runs_python(thread)) return times_from_before(real, false);
-  const std::string path = named.path != 0 ? thread.read_path(named.path).value_or("") : "";
-  // Python keeps a source file's time in its cache, and would compile all of its library anew.
-  if (!is_recent && path.ends_with(".py")) return {modified, modified, modified, modified};
-  const bool follow = (named.flags & AT_SYMLINK_NOFOLLOW) == 0;
-  return times_from_before(
-      real, is_recent && is_own(view_.resolve(thread, named.folder, path, follow), real));
+  const bool is_recent = file_time_of(real.st_ctim) >= real_start_ - kCoarseTick;
+  return times_from_before(real, is_recent && is_own(status.resolve(view_), real));
 }
 
 /// A file that the run has not changed must not lie in its future. Such files go into the second

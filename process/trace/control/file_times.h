@@ -8,7 +8,9 @@
 #include <string>
 
 #include "process/trace/control/clock_reads.h"
+#include "process/trace/control/python_cache.h"
 #include "process/trace/file_calls.h"
+#include "process/trace/stat_calls.h"
 
 namespace retake::process::trace {
 
@@ -41,17 +43,9 @@ class FileTimes {
     Times times;
     Nanos opened = INT64_MIN;  ///< When it was last opened for writing.
   };
-  /// Where a call names the file that it asks about.
-  struct Named {
-    int folder = 0;
-    Address path = 0;
-    int flags = 0;
-  };
 
-  void trap_stat(Tracer& tracer);
-  void on_stat(Call& call, Address buffer, const Named& named);
-  void on_statx(Call& call);
-  Times times_to_show(const TracedThread& thread, const struct stat& real, const Named& named);
+  void show_times(FileStatus& status);
+  Times times_to_show(const FileStatus& status);
   Times times_from_before(const struct stat& real, bool is_own_file) const;
   bool is_own(const std::string& path, const struct stat& real) const;
 
@@ -68,6 +62,7 @@ class FileTimes {
   FileView& view_;
   VirtualClock& clock_;
   ClockReads& reads_;
+  PythonCache python_cache_;
   std::string run_root_;
   Nanos real_start_;
   Nanos last_stamp_;

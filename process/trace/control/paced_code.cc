@@ -101,6 +101,99 @@ retake_paced_code_end:
   .popsection
 )");
 
+constexpr std::uint16_t kPacedMachine = EM_X86_64;
+
+#else
+
+// As above. No loader asks for `time` here.
+asm(R"(
+  .pushsection .rodata.retake_paced_code, "a"
+  .balign 8
+  .macro retake_ask_host
+  mov x2, #0x746b
+  movk x2, #0x7265, lsl #16
+  mov x8, #113
+  svc #0
+  mov x2, #0
+  .endm
+retake_paced_code:
+  .quad 0
+retake_paced_clock_gettime:
+  hint #34
+  mov x5, #0xca00
+  movk x5, #0x3b9a, lsl #16
+  cmp w0, #11
+  b.hi .Lpaced_host
+  ldr x10, retake_paced_code
+  mov w3, #0xbf3
+  lsr w3, w3, w0
+  tbz w3, #0, .Lpaced_host
+  ldr x9, [x10, #16]
+  cbz x9, .Lpaced_stop
+  mov w3, #0x921
+  lsr w3, w3, w0
+  tbnz w3, #0, .Lpaced_date
+  tbnz x9, #63, .Lpaced_released
+1:
+  ldxr x3, [x10]
+  add x3, x3, #1
+  stxr w4, x3, [x10]
+  cbnz w4, 1b
+  tst x3, #511
+  b.ne .Lpaced_add
+.Lpaced_stop:
+  mov x2, #0
+  mov x8, #113
+  svc #0
+  ret
+.Lpaced_released:
+  mvn x9, x9
+  b .Lpaced_shifted
+.Lpaced_date:
+  ldr x9, [x10, #8]
+.Lpaced_shifted:
+  retake_ask_host
+  cbnz x0, .Lpaced_return
+  ldp x3, x4, [x1]
+  madd x3, x3, x5, x4
+.Lpaced_add:
+  add x3, x3, x9
+  udiv x4, x3, x5
+  msub x3, x4, x5, x3
+  stp x4, x3, [x1]
+  mov x0, #0
+.Lpaced_return:
+  ret
+.Lpaced_host:
+  retake_ask_host
+  ret
+retake_paced_gettimeofday:
+  hint #34
+  cbz x1, 1f
+  str xzr, [x1]
+1:
+  cbz x0, 2f
+  mov x1, x0
+  mov x0, #0
+  mov x11, x30
+  bl retake_paced_clock_gettime
+  mov x30, x11
+  ldr x3, [x1, #8]
+  mov x4, #1000
+  udiv x3, x3, x4
+  str x3, [x1, #8]
+2:
+  mov x0, #0
+  ret
+retake_paced_time:
+retake_paced_code_end:
+  .popsection
+)");
+
+constexpr std::uint16_t kPacedMachine = EM_AARCH64;
+
+#endif
+
 extern "C" {
 [[gnu::visibility("hidden")]] extern const char retake_paced_code[], retake_paced_clock_gettime[],
     retake_paced_gettimeofday[], retake_paced_time[], retake_paced_code_end[];
@@ -112,16 +205,10 @@ ClockCode paced_clock_code() {
            reinterpret_cast<std::uintptr_t>(retake_paced_code);
   };
   return {{retake_paced_code, offset_of(retake_paced_code_end)},
-          EM_X86_64,
+          kPacedMachine,
           offset_of(retake_paced_clock_gettime),
           offset_of(retake_paced_gettimeofday),
           offset_of(retake_paced_time)};
 }
-
-#else
-
-ClockCode paced_clock_code() { return {}; }
-
-#endif
 
 }  // namespace retake::process::trace

@@ -21,8 +21,7 @@ inline constexpr std::int64_t kPacedReadsPerStop = 512;
 /// As a third argument of clock_gettime, it asks for the host's time, with no stop.
 inline constexpr std::uint64_t kHostTimeMark = 0x7265746B;
 
-/// Its first eight bytes take the address of a PacedPage. It is empty where this architecture has
-/// none.
+/// Its first eight bytes take the address of a PacedPage.
 ClockCode paced_clock_code();
 
 }  // namespace retake::process::trace

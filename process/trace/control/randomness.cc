@@ -86,8 +86,9 @@ std::uint64_t Randomness::Stream::draw(std::uint64_t purpose) {
   return derive_key(derive_key(key, purpose), draws[purpose]++);
 }
 
-Randomness::Randomness(Tracer& tracer, FileCalls& calls, std::int64_t seed, bool keeps_vdso)
-    : tracer_(tracer), seed_(seed), keeps_vdso_(keeps_vdso) {
+Randomness::Randomness(Tracer& tracer, FileCalls& calls, std::int64_t seed, bool keeps_vdso,
+                       bool fixes_stack)
+    : tracer_(tracer), seed_(seed), keeps_vdso_(keeps_vdso), fixes_stack_(fixes_stack) {
   tracer.observe(*this);
   tracer.trap("getrandom",
               [this](Call& call) { call.answer = fill(call.thread, call[0], call[1]); });
@@ -185,6 +186,7 @@ void Randomness::on_exec(TracedThread& thread, StartStack* stack) {
   std::uint64_t state = streams_[thread.id].draw(kForProgram);
   const std::uint64_t auxiliary_bytes[] = {next_random(state), next_random(state)};
   thread.write(stack->auxiliary(AT_RANDOM), auxiliary_bytes);
+  if (fixes_stack_) stack->pad_auxiliary();
   stack->reserve_scratch();
   // The kernel's vDSO has a getrandom of its own, and its clocks read the cycle counter.
   if (!keeps_vdso_) stack->drop_auxiliary(AT_SYSINFO_EHDR);
@@ -192,6 +194,10 @@ void Randomness::on_exec(TracedThread& thread, StartStack* stack) {
 }
 
 void Randomness::check_layout(const TracedThread& thread) {
+  if (!can_trap_cycle_counter()) {
+    tracer_.note_gap(
+        {Gap::Scope::kRandomness, "this kernel let the real cycle counter be read", false});
+  }
   const std::string text = read_file(thread.proc_path("personality")).value_or("");
   if ((parse_integer(trim(text), 16).value_or(0) & ADDR_NO_RANDOMIZE) != 0) return;
   tracer_.note_gap({Gap::Scope::kRandomness,

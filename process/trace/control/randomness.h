@@ -18,8 +18,10 @@ void prepare_for_seed();
 /// comes from its parent's and its order of birth, so that no race decides who gets which bytes.
 class Randomness final : public Observer {
  public:
-  /// `keeps_vdso` says that another part puts a vDSO of its own in the kernel's place.
-  Randomness(Tracer& tracer, FileCalls& calls, std::int64_t seed, bool keeps_vdso);
+  /// `keeps_vdso` says that another part puts a vDSO of its own in the kernel's place. Baselines of
+  /// version 1 hold the stack addresses of their own kernel, and need `fixes_stack` off.
+  Randomness(Tracer& tracer, FileCalls& calls, std::int64_t seed, bool keeps_vdso,
+             bool fixes_stack);
 
   void on_birth(TracedThread& thread, const TracedThread* parent, CloneKind birth) override;
   void on_exec(TracedThread& thread, StartStack* stack) override;
@@ -45,6 +47,7 @@ class Randomness final : public Observer {
   Tracer& tracer_;
   std::uint64_t seed_;
   bool keeps_vdso_;
+  bool fixes_stack_;
   bool layout_checked_ = false;
   std::unordered_map<pid_t, Stream> streams_;
   /// Processes whose every read stops, because they or an ancestor opened a random device.

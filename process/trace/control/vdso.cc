@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <cstddef>
@@ -48,18 +49,21 @@ VdsoImage build_vdso(const ClockCode& code) {
     return Elf64_Sym{add_name(name), ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, kAnySection,
                      offsetof(VdsoImage, code) + offset};
   };
-  image.symbols[1] = function("__vdso_clock_gettime", code.clock_gettime);
-  image.symbols[2] = function("__vdso_gettimeofday", code.gettimeofday);
-  image.symbols[3] = function("__vdso_time", code.time);
+  const bool is_arm = code.elf_machine == EM_AARCH64;
+  const std::string prefix = is_arm ? "__kernel_" : "__vdso_";
+  image.symbols[1] = function(prefix + "clock_gettime", code.clock_gettime);
+  image.symbols[2] = function(prefix + "gettimeofday", code.gettimeofday);
+  if (!is_arm) image.symbols[3] = function(prefix + "time", code.time);
 
   const Elf64_Word own_name = add_name("linux-vdso.so.1");
   constexpr Elf64_Word kOwnNameHash = 0xDEEBFA1;
-  constexpr Elf64_Word kVersionHash = 0x3AE75F6;
+  const Elf64_Word version = add_name(is_arm ? "LINUX_2.6.39" : "LINUX_2.6");
+  const Elf64_Word version_hash = is_arm ? 0x75FCB89 : 0x3AE75F6;
   constexpr Elf64_Word kToName = offsetof(VdsoImage::Version, name);
   image.versions[0] = {
       {VER_DEF_CURRENT, VER_FLG_BASE, 1, 1, kOwnNameHash, kToName, sizeof(VdsoImage::Version)},
       {own_name}};
-  image.versions[1] = {{VER_DEF_CURRENT, 0, 2, 1, kVersionHash, kToName}, {add_name("LINUX_2.6")}};
+  image.versions[1] = {{VER_DEF_CURRENT, 0, 2, 1, version_hash, kToName}, {version}};
 
   image.dynamic[0] = {DT_SONAME, {own_name}};
   image.dynamic[1] = {DT_HASH, {offsetof(VdsoImage, hash)}};
@@ -95,9 +99,20 @@ VdsoImage build_vdso(const ClockCode& code) {
   return image;
 }
 
+/// On arm64 a signal handler returns through code in the kernel's vDSO, which must stay.
+bool covers_signal_return() {
+  constexpr std::string_view kReturn("\x68\x11\x80\xD2\x01\x00\x00\xD4", 8);  // Call 139.
+  const auto* kernels = reinterpret_cast<const char*>(::getauxval(AT_SYSINFO_EHDR));
+  // The unwinder also reads the instruction before it.
+  return kernels == nullptr ||
+         std::string_view(kernels, sizeof(VdsoImage) + kReturn.size() + 4).find(kReturn) !=
+             std::string_view::npos;
+}
+
 }  // namespace
 
 bool replace_vdso(const TracedThread& thread, Address vdso, const ClockCode& code, Address page) {
+  if (code.elf_machine == EM_AARCH64 && covers_signal_return()) return false;
   VdsoImage image = build_vdso(code);
   std::memcpy(image.code, &page, sizeof page);
   // Unlike process_vm_writev, this file can write to read-only pages, of which it makes a copy.
