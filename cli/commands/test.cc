@@ -93,6 +93,7 @@ Result<TestSettings> read_test_settings(const Arguments& arguments) {
                    .captures_of_failures = html || settings.reports.has("json"),
                    .captures_of_passes = html,
                    .rerun_flags = flags_for_rerun(arguments)};
+  RETAKE_ASSIGN(settings.test.schedules, read_schedule_range(arguments));
   settings.test.run.evidence = false;
   settings.test.run.excerpts = true;
   if (arguments.has("--pause")) {
@@ -327,6 +328,7 @@ Command describe_test() {
            {.name = "--quiet", .help = "Print no line for a scenario that passes", .letter = 'q'},
            ReportFiles::flag()},
       .run = test_command};
+  for (Flag& flag : explore_flags()) command.flags.push_back(std::move(flag));
   add_program_flags(command);
   add_recording_flags(command);
   add_target_flags(command);

@@ -131,7 +131,10 @@ Result<Scenario> scenario_at(const std::string& path, const Json& document) {
 }
 
 Capture as_seen_live(Capture capture) {
-  if (capture.terminal) capture.terminal->screens.clear();
+  if (!capture.terminal) return capture;
+  capture.terminal->screens.clear();
+  capture.terminal->steps.clear();
+  capture.terminal->erased.clear();
   return capture;
 }
 

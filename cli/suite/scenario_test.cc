@@ -64,6 +64,7 @@ class ScenarioTest {
       return;
     }
     started_ = monotonic_now();  // The wait would mislead --timings.
+    if (options_.schedules) return try_schedules(scenario);
     if (!load_baseline(scenario) || !load_pins(scenario) || !run_first(scenario)) return;
     if (status_ == Status::kPassed && !repeat(scenario)) return;
     if (scenario.expect.baseline) hold_against_baseline(scenario);
@@ -95,6 +96,25 @@ class ScenarioTest {
   void count_against(Status status, std::string summary) {
     if (combine(status_, status) != status_) result_.summary = std::move(summary);
     status_ = combine(status_, status);
+  }
+
+  void try_schedules(const Scenario& scenario) {
+    Exploration tried = explore(scenario, options_.run, *options_.schedules);
+    if (tried.cancelled || !tried.skip_reason.empty()) {
+      result_.summary = std::move(tried.skip_reason);
+      result_.outcome = tried.cancelled ? Outcome::kNotRun : Outcome::kSkipped;
+      return;
+    }
+    result_.notes = std::move(tried.notes);
+    host_notices_ = std::move(tried.host_notices);
+    capture_ = std::move(tried.capture);
+    if (tried.found) flags_.insert(flags_.begin(), {"--schedule", std::to_string(*tried.found)});
+    for (Problem& problem : tried.problems) add_problem(std::move(problem));
+    if (!tried.differences) return;
+    show_differences(*tried.differences);
+    if (status_ != Status::kPassed) return;
+    count_against(Status::kFailed,
+                  format("schedule {} gives another result than schedule 0", *tried.found));
   }
 
   /// A broken baseline should stop the run before it starts. A large one takes so long to parse
@@ -462,7 +482,7 @@ class ScenarioTest {
     const std::string actual = capture_ ? write_capture(*capture_, true) : "";
     record_.path = result_.path;
     record_.case_name = result_.case_name;
-    record_.flags = options_.rerun_flags;
+    record_.flags = flags_;
     if (reviewable_ && !result_.accept_command.empty()) record_.capture_sha256 = sha256_hex(actual);
     if (baseline_text_) record_.baseline_sha256 = sha256_hex(*baseline_text_);
     if (!remember_failure(record_, actual)) {
@@ -477,12 +497,13 @@ class ScenarioTest {
   std::string test_command(std::string_view flag) const {
     const std::string id = result_.path.starts_with('-') ? "./" + result_.id() : result_.id();
     std::string flags;
-    for (const std::string& word : options_.rerun_flags) flags += shell_quote(word) + " ";
+    for (const std::string& word : flags_) flags += shell_quote(word) + " ";
     return format("retake test {}{}{}{}", flag, flags,
                   has_unused_programs_ ? "--allow-unused-programs " : "", shell_quote(id));
   }
 
   const TestOptions& options_;
+  std::vector<std::string> flags_ = options_.rerun_flags;
   Nanos started_ = monotonic_now();
   report::ScenarioResult result_;
   Status status_ = Status::kPassed;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "capture/run_options.h"
+#include "cli/suite/explore.h"
 #include "cli/suite/selection.h"
 #include "report/results.h"
 
@@ -14,6 +15,7 @@ struct TestOptions {
   capture::RunOptions run;
   bool update = false;
   std::int64_t repeat = 1;
+  std::optional<ScheduleRange> schedules;  ///< To try, in place of the baseline.
   bool pause = false;
   bool color = false;
   bool captures_of_failures = false;

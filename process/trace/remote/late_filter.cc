@@ -33,7 +33,7 @@ bool LateFilter::runs_privileged_program(const Call& call) {
 void LateFilter::on_birth(TracedThread& thread, const TracedThread* parent, CloneKind) {
   if (parent != nullptr) return;
   thread.process->unfiltered = true;
-  Tracer::interrupt(thread.id);  // It is running, and is stepped from its first stop on.
+  tracer_.interrupt(thread.id);  // It is running, and is stepped from its first stop on.
 }
 
 void LateFilter::on_step(Call& call) {
