@@ -140,8 +140,7 @@ class ExpectationCheck {
     return normalizer_.text(layout_.variables.expand(text));
   }
 
-  std::optional<std::string> line_with(const TextViews& texts,
-                                       const std::string& written) const {
+  std::optional<std::string> line_with(const TextViews& texts, const std::string& written) const {
     for (const std::string& sought : {written, shown(written)}) {
       for (const TextView& one : texts) {
         const std::string_view text = one.text;
@@ -226,9 +225,10 @@ std::vector<OutputText> raw_texts_for(const Checks& checks, const Observation& o
   }
   if (!looks(checks) && !looks(checks.out) && !looks(checks.err)) return texts;
   for (const ObservedOutput* output : observation.outputs()) {
-    texts.insert(texts.end(), {{Source::kStdout, output->out},
-                               {Source::kStderr, output->err},
-                               {.text = output->on_terminal ? output->transcript.text + "\n" : ""}});
+    texts.insert(texts.end(),
+                 {{Source::kStdout, output->out},
+                  {Source::kStderr, output->err},
+                  {.text = output->on_terminal ? output->transcript.text + "\n" : ""}});
     for (const ScreenShot& shot : output->screens) texts.push_back(text_of(shot.raw.screen.lines));
   }
   return texts;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "base/utf8.h"
@@ -50,6 +51,30 @@ std::vector<std::string> normalize_written(ObservedOutput& output,
     lines.push_back(shows_secret ? normalizer.text(shown) : std::string(line));
   });
   return lines;
+}
+
+/// In their places too. What only blanks part is one stretch, as a blank may have been skipped.
+std::vector<std::string> normalize_stderr(ObservedOutput& output,
+                                          const normalize::Normalizer& normalizer,
+                                          normalize::Completeness ending) {
+  std::vector<std::string> stretches;
+  if (!output.from_stderr.empty()) {
+    const Line marked = normalizer.joined_lines(
+        {output.transcript.text, std::exchange(output.from_stderr, {})}, ending);
+    const std::string_view text = marked.text;
+    for (auto span = marked.styles.begin(); span != marked.styles.end();) {
+      const size_t begin = span->begin;
+      size_t end = span->end;
+      while (++span != marked.styles.end() && text.find_first_not_of(' ', end) >= span->begin)
+        end = span->end;
+      for_each_line(text.substr(begin, end - begin), [&](std::string_view line) {
+        if (!trim(line).empty()) stretches.emplace_back(trim(line));
+      });
+    }
+  }
+  if (output.has_stderr_on_alternate_screen)
+    stretches.emplace_back("(text on the alternate screen)");
+  return stretches;
 }
 
 std::vector<Screen> normalize_step_screens(std::vector<ScreenShot> shots,
@@ -105,6 +130,7 @@ std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
   const auto ending = output.cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
   TerminalCapture terminal;
   terminal.written = normalize_written(output, normalizer, ending);
+  terminal.from_stderr = normalize_stderr(output, normalizer, ending);
   if (output.on_terminal)
     terminal.transcript.push_back(normalizer.joined_lines(std::move(output.transcript), ending));
   for (ScreenShot& shot : output.screens) {

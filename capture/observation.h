@@ -24,7 +24,9 @@ struct ScreenShot {
 /// What one root process drew or wrote.
 struct ObservedOutput {
   bool on_terminal = false;
-  Line transcript;  ///< Its lines joined.
+  Line transcript;                     ///< Its lines joined.
+  std::vector<StyleSpan> from_stderr;  ///< In `transcript`.
+  bool has_stderr_on_alternate_screen = false;
   std::vector<ScreenShot> screens;
   std::vector<std::string> state;
   std::vector<ScreenShot> step_screens;

@@ -13,7 +13,9 @@
 #include "capture/network/new_cassette.h"
 #include "capture/normalize.h"
 #include "capture/tracing/trace_report.h"
+#include "schemas/excerpt.h"
 #include "schemas/names.h"
+#include "schemas/text_test.h"
 
 namespace retake::capture {
 namespace {
@@ -151,6 +153,9 @@ void perform_and_judge(RunHost& host, RunResult& result) {
     add_network(host, normalizer, executor.log().started_at(), result);
     if (result.cassette) result.cassette->exits = unchecked_exits(observation);
     add_verdict(host, observation, raw_texts, normalizer, result);
+    if (host.options.excerpts && capture.version > 1 && !text_format_of(host.scenario.origin.path))
+      excerpt_bulky_output(capture);
+    split_joined_output(capture);
     append_all(result.notes, observation.notes);
     append_all(result.notes, normalizer.warnings());
     for (const std::string& root : host.missing_roots()) {

@@ -9,6 +9,7 @@
 #include "compare/files.h"
 #include "compare/rea_view.h"
 #include "schemas/excerpt.h"
+#include "schemas/joined_lines.h"
 #include "schemas/line_order.h"
 #include "schemas/names.h"
 
@@ -87,6 +88,23 @@ void leave_out_exit(ProcessNode& left, const Exit& left_exit, ProcessNode& right
   left.code = left.signal = right.code = right.signal = std::nullopt;
 }
 
+/// Where the transcripts differ, text that only one of them has is theirs to report.
+Listing stderr_also_shown(const TerminalCapture& own, const TerminalCapture& other) {
+  constexpr size_t kMostSearched = 1000;
+  const auto same_text = [](const Line& a, const Line& b) { return a.text == b.text; };
+  if (std::equal(own.transcript.begin(), own.transcript.end(), other.transcript.begin(),
+                 other.transcript.end(), same_text))
+    return own.from_stderr;
+  Listing shared;
+  if (std::max(own.from_stderr.size(), other.from_stderr.size()) > kMostSearched) return shared;
+  const std::array texts{join_lines(own.transcript).text, join_lines(other.transcript).text};
+  for (const std::string& stretch : own.from_stderr) {
+    if (contains(texts[0], stretch) != contains(texts[1], stretch)) continue;
+    if (std::find(shared.begin(), shared.end(), stretch) == shared.end()) shared.push_back(stretch);
+  }
+  return shared;
+}
+
 class Comparer {
  public:
   Comparer(const Capture& expected, const Capture& actual, const Ignored& ignored)
@@ -111,7 +129,9 @@ class Comparer {
       note("the two captures were normalized with different settings");
     }
     if (std::any_of(result_.differences.begin(), result_.differences.end(), changes_omitted_text))
-      note("of output over 1 MB a baseline keeps an excerpt and digests; `retake run` gives all of it");
+      note(
+          "of output over 1 MB a baseline keeps an excerpt and digests; `retake run` gives all of "
+          "it");
     return std::move(result_);
   }
 
@@ -257,6 +277,21 @@ class Comparer {
       differ.lines(prefix + "erased", left.erased, right.erased, !ignored_.styles);
     differ.at_end().listing(prefix + "as written", left.written, right.written);
     differ.at_end().listing(prefix + "requests", left.requests, right.requests);
+    if (left.from_stderr != right.from_stderr && both_tell_stderr_apart()) {
+      differ.at_end().listing(prefix + "text from stderr", stderr_also_shown(left, right),
+                              stderr_also_shown(right, left));
+    }
+  }
+
+  /// That takes the tracer, so it goes with the accesses.
+  bool both_tell_stderr_apart() const {
+    const auto has_gap = [](const Capture& capture) {
+      return std::any_of(
+          capture.residual_unknowns.begin(), capture.residual_unknowns.end(),
+          [](const Unobserved& gap) { return dimension_in_doubt(gap) == Dimension::kAccess; });
+    };
+    return !lists(ignored_.dimensions, Dimension::kAccess) && !sampled_once() &&
+           !has_gap(expected_) && !has_gap(actual_);
   }
 
   /// A screen is kept where it changed, so a side that lacks one still showed the one before.

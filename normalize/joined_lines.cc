@@ -16,14 +16,14 @@ Line restyle(const EditedText& draft, const std::vector<StyleSpan>& styles) {
 
 void normalize_links(Line& line, const Rules& rules) {
   constexpr std::string_view kLink = "link=";
-    for (StyleSpan& span : line.styles) {
-      const size_t word = span.style.find(kLink);
-      if (word == std::string::npos) continue;
-      const size_t begin = word + kLink.size();
-      const size_t size = std::min(span.style.find(' ', begin), span.style.size()) - begin;
-      const std::string address =
-          rules.apply(std::string_view(span.style).substr(begin, size), Level::kEverything).take();
-      span.style.replace(begin, size, replace_all(replace_all(address, " ", "%20"), ";", "%3B"));
+  for (StyleSpan& span : line.styles) {
+    const size_t word = span.style.find(kLink);
+    if (word == std::string::npos) continue;
+    const size_t begin = word + kLink.size();
+    const size_t size = std::min(span.style.find(' ', begin), span.style.size()) - begin;
+    const std::string address =
+        rules.apply(std::string_view(span.style).substr(begin, size), Level::kEverything).take();
+    span.style.replace(begin, size, replace_all(replace_all(address, " ", "%20"), ";", "%3B"));
   }
 }
 

@@ -5,8 +5,8 @@
 #include "base/format.h"
 #include "base/os/memory.h"
 #include "pty/sequences/terminal.h"
-#include "schemas/scenario.h"
 #include "schemas/joined_lines.h"
+#include "schemas/scenario.h"
 
 namespace retake::pty {
 namespace {
@@ -64,6 +64,21 @@ void append_recent(RecentText& recent, const StyledText& more, const StyleTable&
   }
 }
 
+/// For the line of `size` bytes at `offset` in `text`, which ends at `end` in the transcript.
+void add_stderr_spans(const StyledText& text, size_t offset, size_t size, size_t end,
+                      const StyleTable& styles, std::vector<StyleSpan>& spans) {
+  const auto moved = [&](size_t at) {
+    return static_cast<std::uint32_t>(std::clamp(at, offset, offset + size) - offset + end - size);
+  };
+  for (size_t index = text.run_at(offset);
+       index < text.runs.size() && text.runs[index].begin < offset + size; ++index) {
+    const StyledText::Run& run = text.runs[index];
+    if (!styles[run.style].style.has(Style::kFromStderr)) continue;
+    if (spans.empty() || spans.back().end != moved(run.begin)) spans.push_back({moved(run.begin)});
+    spans.back().end = moved(run.end);
+  }
+}
+
 }  // namespace
 
 Emulator::Emulator(const TerminalSettings& settings, Recording recording)
@@ -73,7 +88,7 @@ Emulator::Emulator(Emulator&& other) noexcept = default;
 Emulator& Emulator::operator=(Emulator&& other) noexcept = default;
 Emulator::~Emulator() = default;
 
-void Emulator::write(std::string_view bytes, bool echo) { terminal_->write(bytes, echo); }
+void Emulator::write(std::string_view bytes, Origin origin) { terminal_->write(bytes, origin); }
 void Emulator::finish() { terminal_->finish(); }
 std::string Emulator::take_replies() { return terminal_->take_replies(); }
 void Emulator::resize(TerminalSize size) { terminal_->resize(size); }
@@ -122,7 +137,7 @@ std::optional<RawScreen> Emulator::last_alternate_screen() const {
 
 std::vector<Line> Emulator::transcript() const { return split_at_newlines(joined_transcript()); }
 
-Line Emulator::joined_transcript() const {
+Line Emulator::joined_transcript(std::vector<StyleSpan>* from_stderr) const {
   const ScreenPair& screens = terminal_->screens();
   const ScreenBuffer& page = screens.main();
   const int last = last_row_in_use(screens, page);
@@ -135,13 +150,22 @@ Line Emulator::joined_transcript() const {
   Line all;
   reserve_for_filling(all.text, page.history.lines().text.size() + rest.text.size());
   bool is_first = true;
-  const auto add = [&](Line& line) {
-    trim_line(line);
-    (std::exchange(is_first, false) ? append_line : append_next_line)(all, line);
+  const StyleTable& styles = screens.tables().styles;
+  const auto add = [&](const StyledText& text, size_t start) {
+    text.visit_lines(start, styles, [&](Line& line, size_t offset) {
+      trim_line(line);
+      (std::exchange(is_first, false) ? append_line : append_next_line)(all, line);
+      if (from_stderr == nullptr || text.runs.empty()) return;
+      add_stderr_spans(text, offset, line.text.size(), all.text.size(), styles, *from_stderr);
+    });
   };
-  page.history.lines().visit_lines(page.history.start(), screens.tables().styles, add);
-  rest.visit_lines(0, screens.tables().styles, add);
+  add(page.history.lines(), page.history.start());
+  add(rest, 0);
   return all;
+}
+
+bool Emulator::has_stderr_on_alternate_screen() const {
+  return terminal_->has_stderr_on_alternate();
 }
 
 std::vector<WrittenText> Emulator::written() const {

@@ -8,6 +8,7 @@
 
 #include "pty/modes.h"
 #include "pty/recording.h"
+#include "pty/style.h"
 #include "schemas/line.h"
 
 namespace retake {
@@ -34,8 +35,7 @@ class Emulator {
   Emulator& operator=(Emulator&& other) noexcept;
   ~Emulator();
 
-  /// `echo` marks the text as the kernel's echo of typed input.
-  void write(std::string_view bytes, bool echo = false);
+  void write(std::string_view bytes, Origin origin = Origin::kOutput);
   /// At the end of the output: shows the bytes of a character that was never completed.
   void finish();
   /// Answers to the target's queries, to be written to it.
@@ -59,7 +59,9 @@ class Emulator {
   std::optional<RawScreen> last_alternate_screen() const;
   /// The main screen with its scrollback, down to the cursor or the last text.
   std::vector<Line> transcript() const;
-  Line joined_transcript() const;
+  /// The same as one Line. `from_stderr` gets the spans of its text that had Origin::kStderr.
+  Line joined_transcript(std::vector<StyleSpan>* from_stderr = nullptr) const;
+  bool has_stderr_on_alternate_screen() const;
   /// The transcript's lines that do not show all that was written.
   std::vector<WrittenText> written() const;
   /// The lines that clears took, without those that `transcript` or a screen marked as seen shows.

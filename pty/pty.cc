@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include "base/text.h"
 #include "pty/modes.h"
 
 namespace retake::pty {
@@ -72,6 +73,24 @@ LineState Pty::line_state() const {
           .signals = (settings.c_lflag & ISIG) != 0,
           .output_processing = (settings.c_oflag & OPOST) != 0,
           .end_of_file = static_cast<char>(settings.c_cc[VEOF])};
+}
+
+Fd Pty::open_slave(int flags) const {
+  return Fd(::ioctl(master(), TIOCGPTPEER, flags | O_NOCTTY | O_CLOEXEC));
+}
+
+std::optional<std::string> Pty::as_output(std::string_view bytes) const {
+  termios settings{};
+  ::tcgetattr(master(), &settings);
+  const tcflag_t flags = (settings.c_oflag & OPOST) != 0 ? settings.c_oflag : 0;
+  if ((flags & (OCRNL | ONOCR | OLCUC)) != 0 || (flags & TABDLY) == XTABS) return std::nullopt;
+  return (flags & ONLCR) != 0 ? replace_all(bytes, "\n", "\r\n") : std::string(bytes);
+}
+
+bool Pty::stops_writer(pid_t pid) const {
+  termios settings{};
+  ::tcgetattr(master(), &settings);
+  return (settings.c_lflag & TOSTOP) != 0 && ::tcgetpgrp(master()) != ::getpgid(pid);
 }
 
 }  // namespace retake::pty

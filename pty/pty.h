@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +40,13 @@ class Pty {
   /// The kernel sends SIGWINCH to the foreground group.
   Result<> resize(TerminalSize size);
   LineState line_state() const;
+  /// The slave as an open file of its own, with these flags of open(2).
+  Fd open_slave(int flags) const;
+  /// What the kernel would make of the bytes if they were written to the slave. Nothing where that
+  /// depends on its count of the column, or changes letters.
+  std::optional<std::string> as_output(std::string_view bytes) const;
+  /// Whether the kernel would stop the process for writing.
+  bool stops_writer(pid_t pid) const;
 
  private:
   Pty() = default;

@@ -18,6 +18,9 @@ struct Color {
 /// xterm's colour for an index below 256, as 0xRRGGBB.
 std::uint32_t palette_color(unsigned index);
 
+/// Where the bytes that a terminal is given come from.
+enum class Origin { kOutput, kStderr, kEcho };
+
 struct Style {
   enum Flag : std::uint16_t {
     kBold = 1 << 0,
@@ -28,9 +31,10 @@ struct Style {
     kHidden = 1 << 5,
     kStrike = 1 << 6,
     kOverline = 1 << 7,
-    // These two cannot be seen.
+    // These cannot be seen.
     kProtected = 1 << 8,
     kEchoed = 1 << 9,
+    kFromStderr = 1 << 10,
   };
   /// In the order of SGR 4's sub-parameter.
   enum class Underline : std::uint8_t { kNone, kSingle, kDouble, kCurly, kDotted, kDashed };

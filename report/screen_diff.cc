@@ -77,7 +77,8 @@ class ScreenFrame {
       }
       const Line& line = rows[index].line;
       size_t alike = 1;
-      while (hidden <= 1 && index + alike < rows.size() && rows[index + alike].line == line) ++alike;
+      while (hidden <= 1 && index + alike < rows.size() && rows[index + alike].line == line)
+        ++alike;
       if (line.text.empty()) {
         add_empty(alike);
       } else if (alike > kFewestRowsInGap) {

@@ -173,6 +173,7 @@ std::vector<Panel> panels_of(const Capture& capture) {
       const size_t first = panels.size();
       add_text(prefix + "erased", program.terminal->erased);
       add_stream(prefix + "as written", program.terminal->written);
+      add_stream(prefix + "from stderr", program.terminal->from_stderr);
       for (size_t index = first; index < panels.size(); ++index) panels[index].is_detail = true;
       add_text(prefix + "transcript", program.terminal->transcript);
     }

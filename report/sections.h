@@ -15,7 +15,7 @@ struct Panel {
   std::string name;
   std::vector<Line> lines;
   const Screen* screen = nullptr;  ///< Points into the capture.
-  bool is_detail = false;  ///< No terminal showed it so, and a picture leaves it out.
+  bool is_detail = false;          ///< No terminal showed it so, and a picture leaves it out.
 };
 /// Screens first. Text that is empty has no panel.
 std::vector<Panel> panels_of(const Capture& capture);

@@ -39,7 +39,8 @@ Line join_lines(const std::vector<Line>& lines) {
   size_t size = lines.size();
   for (const Line& line : lines) size += line.text.size();
   reserve_for_filling(joined.text, size);
-  for (const Line& line : lines) (&line == lines.data() ? append_line : append_next_line)(joined, line);
+  for (const Line& line : lines)
+    (&line == lines.data() ? append_line : append_next_line)(joined, line);
   return joined;
 }
 

@@ -25,7 +25,8 @@ void observe_output(Program& program, bool stopped, const RunHost& host, const O
   if (!io.mask().empty() && !shows_secret(view.screen(), host.normalizer())) {
     for (const Rectangle& cells : io.mask()) view.blank(cells);
   }
-  output.transcript = view.joined_transcript();
+  output.transcript = view.joined_transcript(&output.from_stderr);
+  output.has_stderr_on_alternate_screen = view.has_stderr_on_alternate_screen();
   output.drawn = view.drawn();
   if (host.options.capture_version == 1) return;
   output.cut = output.cut || program.step_screens.truncated();

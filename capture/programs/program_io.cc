@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
@@ -64,6 +65,12 @@ Result<std::unique_ptr<ProgramIo>> ProgramIo::open(Loop& loop, OutputLog& log, S
     io->input_file_ = process::InputFile::of(io->input_reader_.get());
   } else {
     spawn.input = spawn.output = spawn.error = setup.terminal->slave();
+    if (setup.labels_stderr) {
+      Fd& marked = io->childs_ends_.emplace_back(
+          setup.terminal->open_slave(O_RDWR | process::trace::kStderrMark));
+      if (!marked) return fail_errno("open", "the terminal for stderr");
+      spawn.error = marked.get();
+    }
     spawn.output_is_controlling_terminal = true;
     io->input_file_ = process::InputFile::of(setup.terminal->slave());
     io->terminal_watch_ = FdWatch(loop, setup.terminal->master(), FdWatch::kReadable,
@@ -194,20 +201,59 @@ void ProgramIo::read_terminal(bool to_the_end) {
   for (int left = to_the_end ? kReadsToTheEnd : 1; left > 0; --left) {
     const ssize_t got = ::read(terminal_->master(), buffer, sizeof buffer);
     if (got <= 0) return;
-    ++activity_;
-    std::string_view bytes =
-        log_.admit(name_, Frame::Stream::kTerminal, {buffer, static_cast<size_t>(got)});
-    note_drawn(0, bytes);
-    const auto echo_end =
-        std::mismatch(bytes.begin(), bytes.end(), expected_echo_.begin(), expected_echo_.end());
-    const auto echoed = static_cast<size_t>(echo_end.first - bytes.begin());
-    if (echoed > 0) views_[0].write(bytes.substr(0, echoed), true);
-    expected_echo_.erase(0, echoed < bytes.size() ? std::string::npos : echoed);
-    draw(views_[0], bytes.substr(echoed));
-    const std::string replies = views_[0].take_replies();
-    if (for_terminal_.size() + held_answers_.size() <= kMostQueuedReplies) held_answers_ += replies;
-    if (!holds_answers) answer_queries();
+    last_output_ = buffer[got - 1];
+    take_output({buffer, static_cast<size_t>(got)}, pty::Origin::kOutput);
   }
+}
+
+void ProgramIo::take_output(std::string_view bytes, pty::Origin origin) {
+  ++activity_;
+  bytes = log_.admit(name_, Frame::Stream::kTerminal, bytes);
+  note_drawn(0, bytes);
+  if (origin == pty::Origin::kStderr) expected_echo_.clear();
+  const auto echo_end =
+      std::mismatch(bytes.begin(), bytes.end(), expected_echo_.begin(), expected_echo_.end());
+  const auto echoed = static_cast<size_t>(echo_end.first - bytes.begin());
+  if (echoed > 0) views_[0].write(bytes.substr(0, echoed), pty::Origin::kEcho);
+  expected_echo_.erase(0, echoed < bytes.size() ? std::string::npos : echoed);
+  draw(views_[0], bytes.substr(echoed), origin);
+  const std::string replies = views_[0].take_replies();
+  if (for_terminal_.size() + held_answers_.size() <= kMostQueuedReplies) held_answers_ += replies;
+  if (!holds_answers) answer_queries();
+}
+
+bool ProgramIo::reads_terminal(const struct stat& slave) const {
+  struct stat own {};
+  return terminal_watch_ && ::fstat(terminal_->slave(), &own) == 0 && own.st_dev == slave.st_dev &&
+         own.st_rdev == slave.st_rdev;
+}
+
+/// The kernel passes a write on in pieces, and lets no other write in between them. A writer holds
+/// the terminal's write lock meanwhile, which an empty write that may not wait fails on.
+void ProgramIo::read_whole_writes() {
+  constexpr int kMostRounds = 1000;
+  flush();
+  Fd slave;
+  for (int round = 0; round < kMostRounds && last_output_ != '\n'; ++round) {
+    if (!slave) slave = terminal_->open_slave(O_WRONLY | O_NONBLOCK);
+    const bool is_locked = ::write(slave.get(), "", 0) < 0 && errno == EAGAIN;
+    const std::uint64_t before = activity_;
+    read_terminal(false);
+    if (activity_ != before) continue;
+    if (!is_locked) break;
+    ::sched_yield();
+  }
+  last_output_ = '\n';
+}
+
+process::trace::Drawn ProgramIo::draw_stderr(pid_t writer, std::string_view bytes) {
+  using process::trace::Drawn;
+  if (terminal_->stops_writer(writer)) return Drawn::kNo;
+  const auto output = terminal_->as_output(bytes);
+  if (!output) return Drawn::kUnable;
+  read_whole_writes();
+  take_output(*output, pty::Origin::kStderr);
+  return Drawn::kYes;
 }
 
 bool ProgramIo::answer_queries() {
@@ -251,14 +297,14 @@ void ProgramIo::read_pipe(size_t index, bool to_the_end) {
     if (views_.empty()) continue;
     const std::string drawn = with_returns(bytes);
     note_drawn(index, drawn);
-    draw(views_[index], drawn);
+    draw(views_[index], drawn, pty::Origin::kOutput);
   }
 }
 
-void ProgramIo::draw(pty::Emulator& view, std::string_view bytes) {
+void ProgramIo::draw(pty::Emulator& view, std::string_view bytes, pty::Origin origin) {
   while (!bytes.empty()) {
     const size_t size = on_drawn ? end_of_piece(bytes) : bytes.size();
-    view.write(bytes.substr(0, size));
+    view.write(bytes.substr(0, size), origin);
     bytes.remove_prefix(size);
     if (on_drawn) on_drawn();
   }
@@ -300,8 +346,7 @@ bool ProgramIo::has_blocked_reader() const {
   if (terminal_ == nullptr) return false;
   // A blocked reader holds the terminal's read lock, which an empty read that may not wait fails
   // on.
-  const Fd slave(
-      ::ioctl(terminal_->master(), TIOCGPTPEER, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  const Fd slave = terminal_->open_slave(O_RDONLY | O_NONBLOCK);
   char none = 0;
   return slave && ::read(slave.get(), &none, 0) < 0 && errno == EAGAIN;
 }

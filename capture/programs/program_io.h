@@ -10,6 +10,7 @@
 #include "capture/programs/output_log.h"
 #include "capture/programs/screen_history.h"
 #include "process/reaper.h"
+#include "process/trace/record/stderr_mark.h"
 #include "process/wait_summary.h"
 #include "pty/emulator.h"
 #include "pty/pty.h"
@@ -30,6 +31,7 @@ class ProgramIo {
     /// Where given, it is the process's stdin, and the input pipe is at kExtraDescriptor.
     int control = -1;
     pty::Recording recording;
+    bool labels_stderr = false;  ///< The tracer will pass its writes to `draw_stderr`.
   };
 
   /// Fills in the streams of `spawn`, which stay open until `spawned` is called.
@@ -47,6 +49,10 @@ class ProgramIo {
   Result<> resize(TerminalSize size);
   /// Whether a line discipline that collects lines would drop part of `bytes`.
   bool would_overflow_line(std::string_view bytes) const;
+
+  /// Whether this reads the terminal whose slave is that file.
+  bool reads_terminal(const struct stat& slave) const;
+  process::trace::Drawn draw_stderr(pid_t writer, std::string_view bytes);
 
   /// While it is set, answers to the program's queries wait for `answer_queries`.
   bool holds_answers = false;
@@ -100,8 +106,10 @@ class ProgramIo {
   Result<> open_input_pipe(Loop& loop);
   Result<> open_output_pipes(Loop& loop, process::SpawnPlan& spawn);
   void read_terminal(bool to_the_end);
+  void read_whole_writes();
+  void take_output(std::string_view bytes, pty::Origin origin);
   void read_pipe(size_t index, bool to_the_end);
-  void draw(pty::Emulator& view, std::string_view bytes);
+  void draw(pty::Emulator& view, std::string_view bytes, pty::Origin origin);
   void note_drawn(size_t view, std::string_view bytes);
   void write_terminal();
   void write_pipe();
@@ -119,6 +127,7 @@ class ProgramIo {
   std::string held_answers_;
   std::string expected_echo_;
   size_t unfinished_line_ = 0;
+  char last_output_ = '\n';
 
   Fd input_;
   Fd input_reader_;  ///< Kept, so that unread input can be counted.

@@ -25,6 +25,13 @@ RunLoop::RunLoop(const Scenario& scenario, Parts parts)
     tree_.is_job_stopped = [tracing](pid_t thread) { return tracing->is_job_stopped(thread); };
     tree_.is_parked = [tracing](pid_t thread) { return tracing->is_parked(thread); };
     tree_.time_left = [tracing](pid_t thread) { return tracing->time_left(thread); };
+    tracing->on_stderr([this](const struct stat& terminal, pid_t writer, std::string_view bytes) {
+      // Lines that share a terminal take it over one after the other.
+      for (auto program = programs_.rbegin(); program != programs_.rend(); ++program) {
+        if (program->io->reads_terminal(terminal)) return program->io->draw_stderr(writer, bytes);
+      }
+      return process::trace::Drawn::kNo;
+    });
     if (auto* scheduler = tracing->scheduler()) turns_.emplace(*this, *scheduler);
   }
   parts_.services.on_spawn = [this](const process::Reaper::Child& child) {
@@ -85,6 +92,7 @@ bool RunLoop::answer_queries() {
 
 Result<Program*> RunLoop::spawn(Program program, process::SpawnPlan plan, ProgramIo::Setup io,
                                 OutputLog& log) {
+  io.labels_stderr = parts_.tracing != nullptr && parts_.tracing->labels_stderr();
   RETAKE_ASSIGN(program.io, ProgramIo::open(parts_.loop, log, std::move(io), plan));
   const auto on_end = [this, index = programs_.size()](const process::ExitStatus& ending) {
     if (index < programs_.size()) programs_[index].ending = ending;

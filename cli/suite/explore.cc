@@ -27,6 +27,7 @@ void keep_lines_of(std::optional<TerminalCapture>& terminal) {
   terminal->steps.clear();
   terminal->erased.clear();
   terminal->written.clear();
+  terminal->from_stderr.clear();
   std::sort(terminal->requests.begin(), terminal->requests.end());
   const bool has_scrolled = std::any_of(
       terminal->screens.begin(), terminal->screens.end(),

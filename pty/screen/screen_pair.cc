@@ -39,15 +39,16 @@ void ScreenPair::set_link(std::string_view url) {
   ink_ = kNotLookedUp;
 }
 
-void ScreenPair::set_echo(bool echo) {
-  if (echo != echo_) ink_ = kNotLookedUp;
-  echo_ = echo;
+void ScreenPair::set_origin(Origin origin) {
+  if (origin != origin_) ink_ = kNotLookedUp;
+  origin_ = origin;
 }
 
 StyleId ScreenPair::ink() {
   if (ink_ == kNotLookedUp) {
     Style style = pen_;
-    style.set(Style::kEchoed, echo_);
+    style.set(Style::kEchoed, origin_ == Origin::kEcho);
+    style.set(Style::kFromStderr, origin_ == Origin::kStderr);
     ink_ = tables_.styles.intern(style);
   }
   return ink_;

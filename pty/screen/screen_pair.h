@@ -41,7 +41,8 @@ class ScreenPair {
 
   void set_pen(const Style& pen);
   void set_link(std::string_view url);
-  void set_echo(bool echo);
+  Origin origin() const { return origin_; }
+  void set_origin(Origin origin);
   /// Counts a control or a sequence towards what the history may hold.
   void count_token() { ++tokens_; }
 
@@ -103,7 +104,7 @@ class ScreenPair {
 
   CellTables tables_;
   Style pen_;
-  bool echo_ = false;
+  Origin origin_ = Origin::kOutput;
   static constexpr StyleId kNotLookedUp = ~StyleId{0};
   StyleId ink_ = 0;
   StyleId blank_ = 0;

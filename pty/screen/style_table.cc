@@ -11,6 +11,7 @@ constexpr size_t kTypicalWordsSize = 16;
 Style visible_part(Style style) {
   style.set(Style::kProtected, false);
   style.set(Style::kEchoed, false);
+  style.set(Style::kFromStderr, false);
   if (style.underline == Style::Underline::kNone) style.underline_color = {};
   return style;
 }

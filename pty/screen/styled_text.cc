@@ -117,7 +117,7 @@ StyledText StyledText::from(size_t offset) const {
 }
 
 void StyledText::visit_lines(size_t begin, const StyleTable& styles,
-                             const std::function<void(Line&)>& visit) const {
+                             const std::function<void(Line&, size_t)>& visit) const {
   const Run* run = runs.data() + run_at(begin);
   const Run* const last = runs.data() + runs.size();
   const std::string_view all = text;
@@ -132,13 +132,13 @@ void StyledText::visit_lines(size_t begin, const StyleTable& styles,
       line.styles = spans_of_pieces(pieces, styles);
       while (run != last && run->end <= end) ++run;
     }
-    visit(line);
+    visit(line, begin);
   }
 }
 
 void StyledText::append_lines(size_t begin, const StyleTable& styles,
                               std::vector<Line>& lines) const {
-  visit_lines(begin, styles, [&](Line& line) { lines.push_back(std::move(line)); });
+  visit_lines(begin, styles, [&](Line& line, size_t) { lines.push_back(std::move(line)); });
 }
 
 }  // namespace retake::pty

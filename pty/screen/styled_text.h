@@ -39,7 +39,7 @@ struct StyledText {
   /// Visits each line that starts at or after `begin` and has its "\n". Lines that look the same
   /// come out the same: a blank has only the style that shows, or that of the words around it.
   void visit_lines(size_t begin, const StyleTable& styles,
-                   const std::function<void(Line&)>& visit) const;
+                   const std::function<void(Line&, size_t offset)>& visit) const;
   void append_lines(size_t begin, const StyleTable& styles, std::vector<Line>& lines) const;
 };
 

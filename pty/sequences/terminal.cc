@@ -58,6 +58,8 @@ void Terminal::finish() {
 void Terminal::note_text(std::string_view text) {
   written_.add(text, screens_);
   if (keeps_drawn_) drawn_ += text;
+  if (screens_.on_alternate() && screens_.origin() == Origin::kStderr)
+    has_stderr_on_alternate_ = true;
   sent_home_ = false;
 }
 
@@ -79,8 +81,8 @@ void Terminal::note_line_end() {
   written_.drop();
 }
 
-void Terminal::write(std::string_view bytes, bool echo) {
-  screens_.set_echo(echo);
+void Terminal::write(std::string_view bytes, Origin origin) {
+  screens_.set_origin(origin);
   tokenizer_.feed(bytes, *this);
 }
 

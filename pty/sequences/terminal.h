@@ -28,7 +28,7 @@ class Terminal final : public TokenSink {
  public:
   Terminal(const TerminalSettings& settings, Recording recording);
 
-  void write(std::string_view bytes, bool echo);
+  void write(std::string_view bytes, Origin origin);
   void finish();
   void resize(TerminalSize size);
   std::string take_replies();
@@ -41,6 +41,7 @@ class Terminal final : public TokenSink {
   ErasedText& erased() { return erased_; }
   const Requests& requests() const { return requests_; }
   const std::string& drawn() const { return drawn_; }
+  bool has_stderr_on_alternate() const { return has_stderr_on_alternate_; }
   bool skipped_a_string() const { return skipped_a_string_; }
 
  private:
@@ -147,6 +148,7 @@ class Terminal final : public TokenSink {
   bool keeps_drawn_;
   std::string drawn_;
   bool sent_home_ = false;  ///< Nothing was printed since the cursor was sent to the first cell.
+  bool has_stderr_on_alternate_ = false;
   bool skipped_a_string_ = false;
 };
 

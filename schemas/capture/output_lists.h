@@ -12,6 +12,7 @@ void for_each_output_list(AnyCapture& capture, Visit visit) {
       visit(terminal->transcript);
       visit(terminal->erased);
       visit(terminal->written);
+      visit(terminal->from_stderr);
     }
     if (streams == nullptr) return;
     visit(streams->out);

@@ -11,12 +11,11 @@ namespace {
 using Words = std::vector<std::string>;
 
 Result<Arguments> parsed(Words words) {
-  return parse_arguments(
-      {.most_operands = 2,
-       .flags = {{.name = "--jobs", .value = "N", .letter = 'j'},
-                 {.name = "--tag", .value = "TAG", .repeatable = true},
-                 {.name = "--mode", .value = "MODE", .choices = {"on", "off"}}}},
-      std::move(words));
+  return parse_arguments({.most_operands = 2,
+                          .flags = {{.name = "--jobs", .value = "N", .letter = 'j'},
+                                    {.name = "--tag", .value = "TAG", .repeatable = true},
+                                    {.name = "--mode", .value = "MODE", .choices = {"on", "off"}}}},
+                         std::move(words));
 }
 
 TEST(Parser, TakesFlagsInEachFormAndAmongOperands) {
@@ -57,7 +56,7 @@ TEST(Tape, GivesCommandsWithTheirPlaces) {
   EXPECT_EQ(commands[0].text, "ls");
   EXPECT_EQ(std::tie(commands[1].name, commands[1].count, commands[1].place.line),
             std::tuple("Enter", 2, 2));
-  EXPECT_TRUE(parse_tape("\nType \"open", "a.tape").error().message.starts_with("a.tape:2:"));
+  EXPECT_TRUE(parse_tape("\nJump 2", "a.tape").error().message.starts_with("a.tape:2:"));
 }
 
 }  // namespace

@@ -93,7 +93,8 @@ TEST(StoredPins, GiveWayToTheScenariosKeysAndToOutsideEffects) {
   EXPECT_EQ(pins_that_apply(scenario_of(R"({"command": "x", "random_seed": 2})"), stored),
             (Pins{.clock = stored.clock}));
   for (const char* key : {R"("network_access": "host")", R"("working_directory": "w")"}) {
-    EXPECT_TRUE(pins_that_apply(scenario_of(format(R"({{"command": "x", {}}})", key)), stored).empty());
+    EXPECT_TRUE(
+        pins_that_apply(scenario_of(format(R"({{"command": "x", {}}})", key)), stored).empty());
   }
 }
 

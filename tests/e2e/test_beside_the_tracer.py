@@ -133,7 +133,9 @@ def test_a_program_that_may_not_be_read_runs(any_user_project):
     assert any_user_project.user is None or "its memory is closed" in unknowns(capture)
 
 
-def test_a_setuid_program_keeps_its_privileges_without_a_sandbox(any_user_project, tmp_path_factory):
+def test_a_setuid_program_keeps_its_privileges_without_a_sandbox(
+    any_user_project, tmp_path_factory
+):
     if os.geteuid() != 0:
         pytest.skip("only root can give a file away")
     owner = NOBODY - 1
@@ -155,7 +157,9 @@ def test_a_setuid_program_keeps_its_privileges_without_a_sandbox(any_user_projec
 
 
 def test_a_busy_process_without_a_sandbox_is_still_observed(any_user_project):
-    source = "import os; [os.getppid() for _ in range(20000)]; os.write(2, b'err'); os.mkdir('/proc/x')"
+    source = (
+        "import os; [os.getppid() for _ in range(20000)]; os.write(2, b'err'); os.mkdir('/proc/x')"
+    )
     capture = capture_in(any_user_project, "off", {"command": ["python3", "-c", source]})
     assert capture["terminal"]["stderr"][0].startswith("err")
     assert listed(capture) == ["write /proc/x refused"]

@@ -55,5 +55,7 @@ def test_the_check_of_floors_can_fail(project):
 
 
 def test_the_suite_for_further_real_programs_passes(project):
-    shutil.copytree(REPOSITORY / "tests/field", project.folder / "field", ignore=lambda *_: ["first"])
+    shutil.copytree(
+        REPOSITORY / "tests/field", project.folder / "field", ignore=lambda *_: ["first"]
+    )
     assert "22 passed" in project.retake("test", timeout=600).output

@@ -225,7 +225,9 @@ def test_the_player_shows_what_nano_drew_around_a_placeholder(project, browser):
     baseline = json.loads(project.read("it.baseline.json"))
     shown = dict(stages_at_marks(browser))
     for name in ("open", "typed", "saving", "saved"):
-        assert shown[f"snapshot: {name}"].split("\n") == [row.rstrip() for row in screen(baseline, name)]
+        assert shown[f"snapshot: {name}"].split("\n") == [
+            row.rstrip() for row in screen(baseline, name)
+        ]
     assert "see <working-directory>/a and morex" in shown["snapshot: typed"]
 
 

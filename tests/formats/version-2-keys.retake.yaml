@@ -1,5 +1,7 @@
 # The keys that came with version 2. Never edit this file once that version is released.
 requires: [sh]
+schedule: 0
+machine: {user: alice, cpus: 4, memory_mb: 2048, hostname: host}
 terminal: {mask: {column: 70, row: 0, columns: 10, rows: 1}}
 steps:
   - run: read title; echo "{\"id\":\"a1\"}"

@@ -217,7 +217,7 @@ TEST(State, ListsOnlyWhatWasLeftChanged) {
 TEST(RecentText, HoldsWhatScrolledSinceTheInputAndMarksTheEcho) {
   Emulator emulator = drawn("old\r\n\r\n", {6, 2});
   emulator.mark_input();
-  emulator.write("hi\r\n", true);
+  emulator.write("hi\r\n", Origin::kEcho);
   emulator.write("gone\r\nYour name: ");
   EXPECT_EQ(emulator.recent_text(false).text, "Your name: ");
   const RecentText recent = emulator.recent_text(true);

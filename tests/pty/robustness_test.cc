@@ -140,7 +140,7 @@ std::string everything_of(Emulator& emulator) {
 std::string history_of(const Emulator& emulator) {
   std::string all = emulator.drawn() + join(emulator.requests(), "\n");
   const std::vector<Line> transcript = emulator.transcript();
-  for (const Line& line : emulator.erased(transcript)) all += line.text + "\n";
+  for (const Line& line : emulator.erased(emulator.joined_transcript())) all += line.text + "\n";
   for (const auto& [line, text] : emulator.written()) {
     EXPECT_LT(line, transcript.size());
     all += format("{} {}\n", line, text);

@@ -109,8 +109,7 @@ TEST(Explanation, NamesTheRequestWhoseBodyChanged) {
                                         .method = "POST",
                                         .host = "api.test",
                                         .path = "/a",
-                                        .data = "1\n2\n3\n4\n5\n" + last,
-                                        .outcome = "matched"}}};
+                                        .data = "1\n2\n3\n4\n5\n" + last}}};
   };
   EXPECT_TRUE(contains(explained(posting("x"), posting("y")), "@@ http request POST api.test/a\n"));
 }

@@ -326,7 +326,8 @@ TEST(Scenario, BombsAreRefused) {
   EXPECT_TRUE(contains(scenario_errors(laughs), "aliases expand"));
   EXPECT_TRUE(contains(scenario_errors("a: " + std::string(100'000, '[')), "limit of 64"));
   EXPECT_TRUE(contains(scenario_errors("a: &a [*a]"), "no finished anchor"));
-  EXPECT_TRUE(contains(scenario_errors("{\"a\": [" + std::string(2'000'000, ',')), "more values"));
+  const auto commas = parse_scenarios("a.json", "{\"a\": [" + std::string(2'000'000, ','));
+  EXPECT_TRUE(contains(to_error(commas.error()).message, "more values"));
   const Words steps(10'001, "{type: a}");
   EXPECT_TRUE(contains(scenario_errors("command: x\nsteps: [" + join(steps, ",") + "]"),
                        "steps: 10001 entries are more than the limit of 10000"));
