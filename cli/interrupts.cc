@@ -6,6 +6,8 @@ namespace retake::cli {
 
 namespace {
 
+bool interrupt_taken = false;
+
 sigset_t interrupt_signals() {
   sigset_t set;
   sigemptyset(&set);
@@ -31,6 +33,9 @@ bool wait_for_interrupt(std::int64_t nanoseconds) {
   const timespec patience{nanoseconds / kPerSecond, nanoseconds % kPerSecond};
   return sigtimedwait(&set, nullptr, &patience) > 0;
 }
+
+void note_interrupt_taken() { interrupt_taken = true; }
+bool is_stopping() { return interrupt_taken || interrupt_pending(); }
 
 bool interrupt_pending() {
   sigset_t set;

@@ -9,6 +9,10 @@ namespace retake::cli {
 void defer_interrupts();
 /// Whether one of them has arrived that no run has taken.
 bool interrupt_pending();
+/// For a pool that has taken one, and stops for it.
+void note_interrupt_taken();
+/// Whether one is pending, or was noted so.
+bool is_stopping();
 /// Takes one of them, where it arrives in time. They must be deferred.
 bool wait_for_interrupt(std::int64_t nanoseconds);
 

@@ -32,6 +32,22 @@ std::optional<Dimension> dimension_in_doubt(const Unobserved& unknown) {
   return dimension_named(unknown.scope);
 }
 
+bool may_lack_accesses(const Capture& capture) {
+  return std::any_of(
+      capture.residual_unknowns.begin(), capture.residual_unknowns.end(),
+      [](const Unobserved& gap) { return dimension_in_doubt(gap) == Dimension::kAccess; });
+}
+
+/// Those of `own`, but for the ones that `other` may have missed.
+std::vector<Access> comparable_accesses(const Capture& own, const Capture& other) {
+  std::vector<Access> accesses = own.accesses;
+  if (!may_lack_accesses(other)) return accesses;
+  std::erase_if(accesses, [&](const Access& access) {
+    return std::find(other.accesses.begin(), other.accesses.end(), access) == other.accesses.end();
+  });
+  return accesses;
+}
+
 /// A step failed, or a deadline passed, where the expected run went on.
 bool ended_early(const Exit& expected, const Exit& actual) {
   using enum ExitReason;
@@ -211,6 +227,11 @@ class Comparer {
     if (dimension == Dimension::kFilesystem) compare_files(differ);
     if (dimension == Dimension::kProcess) compare_processes(differ.at_end());
     if (dimension == Dimension::kAccess && (traced_once() || sampled_once())) return;
+    if (dimension == Dimension::kAccess &&
+        (may_lack_accesses(expected_) || may_lack_accesses(actual_))) {
+      return differ.at_end().records("accesses", comparable_accesses(expected_, actual_),
+                                     comparable_accesses(actual_, expected_), true);
+    }
     for_each_record_list([&](const auto& row) {
       if (row.dimension != dimension || !both_record(row.first_version)) return;
       const bool sorted = row.sorted || unordered(dimension);
@@ -285,13 +306,8 @@ class Comparer {
 
   /// That takes the tracer, so it goes with the accesses.
   bool both_tell_stderr_apart() const {
-    const auto has_gap = [](const Capture& capture) {
-      return std::any_of(
-          capture.residual_unknowns.begin(), capture.residual_unknowns.end(),
-          [](const Unobserved& gap) { return dimension_in_doubt(gap) == Dimension::kAccess; });
-    };
     return !lists(ignored_.dimensions, Dimension::kAccess) && !sampled_once() &&
-           !has_gap(expected_) && !has_gap(actual_);
+           !may_lack_accesses(expected_) && !may_lack_accesses(actual_);
   }
 
   /// A screen is kept where it changed, so a side that lacks one still showed the one before.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "compare/text_outcome.h"
@@ -54,6 +55,19 @@ std::string line_for_page(const std::string& line, const TextCommand& command, b
                 escaped_line(line.substr(1), !is_utf8(line)));
 }
 
+/// Pages show a failure by its message, and seldom by its status. Other output must not hide one.
+bool shows_failure(const std::vector<std::string>& written, const std::vector<std::string>& actual,
+                   int status) {
+  constexpr int kFirstStatusOfTheShell = 126;
+  static const Regex message =
+      Regex::compile(
+          "(?i)\\b(error|fatal|usage|invalid|cannot|can't|could not|not found|no such|"
+          "unknown|unrecognized|failed|denied|required)\\b")
+          .value();
+  return status < kFirstStatusOfTheShell && written != std::vector{std::string(kAnyLines)} &&
+         message.found_in(join(actual, "\n")) && !looks_like_status(actual.back());
+}
+
 /// The command's output lines as the page should have them.
 std::string updated_output(const TextTest& test, const TextCommand& command,
                            const CommandCapture& run, bool unordered) {
@@ -92,7 +106,7 @@ std::string updated_output(const TextTest& test, const TextCommand& command,
   }
   if (stated == status_line) {
     text += test.lines[command.output_lines[written_count - 1]];
-  } else if (status != 0) {
+  } else if (status != 0 && (states_status || !shows_failure(written, actual, status))) {
     add(status_line);
   }
   for (size_t i = written_count; i < command.output_lines.size(); ++i)

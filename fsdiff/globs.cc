@@ -18,7 +18,7 @@ GlobPiece read_bracket_set(std::string_view glob, unsigned char byte) {
   const bool negated = glob.size() > 1 && (glob[1] == '!' || glob[1] == '^');
   const size_t first = negated ? 2 : 1;
   bool found = false;
-  std::optional<unsigned char> range_start;
+  int range_start = -1;
   for (size_t at = first; at < glob.size(); ++at) {
     if (glob[at] == ']' && at > first) return {at + 1, found != negated};
     const size_t end = glob.find(']', at + 2);
@@ -26,17 +26,17 @@ GlobPiece read_bracket_set(std::string_view glob, unsigned char byte) {
       const auto kind = std::wctype(std::string(glob.substr(at + 2, end - at - 3)).c_str());
       if (kind == 0) return {};
       found = found || (byte < 0x80 && std::iswctype(byte, kind) != 0);
-      range_start.reset();
+      range_start = -1;
       at = end;
       continue;
     }
     const bool is_range =
-        glob[at] == '-' && range_start && at + 1 < glob.size() && glob[at + 1] != ']';
+        glob[at] == '-' && range_start >= 0 && at + 1 < glob.size() && glob[at + 1] != ']';
     if (is_range) ++at;
     if (glob[at] == '\\' && ++at == glob.size()) return {};
     const auto letter = static_cast<unsigned char>(glob[at]);
-    found = found || (is_range ? byte >= *range_start && byte <= letter : byte == letter);
-    range_start = is_range ? std::nullopt : std::optional(letter);
+    found = found || (is_range ? byte >= range_start && byte <= letter : byte == letter);
+    range_start = is_range ? -1 : letter;
   }
   return {};
 }

@@ -136,4 +136,6 @@ Result<std::string> RunRoot::keep() {
   return kept;
 }
 
+bool runs_in_sandbox() { return is_folder(std::string(kSandboxRoot)); }
+
 }  // namespace retake::fsdiff

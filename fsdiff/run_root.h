@@ -26,6 +26,8 @@ struct RunPaths {
 
 /// Where the full sandbox shows the root, so that it is the same in every run.
 inline constexpr std::string_view kSandboxRoot = "/tmp/retake-sandbox/000000";
+/// Whether this process is itself part of a run in the full sandbox.
+bool runs_in_sandbox();
 
 /// A run's own root on the host, with empty `work`, `home` and `tmp` folders. It is removed with
 /// this object; what a killed retake leaves, the next Workspace removes.

@@ -18,6 +18,15 @@ std::optional<std::int64_t> proc_field(std::string_view text, std::string_view n
   return parse_integer(rest.substr(0, rest.find_first_of(" \t\n")), base);
 }
 
+std::optional<TaskStat> task_stat_of(pid_t thread) {
+  return parse_task_stat(read_file(format("/proc/{0}/task/{0}/stat", thread)).value_or(""));
+}
+
+char kernel_state_of(pid_t thread) {
+  const auto stat = task_stat_of(thread);
+  return stat ? stat->state : 'X';
+}
+
 std::vector<std::string> command_line_of(pid_t pid) {
   std::string text = read_file(format("/proc/{}/cmdline", pid)).value_or("");
   // A program that renames itself pads its old arguments with NULs.

@@ -16,6 +16,9 @@ namespace retake::process {
 
 /// The number after "NAME:" in a file such as status, io or fdinfo.
 std::optional<std::int64_t> proc_field(std::string_view text, std::string_view name, int base = 10);
+std::optional<TaskStat> task_stat_of(pid_t thread);
+/// Its letter in /proc, and 'X' for a thread that is gone.
+char kernel_state_of(pid_t thread);
 /// Empty for a process that has ended.
 std::vector<std::string> command_line_of(pid_t pid);
 /// The pid that a process has in its own namespace.

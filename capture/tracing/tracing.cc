@@ -100,7 +100,7 @@ struct Tracing::State {
   State(const Scenario& traced, const RunOptions& run_options)
       : scenario(traced),
         options(run_options),
-        tracer(!tracing_keys_of(traced).empty()),
+        tracer(!tracing_keys_of(traced).empty(), fsdiff::runs_in_sandbox()),
         guards(tracer, run_options.audit) {}
 
   const Scenario& scenario;

@@ -173,30 +173,6 @@ Result<Json> recorded_document(const RecordOptions& record_options, const Record
   return document;
 }
 
-/// Joined text reaches the target at once, where the person's keys came one by one.
-void spell_out_if_needed(const std::string& path, const Recording& recording,
-                         const capture::RunOptions& options, Json& document) {
-  enum class Likeness { kNone, kSameExit, kSame };
-  const Capture& live = *recording.run.capture;
-  const auto likeness_of = [&](const Json& candidate) {
-    const Result<Scenario> scenario = scenario_at(path, candidate);
-    if (!scenario || interrupt_pending()) return Likeness::kNone;
-    const capture::RunResult run = run_with_pins(*scenario, options, live.pins);
-    if (run.cancelled_by != 0) raise(run.cancelled_by);  // It stays pending for the replays.
-    if (!run.problems.empty() || !run.capture || run.capture->exit != live.exit)
-      return Likeness::kNone;
-    return runs_are_alike(*scenario, as_seen_live(live), as_seen_live(*run.capture))
-               ? Likeness::kSame
-               : Likeness::kSameExit;
-  };
-  const Json keys = recording.script.key_by_key().written_steps();
-  if (keys == recording.script.written_steps()) return;
-  const Likeness joined = likeness_of(document);
-  Json spelled = document;
-  spelled.set("steps", keys);
-  if (joined != Likeness::kSame && likeness_of(spelled) > joined) document = std::move(spelled);
-}
-
 Result<Status> write_recording(const RecordOptions& record_options, const Recording& recording,
                                const Steadied& steadied) {
   const std::string baseline = baseline_path_of(record_options.path);
@@ -280,7 +256,6 @@ Result<Status> run_record(const Arguments& arguments) {
                            {document, is_whole ? recording.run.capture : std::nullopt});
   }
   if (isatty(STDERR_FILENO) != 0) say("replaying");
-  spell_out_if_needed(record_options.path, recording, target.run, document);
   const Steadied steadied =
       stabilize_scenario(record_options.path, std::move(document), target.run, live);
   return write_recording(record_options, recording, steadied);

@@ -70,24 +70,6 @@ std::string RecordedSteps::written(std::string_view text) const {
          written(text.substr(at + longest->value.size()));
 }
 
-RecordedSteps RecordedSteps::key_by_key() const {
-  RecordedSteps spelled{.secrets = secrets};
-  for (const Step& step : joined_steps(steps)) {
-    if (!step.is<verb::Type>() ||
-        written(step.value.text()) != literal_in_scenario(step.value.text())) {
-      spelled.steps.push_back(step);
-      continue;
-    }
-    for (std::string_view rest = step.value.text(); !rest.empty();) {
-      const std::string character(rest.substr(0, decode_utf8(rest).size));
-      spelled.steps.push_back(press_step({character == " " ? "Space" : character}));
-      spelled.steps.back().wait_until_ready = step.wait_until_ready;
-      rest.remove_prefix(character.size());
-    }
-  }
-  return spelled;
-}
-
 Json RecordedSteps::written_steps() const {
   Json list = Json::array();
   for (const Step& step : joined_steps(steps)) {

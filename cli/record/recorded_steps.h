@@ -25,9 +25,6 @@ struct RecordedSteps {
   std::string written(std::string_view text) const;
   /// `steps` as a person would write them: text joined, keys in lists.
   Json written_steps() const;
-  /// With a key press for each character that is no part of a secret, for a target that drops
-  /// input which comes before it asks.
-  RecordedSteps key_by_key() const;
 };
 
 }  // namespace retake::cli

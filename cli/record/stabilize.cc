@@ -16,6 +16,15 @@ namespace {
 constexpr int kReplaysCompared = 4;
 constexpr int kRoundsOfFixes = 3;
 
+/// Without what only a replay has.
+Capture as_seen_live(Capture capture) {
+  if (!capture.terminal) return capture;
+  capture.terminal->screens.clear();
+  capture.terminal->steps.clear();
+  capture.terminal->erased.clear();
+  return capture;
+}
+
 class Steadier {
  public:
   Steadier(const std::string& path, const capture::RunOptions& options, const LiveRun& live)
@@ -128,14 +137,6 @@ Result<Scenario> scenario_at(const std::string& path, const Json& document) {
       parse_scenarios(path, scenario_file_text(path, document));
   if (!scenarios) return fail(to_error(scenarios.error()));
   return std::move(scenarios->front());
-}
-
-Capture as_seen_live(Capture capture) {
-  if (!capture.terminal) return capture;
-  capture.terminal->screens.clear();
-  capture.terminal->steps.clear();
-  capture.terminal->erased.clear();
-  return capture;
 }
 
 Steadied stabilize_scenario(const std::string& path, Json document,

@@ -29,9 +29,6 @@ struct Steadied {
   std::vector<Problem> problems;
 };
 
-/// Without what only a replay has.
-Capture as_seen_live(Capture capture);
-
 /// Replays a recorded scenario, and finds the least that makes its runs alike and like the live
 /// one: nothing, pins, or rules in the document.
 Steadied stabilize_scenario(const std::string& path, Json document,

@@ -22,7 +22,7 @@ Result<> print_until_interrupted(std::string_view text) {
   for (; !text.empty(); text.remove_prefix(std::min<size_t>(text.size(), PIPE_BUF))) {
     pollfd output{STDOUT_FILENO, POLLOUT, 0};
     while (poll(&output, 1, kLookAgainMs) == 0) {
-      if (interrupt_pending()) return fail_errno("write", "standard output", EINTR);
+      if (is_stopping()) return fail_errno("write", "standard output", EINTR);
     }
     RETAKE_TRY(print(text.substr(0, PIPE_BUF)));
   }

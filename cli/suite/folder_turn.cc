@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "cli/interrupts.h"
 #include "cli/output.h"
+#include "fsdiff/run_root.h"
 
 namespace retake::cli {
 namespace {
@@ -69,6 +70,7 @@ void add_marks(const std::string& path, std::map<std::string, Fd>& parents,
 /// The turn of the scenario that runs this command would never end.
 bool runs_under_retake() {
   constexpr int kMostAncestors = 200;
+  if (fsdiff::runs_in_sandbox()) return true;
   const Result<std::string> own_name = read_file("/proc/self/comm");
   pid_t pid = kParentOfCommand;
   for (int count = 0; own_name && pid > 0 && count < kMostAncestors; ++count) {

@@ -179,6 +179,7 @@ class WorkerPool {
   void interrupt() {
     stop(signals_taken_++ == 0 ? SIGTERM : SIGKILL);
     interrupted_ = true;
+    note_interrupt_taken();
   }
 
   void stop(int signal) {

@@ -85,10 +85,11 @@ struct Tracer::Tracee {
   std::vector<std::function<void(TracedThread*)>> tasks_at_rest;
 };
 
-Tracer::Tracer(bool required)
+Tracer::Tracer(bool required, bool in_sandbox)
     : required_(required),
-      nested_(proc_field(read_file("/proc/self/status").value_or(""), "TracerPid").value_or(0) !=
-              0) {}
+      nested_(in_sandbox ||
+              proc_field(read_file("/proc/self/status").value_or(""), "TracerPid").value_or(0) !=
+                  0) {}
 
 Tracer::~Tracer() {
   std::set<pid_t> left;

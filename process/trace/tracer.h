@@ -81,8 +81,9 @@ class Tracer {
   using Handler = std::function<void(Call&)>;
   using Conditions = std::vector<SyscallRule::Condition>;
 
-  /// See `is_required`.
-  explicit Tracer(bool required);
+  /// See `is_required`. `in_sandbox` says that retake runs in another's, whose tracer it cannot
+  /// see.
+  explicit Tracer(bool required, bool in_sandbox = false);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   /// Kills and reaps what is still traced, without telling the observers.
@@ -108,6 +109,7 @@ class Tracer {
   /// Handles the stops that are waiting, for a bounded time, and says whether there were any.
   bool poll();
   void set_gate(Gate& gate) { gate_ = &gate; }
+  bool has_gate() const { return gate_ != nullptr; }
   /// Handles one report of waitpid.
   void dispatch(pid_t id, int status);
   std::uint64_t stops() const { return stops_; }

@@ -38,9 +38,9 @@ TEST(RecordedSteps, ReferToSecretsAndNeverSpellThemOut) {
   RecordedSteps script = decoded("x made-up-1 ab\rab\rhi", 100);
   for (const char* value : {"made-up", "made-up-1", "ab", "made-up"}) script.add_secret(value);
   EXPECT_EQ(script.secrets.size(), 3U);
-  EXPECT_EQ(to_json(script.key_by_key().written_steps()),
+  EXPECT_EQ(to_json(script.written_steps()),
             R"([{"type":"x {{env.RETAKE_PASSWORD_2}} ab"},{"press":"Enter"},)"
-            R"({"type":"{{env.RETAKE_PASSWORD_3}}"},{"press":["Enter","h","i"]}])");
+            R"({"type":"{{env.RETAKE_PASSWORD_3}}"},{"press":"Enter"},{"type":"hi"}])");
 }
 
 TEST(QueryFilter, HoldsBackQueriesAndPassesTheRest) {

@@ -95,7 +95,7 @@ def test_the_engine_takes_root_the_network_and_the_host_away(contained, podman):
         *["/only-in-the-image", "65534", "CapBnd:\t" + "0" * 16],
         *["EROFS", "EROFS", "ENOENT", "ECONNREFUSED", "EACCES", "ok", "ok", "ok"],
     ]
-    assert [effect["path"] for effect in capture["filesystem_effects"]] == ["kept"]
+    assert [effect["path"] for effect in capture["filesystem_effects"]] == ["kept", "/tmp/x"]
     evidence = capture["evidence"]
     assert evidence["manifest"]["image_digest"] == podman("inspect", "-f", "{{.Digest}}", IMAGE)
     assert evidence["enforcement"]["network"]["by"].startswith("podman: ")

@@ -197,7 +197,7 @@ def test_a_live_run_gives_a_scenario_that_replays_it(project, serve):
 
     assert ended["capture"]["exit"]["code"] == 3
     shutil.copy(ended["scenario_path"], project.folder / "it.retake.yaml")
-    project.write("it.baseline.json", ended["capture"])
+    shutil.copy(ended["capture_path"], project.folder / "it.baseline.json")
     project.retake("test")
 
 

@@ -1,5 +1,8 @@
 """`run` and `start` steps in a live run."""
 
+import json
+from pathlib import Path
+
 from test_mcp import serve  # noqa: F401
 
 
@@ -17,4 +20,5 @@ def test_a_live_run_takes_lines_and_programs(project, serve):  # noqa: F811
     take({"start": {"name": "b", "command": "tac"}}, status="refused")
     take({"type": "x", "in": "b"}, status="invalid")
     ended = server.call("live_end", run=run)
-    assert project.capture(ended["scenario"])["programs"] == ended["capture"]["programs"]
+    whole = json.loads(Path(ended["capture_path"]).read_text())
+    assert project.capture(ended["scenario"])["programs"] == whole["programs"]

@@ -179,6 +179,7 @@ def test_a_policy_that_names_the_home_needs_one(project, key):
 def test_the_audit_log_has_whole_lines_with_names_and_no_values(project):
     project.write("policy.json", {"audit_log": "log.jsonl", "blocked_executables": ["false"]})
     log = project.write("log.jsonl", '{"event": "earlier", "run": ""}\n')
+    project.write("retake.yaml", {"defaults": {"baseline": False}})
     secret = {"environment": {"MADE_UP": "a-made-up-value"}}
     project.scenario({"command": "echo {{env.MADE_UP}}", "cases": dict.fromkeys("abcdef", secret)})
     project.scenario({"command": "false", **secret}, "refused")

@@ -315,16 +315,19 @@ def test_htop_is_driven(project):
     assert "Released under" in "".join(screen(capture, "help"))
 
 
-def test_a_target_that_hides_its_proc_entries_is_driven(any_user_project):
+@pytest.mark.parametrize("observe", ["effects", "sample"])
+def test_a_target_that_hides_its_proc_entries_is_driven(any_user_project, observe):
     source = """
 import ctypes, time
 ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)  # PR_SET_DUMPABLE
 time.sleep(0.3)
 print("hello", input("name? "))
 """
-    capture = any_user_project.capture(python(source, [{"type": "ada\n"}]), "--sandbox", "off")
+    scenario = {**python(source, [{"type": "ada\n"}]), "observe": observe}
+    capture = any_user_project.capture(scenario, "--sandbox", "off")
     assert transcript(capture) == ["name? ada", "hello ada"]
-    assert bool(guesses(capture)[0]) == (any_user_project.user is not None or os.geteuid() != 0)
+    is_root = any_user_project.user is None and os.geteuid() == 0
+    assert bool(guesses(capture)[0]) == (observe == "sample" and not is_root)
 
 
 def test_a_shell_inside_tmux_is_waited_for(project):

@@ -10,7 +10,9 @@
 #include <cstddef>
 
 #include "base/text.h"
+#include "process/proc_files.h"
 #include "process/trace/control/vdso.h"
+#include "process/trace/signal_masks.h"
 #include "process/trace/start_stack.h"
 
 namespace retake::process::trace {
@@ -116,7 +118,7 @@ Nanos ClockReads::read(const TracedThread& thread, TimeScale scale) {
   } else {
     const std::int64_t left = thread.read<std::int64_t>(page_of(thread)).value_or(0);
     reader.reads += reader.granted - std::clamp<std::int64_t>(left, 0, reader.granted) + 1;
-    tick_if_busy(reader);
+    tick_if_busy(thread, reader);
   }
   grant_reads(thread, reader);
   const ClockPage page = page_for(reader);
@@ -132,15 +134,42 @@ void ClockReads::tick_if_repeated(const TracedProcess& process) {
   clock_.tick(std::min(runs - kRunsBeforeTicking, kLongestTickMs) * kMillisecond);
 }
 
+/// What a tick has woken gets to act before the next, as `timeout` ends the reader. Otherwise the
+/// clock would run on for as long as the host makes it wait for a CPU.
+bool ClockReads::awaits_woken_process(const TracedThread& thread) {
+  constexpr Nanos kLongestWait = 2 * kSecond;
+  if (!woken_at_ || tracer_.has_gate()) return false;
+  const auto is_at_work = [&](const TracedThread* other) {
+    const auto reader = readers_.find(other->process->pid);
+    if (reader != readers_.end() && reader->second.spun > 0) return false;
+    const char state = kernel_state_of(other->id);
+    return state == 'R' || state == 'D' || (state == 't' && !tracer_.is_job_stopped(other->id));
+  };
+  const std::vector<TracedThread*> threads = tracer_.threads();
+  // One may wake another while they are looked at.
+  const bool waits = std::any_of(threads.begin(), threads.end(), is_at_work) ||
+                     std::any_of(threads.begin(), threads.end(), is_at_work) ||
+                     (pending_for_process(thread.id) & ~blocked_signals(thread.id)) != 0;
+  waits_for_woken_ = !waits || monotonic_now() - *woken_at_ < kLongestWait;
+  if (!waits || !waits_for_woken_) woken_at_.reset();
+  return woken_at_.has_value();
+}
+
 /// Each tick is a fixed share of the time spun so far, so that a busy wait of any length ends soon
 /// and not much too late. Long ticks come after more reads, which keeps the stops few.
-void ClockReads::tick_if_busy(Reader& reader) {
+void ClockReads::tick_if_busy(const TracedThread& thread, Reader& reader) {
   constexpr Nanos kLongestTick = 4 * kSecond;
   constexpr std::int64_t kFewestReadsPerTick = 100;
   if (reader.reads < reader.next_tick) return;
+  if (awaits_woken_process(thread)) {
+    reader.next_tick = reader.reads + kFewestReadsPerTick;
+    return;
+  }
   const Nanos whole_milliseconds = reader.spun / 32 / kMillisecond * kMillisecond;
   const Nanos step = std::clamp(whole_milliseconds, kMillisecond, kLongestTick);
   const Nanos before = clock_.now();
+  if (clock_.next_deadline().value_or(VirtualClock::kNever) - before <= step && waits_for_woken_)
+    woken_at_ = monotonic_now();
   clock_.tick(step);
   reader.spun += clock_.now() - before;
   reader.cpu += clock_.now() - before;

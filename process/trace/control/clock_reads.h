@@ -43,7 +43,8 @@ class ClockReads final : public Observer, public ClockReaders {
   /// Counts a read that came as a system call, and returns what the clock shows.
   Nanos read(const TracedThread& thread, VirtualClock::Scale scale);
   void tick_if_repeated(const TracedProcess& process);
-  void tick_if_busy(Reader& reader);
+  void tick_if_busy(const TracedThread& thread, Reader& reader);
+  bool awaits_woken_process(const TracedThread& thread);
   ClockPage page_for(const Reader& reader) const;
   bool write_times(const TracedThread& thread, const Reader& reader) const;
   void grant_reads(const TracedThread& thread, Reader& reader) const;
@@ -53,6 +54,8 @@ class ClockReads final : public Observer, public ClockReaders {
   std::unordered_map<pid_t, Reader> readers_;
   /// By the hash of a command, how many of its runs have read the clock since the last jump.
   std::unordered_map<size_t, std::int64_t> reading_runs_;
+  std::optional<Nanos> woken_at_;  ///< In real time.
+  bool waits_for_woken_ = true;    ///< Until one has proved never to rest.
 };
 
 }  // namespace retake::process::trace

@@ -8,7 +8,7 @@
 
 #include "process/trace/arch.h"
 #include "process/trace/schedule/descriptor_timeout.h"
-#include "process/trace/schedule/signal_masks.h"
+#include "process/trace/signal_masks.h"
 
 namespace retake::process::trace {
 namespace {

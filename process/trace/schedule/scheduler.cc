@@ -9,7 +9,7 @@
 
 #include "base/format.h"
 #include "process/trace/cycle_counter_trap.h"
-#include "process/trace/schedule/signal_masks.h"
+#include "process/trace/signal_masks.h"
 
 namespace retake::process::trace {
 namespace {

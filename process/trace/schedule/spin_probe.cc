@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "process/trace/schedule/memory_map.h"
-#include "process/trace/schedule/signal_masks.h"
+#include "process/trace/signal_masks.h"
 
 namespace retake::process::trace {
 

@@ -14,10 +14,6 @@ namespace {
 
 using ThreadState = ScheduledThread::State;
 
-std::optional<TaskStat> task_stat_of(pid_t thread) {
-  return parse_task_stat(read_file(format("/proc/{0}/task/{0}/stat", thread)).value_or(""));
-}
-
 /// SIGKILL ends a tracing stop, and ptrace refuses the thread from the moment it is sent.
 bool is_being_killed(pid_t thread) {
   unsigned long message = 0;
@@ -35,11 +31,6 @@ StopKind kind_of_stop(int status) {
     case PTRACE_EVENT_STOP: return signal == SIGTRAP ? StopKind::kTrap : StopKind::kOther;
     default: return StopKind::kOther;
   }
-}
-
-char kernel_state_of(pid_t thread) {
-  const auto stat = task_stat_of(thread);
-  return stat ? stat->state : 'X';
 }
 
 ScheduledThread* ThreadTable::find(pid_t id) const {

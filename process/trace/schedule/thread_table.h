@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "process/proc_files.h"
 #include "process/trace/schedule/scheduled_thread.h"
 #include "process/trace/schedule/shared_cpu.h"
 #include "process/trace/tracer.h"
@@ -73,8 +74,5 @@ class ThreadTable {
   bool has_deaths_ = false;
   std::uint64_t steps_ = 0;
 };
-
-/// The letter for its state in /proc, or 'X'.
-char kernel_state_of(pid_t thread);
 
 }  // namespace retake::process::trace

@@ -1,4 +1,4 @@
-#include "process/trace/schedule/signal_masks.h"
+#include "process/trace/signal_masks.h"
 
 #include <sys/ptrace.h>
 
