@@ -127,6 +127,7 @@ Result<Program*> RunHost::start(const Plan::Command& command, Program program, P
   }
   RETAKE_ASSIGN(process::SpawnPlan spawn, layout.spawn_plan(words, command.environment));
   if (!command.called.empty()) spawn.arguments[0] = command.called;
+  spawn.needs_own_leader = io.interactive && options.capture_version > 1;
   program.role = command.role;
   program.place = command.place;
   program.host_path = layout.host_path(command.executable);

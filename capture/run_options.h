@@ -58,6 +58,8 @@ struct RunOptions {
   /// Bulky output becomes its excerpt, as in a baseline, once `expect` has searched all of it.
   /// A text test keeps all of its output.
   bool excerpts = false;
+  /// The date runs on as it would on a slow host, which shows what a time-out by the date changes.
+  bool as_if_slower = false;
   bool keep = false;
   /// The run sets itself up on one CPU, since `-j` says how many the pool may use.
   bool one_of_a_pool = false;

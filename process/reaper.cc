@@ -145,8 +145,9 @@ Result<Reaper::Child> Reaper::spawn(const SpawnPlan& plan,
   terminal_leader_ = pid_;
   ++spawns_;
   childless_ = false;
-  const ReaperMessage request{ReaperMessage::kSpawn, static_cast<int>(plan.arguments.size()),
-                              plan.output_is_controlling_terminal ? 1 : 0};
+  const ReaperMessage request{
+      ReaperMessage::kSpawn, static_cast<int>(plan.arguments.size()),
+      plan.output_is_controlling_terminal ? 1 + int{plan.needs_own_leader} : 0};
   RETAKE_ASSIGN(const ReaperPacket reply, ask(request, words, descriptors));
   if (reply.message.error != 0) return fail_errno("start", plan.executable, reply.message.error);
   if (on_fork) RETAKE_TRY(on_fork(reply.sender));

@@ -51,6 +51,8 @@ struct SpawnPlan {
   int error = -1;
   /// The reaper leads the session of the first such terminal, and a process of its own each other.
   bool output_is_controlling_terminal = false;
+  /// Even the first has such a process for its parent. Some programs exit when that is pid 1.
+  bool needs_own_leader = false;
   int extra = -1;  ///< Where given, the child has it as kExtraDescriptor.
 };
 

@@ -232,6 +232,7 @@ class ReaperServer {
     if (packet.descriptors.size() > (plan_.hold_children ? 4U : 3U))
       start.extra = packet.descriptors.back().get();
     start.terminal = packet.message.second != 0;
+    if (packet.message.second == 2) return start_child_under_leader(start, plan_, channel_);
     // The reaper leads the terminal's session, as a shell would. Were the target the leader, its
     // exit would send SIGHUP to children that race to call setsid or to ignore the signal.
     if (start.terminal && ::ioctl(start.streams[1], TIOCSCTTY, 0) != 0) {

@@ -182,8 +182,8 @@ std::vector<WrittenText> Emulator::written() const {
   return written;
 }
 
-std::vector<Line> Emulator::erased(const Line& transcript) const {
-  return terminal_->erased().lines(transcript);
+std::vector<Line> Emulator::erased(const Line& transcript, bool with_alternate) const {
+  return terminal_->erased().lines(transcript, with_alternate);
 }
 
 void Emulator::mark_seen(bool alternate) {

@@ -65,7 +65,7 @@ class Emulator {
   /// The transcript's lines that do not show all that was written.
   std::vector<WrittenText> written() const;
   /// The lines that clears took, without those that `transcript` or a screen marked as seen shows.
-  std::vector<Line> erased(const Line& transcript) const;
+  std::vector<Line> erased(const Line& transcript, bool with_alternate = true) const;
   /// Marks the screen or, with `alternate`, that one as it was last left.
   void mark_seen(bool alternate = false);
   /// Such as "bell" and "clipboard: x".

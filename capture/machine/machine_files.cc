@@ -35,8 +35,9 @@ void add_accounts(const RunMachine& machine, const std::string& home, MachineFil
                     number == 0 ? "/root:/bin/sh" : "/nonexistent:/usr/sbin/nologin");
   }
   const passwd* real = machine.has_real_home ? ::getpwuid(::geteuid()) : nullptr;
+  const char* shell = ::access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
   users += format("{0}:x:{1}:{1}:{0}:{2}:{3}\n", user, id, real ? real->pw_dir : home,
-                  real ? real->pw_shell : "/bin/sh");
+                  real ? real->pw_shell : shell);
   std::string& groups = shown.files["/etc/group"];
   for (const auto& [name, number] : kSystemGroups) {
     if (name != user) groups += format("{}:x:{}:\n", name, number);

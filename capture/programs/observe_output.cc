@@ -1,6 +1,7 @@
 #include "capture/programs/observe_output.h"
 
 #include "capture/screen_shots.h"
+#include "capture/tracing/tracing.h"
 
 namespace retake::capture {
 
@@ -31,7 +32,9 @@ void observe_output(Program& program, bool stopped, const RunHost& host, const O
   if (host.options.capture_version == 1) return;
   output.cut = output.cut || program.step_screens.truncated();
   output.step_screens = program.step_screens.take();
-  output.erased = view.erased(output.transcript);
+  // How far a worker has got when a full-screen program draws a frame is a race.
+  const bool has_racing_frames = host.tracing() != nullptr && host.tracing()->saw_threads();
+  output.erased = view.erased(output.transcript, !has_racing_frames);
   output.written = view.written();
   output.requests = view.requests();
 }

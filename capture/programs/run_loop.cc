@@ -119,14 +119,14 @@ Program* RunLoop::program_named(std::string_view name) {
 
 process::TreeScan RunLoop::scan(TreeScanner::Detail detail, const Program* program) {
   process::TreeScan tree = tree_.scan(detail);
-  if (!has_company_) return tree;
   std::erase_if(tree.processes, [&](const process::ProcessScan& process) {
     return std::any_of(programs_.begin(), programs_.end(), [&](const Program& one) {
       const bool is_leader = process.pid == one.session && one.session != one.pid;
       return is_leader || (process.pid == one.pid && one.awaits_line);
     });
   });
-  return program != nullptr ? seen_from(std::move(tree), program->session) : tree;
+  if (program == nullptr || !has_company_) return tree;
+  return seen_from(std::move(tree), program->session);
 }
 
 process::TreeScan RunLoop::seen_from(process::TreeScan tree, pid_t session) const {

@@ -155,6 +155,7 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
   if (state->time) state->clock = &state->time->clock();
   if (wants_paced_time(scenario, options))
     state->clock = &state->paced_time.emplace(tracer, real_clock).clock();
+  if (state->paced_time && options.as_if_slower) state->clock->date_as_if_slower();
   if (scenario.random_seed) {
     state->randomness.emplace(tracer, state->file_calls, *scenario.random_seed,
                               scenario.clock.has_value(), options.capture_version > 1);
@@ -259,6 +260,7 @@ void Tracing::on_lookup(std::function<void(const std::string&)> note) {
   };
 }
 
+bool Tracing::saw_threads() const { return state_->tracer.saw_threads(); }
 bool Tracing::labels_stderr() const { return state_->record && state_->record->stderr_writes; }
 
 void Tracing::on_stderr(process::trace::DrawStderr draw) {

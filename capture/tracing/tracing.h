@@ -51,6 +51,8 @@ class Tracing {
   /// Where the run uses the host's resolver, `note` gets each name that it looks up.
   void on_lookup(std::function<void(const std::string&)> note);
   /// Whether a terminal's stderr is to carry process::trace::kStderrMark. `draw` gets its text.
+  /// Some observed process has had more than one thread.
+  bool saw_threads() const;
   bool labels_stderr() const;
   void on_stderr(process::trace::DrawStderr draw);
   /// The next process spawned is the target, or one of its `shell` lines. Others, and their

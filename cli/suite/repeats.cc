@@ -122,6 +122,7 @@ SearchResult repeat_and_pin(const Scenario& scenario, const RepeatSettings& sett
   const Scenario hurried = with_short_deadline(scenario, run_nanoseconds);
   const auto run = [&](const Pins& pins) -> Trial {
     if (interrupt_pending()) return {};
+    options.as_if_slower = !options.as_if_slower;
     return trial_of(scenario, run_with_pins(pins.empty() ? scenario : hurried, options, pins));
   };
   return search_pins(

@@ -242,6 +242,7 @@ Tracer::Tracee& Tracer::add_tracee(pid_t id, Tracee* parent, CloneKind birth, bo
       thread.process = std::make_shared<TracedProcess>(*thread.process);
       thread.process->pid = id;
     }
+    saw_threads_ |= birth == CloneKind::kThread && thread.process->recorded;
     thread.lineage = parent->thread.lineage;
     thread.lineage.push_back(parent->children++);
   }

@@ -113,6 +113,7 @@ class Tracer {
   /// Handles one report of waitpid.
   void dispatch(pid_t id, int status);
   std::uint64_t stops() const { return stops_; }
+  bool saw_threads() const { return saw_threads_; }
   bool is_job_stopped(pid_t thread) const;
   /// Ends the thread's wait in a call that has a continuation.
   void interrupt(pid_t thread) const;
@@ -162,6 +163,7 @@ class Tracer {
 
   bool required_;
   bool nested_;
+  bool saw_threads_ = false;  ///< In a recorded process.
   std::vector<SyscallRule> rules_;
   std::vector<SyscallRule> handled_calls_;
   std::unordered_multimap<long, Conditions> filter_stops_;

@@ -65,6 +65,8 @@ void ErasedText::keep_screen(const ScreenPair& screens, const ScreenBuffer& page
   if (truncated_) return;
   const size_t at = lines_.size();
   insert(at, read(screens, page, false));
+  for (size_t index = at; &page != &screens.main() && index < lines_.size(); ++index)
+    of_alternate_.insert(hash_of(lines_[index]));
   if (&page != &screens.main() || lines_.size() == at) return;
   last_screen_at_ = at;
   scrolled_by_then_ = page.history.line_count();
@@ -84,10 +86,11 @@ void ErasedText::mark_seen(const ScreenPair& screens, const ScreenBuffer& page) 
   for (const Line& line : read(screens, page, true)) seen_.insert(hash_of(line));
 }
 
-std::vector<Line> ErasedText::lines(const Line& transcript) const {
+std::vector<Line> ErasedText::lines(const Line& transcript, bool with_alternate) const {
   if (lines_.empty()) return {};
   std::unordered_set<size_t> unseen = kept_;
   for (const size_t hash : seen_) unseen.erase(hash);
+  if (!with_alternate) std::erase_if(unseen, [&](size_t it) { return of_alternate_.contains(it); });
   for_each_line(transcript.text, [&](std::string_view line) {
     const size_t begin = line.data() - transcript.text.data();
     unseen.erase(hash_of(slice_line(transcript, begin, begin + line.size())));

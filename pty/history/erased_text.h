@@ -22,7 +22,7 @@ class ErasedText {
   void mark_seen(const ScreenPair& screens, const ScreenBuffer& page);
 
   /// Without those that were seen, or that are in `transcript`.
-  std::vector<Line> lines(const Line& transcript) const;
+  std::vector<Line> lines(const Line& transcript, bool with_alternate) const;
   bool truncated() const { return truncated_; }
 
  private:
@@ -35,6 +35,7 @@ class ErasedText {
   std::vector<Line> lines_;
   std::unordered_set<size_t> kept_;  ///< Hashes of texts, as are those seen.
   std::unordered_set<size_t> seen_;
+  std::unordered_set<size_t> of_alternate_;
   /// Where the main screen's last lines start, and how much had scrolled off it before them.
   size_t last_screen_at_ = 0;
   size_t scrolled_by_then_ = 0;

@@ -46,7 +46,7 @@ def test_there_is_one_ordinary_user(any_user_project, mode):
     assert printed(any_user_project, mode, script, files={"given": ""}) == [
         "user",
         "uid=1000(user) gid=1000(user) groups=1000(user)",
-        "user:x:1000:1000:user:<temporary-root>/home:/bin/sh",
+        "user:x:1000:1000:user:<temporary-root>/home:/bin/bash",
         *["user:user 1000"] * 2,
         *["root:root 0"] * 2,
         "user",

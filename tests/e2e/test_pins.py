@@ -236,3 +236,19 @@ def test_a_text_test_that_varies_is_left_alone_unless_its_pattern_allows_it(proj
     project.write(name, text.replace("end\n", f"end\n{indent}\\d+ (re)\n"))
     assert "pinned" not in project.retake("test", "-u", name).stderr
     project.retake("test", "--repeat", "3", name)
+
+
+def test_a_notice_that_a_slow_host_would_miss_gets_the_clock(project):
+    source = """
+import time
+input()
+shown = time.time()
+start = time.process_time()
+while time.process_time() - start < 0.2 and time.time() > 1.7e9: pass
+input()
+print("gone" if time.time() - shown > 1 else "still there")
+"""
+    steps = [{"type": "a\n"}, {"type": "b\n"}]
+    project.scenario({"command": ["python3", "-c", source], "steps": steps})
+    assert "`clock: " in project.retake("test", "-u").stderr
+    assert "still there" in project.read("it.baseline.json")

@@ -357,3 +357,9 @@ def test_a_steps_description_holds_no_part_of_a_secret(project):
     scenario.update(environment={"KEY": secret}, secret_aliases=["KEY"])
     outcome = project.run(scenario, status=1)
     assert "no <secret:KEY>" in outcome.stderr and "madeup" not in outcome.output
+
+
+@pytest.mark.parametrize("mode", ["preferred", "off"])
+def test_a_driven_program_does_not_take_itself_for_an_orphan(project, mode):
+    scenario = {"script": "[ $PPID != 1 ] && kill -0 $PPID && echo held; read x", "steps": []}
+    assert transcript(project.capture(scenario, "--sandbox", mode)) == ["held"]

@@ -146,3 +146,14 @@ def test_a_row_that_is_off_the_screen_is_refused_in_a_baseline(project):
     project.retake("test", "-u")
     project.write("bad.json", project.read("it.baseline.json").replace('"0": "a"', '"24": "a"'))
     assert "from 0 to 23" in project.retake("compare", "bad.json", "bad.json", status=2).stderr
+
+
+@pytest.mark.parametrize("threads, kept", [(0, True), (1, False)])
+def test_erased_frames_count_unless_threads_race_to_draw_them(project, threads, kept):
+    source = f"""
+import threading
+for _ in range({threads}): threading.Thread(target=int).start()
+print("\\033[?1049hloading\\033[2J\\033[Hdone\\033[?1049l")
+"""
+    terminal = project.capture({"command": ["python3", "-c", source]})["terminal"]
+    assert terminal.get("erased", []) == (["loading"] if kept else [])

@@ -107,6 +107,13 @@ void VirtualClock::skip(Nanos limit) {
   // Which of a runtime's threads waits for a timer, one that counts milliseconds or not, is a race.
   time = std::min(limit, (time + kMillisecond - 1) / kMillisecond * kMillisecond);
   skipped_ += std::max<Nanos>(0, time - now_);
+  if (last_skip_ && time > now_) {
+    constexpr int kTimesSlower = 5;
+    const Nanos slept = now_ - last_skip_->second;
+    skipped_ +=
+        (kTimesSlower - 1) * std::max<Nanos>(0, monotonic_now() - last_skip_->first - slept);
+    last_skip_ = {monotonic_now(), time};
+  }
   move_to(time);
   tick(0);
 }

@@ -70,6 +70,9 @@ class VirtualClock final : public Clock {
   /// passed for that, so a real date moves as well. A brief sleep ends a little late, which spares
   /// a runtime's loop of them most of its rounds.
   void skip(Nanos limit);
+  /// From now on each skip also moves a real date by what the work before it would have taken
+  /// more on a much slower host.
+  void date_as_if_slower() { last_skip_ = {monotonic_now(), now_}; }
   /// From now on it runs as the host's clock does. Deadlines still need `tick`.
   void run_by_itself();
 
@@ -84,6 +87,7 @@ class VirtualClock final : public Clock {
   std::optional<Nanos> start_;
   Nanos now_ = kMonotonicStart;
   Nanos skipped_ = 0;
+  std::optional<std::pair<Nanos, Nanos>> last_skip_;  ///< On the host's clock, and on this.
   std::optional<Nanos> offset_;
   std::map<Deadline, std::function<void()>> deadlines_;
   std::uint64_t deadlines_set_ = 0;
