@@ -25,15 +25,12 @@ class Runner:
     user: int | None = None
 
     def run(self, scenario: dict[str, object], *words: str) -> "subprocess.CompletedProcess[str]":
-        own = self.folder / f"as-{self.user}"
-        own.mkdir(exist_ok=True)
-        if self.user is not None:
-            os.chown(own, self.user, self.user)
-        (own / "it.retake.json").write_text(json.dumps(scenario))
+        # Beside the sources, since the sandbox shows nothing else of /tmp.
+        (self.folder / "it.retake.json").write_text(json.dumps(scenario))
         return subprocess.run(
             [str(self.folder / "retake"), *words, "it.retake.json"],
-            cwd=own,
-            env={"PATH": os.environ["PATH"], "HOME": str(own)},
+            cwd=self.folder,
+            env={"PATH": os.environ["PATH"], "HOME": str(self.folder / "home")},
             user=self.user,
             group=self.user,
             extra_groups=None if self.user is None else [],
@@ -42,12 +39,11 @@ class Runner:
         )
 
     def capture(self, scenario: dict[str, object]) -> str:
-        """As a baseline would hold it. A run that fails or is forced counts as one of a kind."""
+        """As a baseline would hold it. A run that is forced counts as one of a kind."""
         done = self.run(scenario, "run")
-        if done.returncode != 0:
-            print(done.stderr, file=sys.stderr)
-            return str(os.urandom(8))
-        capture = json.loads(done.stdout)
+        capture = json.loads(done.stdout or "{}")
+        if done.returncode != 0 or capture["exit"]["code"] not in (0, None):
+            raise RuntimeError(done.stderr + done.stdout[:2000])
         level = capture.pop("evidence")["enforcement"].get("schedule", {}).get("level", "enforced")
         return json.dumps(capture) if level == "enforced" else str(os.urandom(8))
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import peers
+import schedule
 import servers
 from measure import AT_LEAST, AT_MOST, PYTHON, RETAKE, TOOLS, Bench, Command
 from measure import print_header, print_row, times
@@ -281,7 +282,7 @@ def audit(bench: Bench) -> None:
 
 ROWS: list[Callable[[Bench], None]] = [
     *(trivial, suite, cram, programs, keys, observing, output, memory, files),
-    *(compare, tracing, clock, servers.http, servers.grpc, audit),
+    *(compare, tracing, clock, schedule.schedule, servers.http, servers.grpc, audit),
 ]
 
 

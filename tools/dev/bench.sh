@@ -3,6 +3,7 @@
 source tools/dev/common.sh
 
 need_examples
+need_list races
 need expect python3-pexpect python3-cram python3-grpcio bats strace bubblewrap chromium
 if [[ ! -x build/vhs/bin/vhs ]]; then
   if ! command -v micromamba >/dev/null; then

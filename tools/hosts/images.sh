@@ -71,6 +71,7 @@ fill_partition() {
 # Docker's default seccomp profile, from the package of Docker's source.
 fetch_docker_profile() {
   [[ ! -f $hosts/docker-profile.json ]] || return 0
+  mkdir -p "$hosts"
   (cd "$hosts" && apt-get -qq download golang-github-docker-docker-dev 2>/dev/null)
   dpkg-deb --fsys-tarfile "$hosts"/golang-github-docker-docker-dev_*.deb |
     tar -xO --wildcards '*/profiles/seccomp/default.json' >"$hosts/docker-profile.part"
