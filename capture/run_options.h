@@ -61,8 +61,6 @@ struct RunOptions {
   /// The date runs on as it would on a slow host, which shows what a time-out by the date changes.
   bool as_if_slower = false;
   bool keep = false;
-  /// The run sets itself up on one CPU, since `-j` says how many the pool may use.
-  bool one_of_a_pool = false;
 
   /// For an audit. The working directory is a throw-away view that is observed as the workspace,
   /// git's own files included; names resolve, so that each one asked for is recorded; and the

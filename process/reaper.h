@@ -34,6 +34,8 @@ struct ReaperPlan {
   bool needs_terminal = false;
   /// Each child waits, ahead of `in_child_before_exec`, until Reaper::on_fork has returned.
   bool hold_children = false;
+  /// The tracer may keep a child from its exec, so the reaper cannot lend it its memory meanwhile.
+  bool may_stop_children = false;
   /// Removed by the reaper where retake dies without ending it.
   std::string folder_to_remove;
 };

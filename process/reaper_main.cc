@@ -112,10 +112,10 @@ const char* prepare_in_child(const ChildStart& start, const ReaperPlan& plan) {
 }
 
 [[gnu::noinline]] pid_t start_child(const ChildStart& start, const ReaperPlan& plan, int channel) {
-  // A held child stops for the tracer, which would leave the reaper stuck in vfork. The raw clone
-  // skips libuv's fork handlers, whose descriptors are closed here.
-  const pid_t pid =
-      start.hold >= 0 ? static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) : ::vfork();
+  // The raw clone skips libuv's fork handlers, whose descriptors are closed here.
+  const pid_t pid = plan.may_stop_children
+                        ? static_cast<pid_t>(::syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
+                        : ::vfork();
   if (pid == 0) run_child(start, plan, channel);
   return pid;
 }

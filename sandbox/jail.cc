@@ -10,7 +10,6 @@
 #include "sandbox/files/landlock.h"
 #include "sandbox/files/mounts.h"
 #include "sandbox/namespaces.h"
-#include "sandbox/net_namespace.h"
 
 namespace retake::sandbox {
 namespace {
@@ -102,12 +101,10 @@ Result<std::string> Jail::enter_in_reaper() {
 }
 
 Result<> Jail::enter_namespaces() {
-  std::optional<NetNamespace> network;
-  if (plan_.own_network) network.emplace(plan_.has_spare_cpu);
+  if (plan_.own_network) RETAKE_TRY(make_network_in_reaper());
   RETAKE_TRY(map_user_in_reaper(user_, group_, plan_.user_id));
   RETAKE_TRY(name_host_in_reaper(plan_.host_name));
-  RETAKE_TRY(
-      mount_in_reaper(view(), mounts_, [&] { return network ? network->enter() : Result<>(); }));
+  RETAKE_TRY(mount_in_reaper(view(), mounts_));
   has_high_pids_ = start_pids_high_in_reaper();
   RETAKE_TRY(seal_proc_in_reaper(user_ == 0));
   RETAKE_TRY(bar_privileges_in_reaper());

@@ -27,7 +27,6 @@ class Jail {
     bool own_network = true;
     std::string host_name;
     FilterNeeds filter;
-    bool has_spare_cpu = false;
     std::optional<uid_t> user_id;  ///< Of the user and the group, where it is not the real one.
   };
 

@@ -1,11 +1,15 @@
 #include "sandbox/namespaces.h"
 
 #include <linux/capability.h>
+#include <net/if.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/os/fd.h"
 #include "base/os/files.h"
 #include "base/text.h"
 
@@ -19,6 +23,19 @@ Result<> map_user_in_reaper(uid_t user, gid_t group, std::optional<uid_t> shown)
   RETAKE_TRY(write_file("/proc/self/uid_map", format("{} {} 1", shown.value_or(user), user)));
   RETAKE_TRY(write_file("/proc/self/setgroups", "deny"));
   return write_file("/proc/self/gid_map", format("{} {} 1", shown.value_or(group), group));
+}
+
+Result<> make_network_in_reaper() {
+  ifreq loopback{};
+  loopback.ifr_name[0] = 'l';
+  loopback.ifr_name[1] = 'o';
+  loopback.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  const Fd socket(::unshare(CLONE_NEWNET) == 0 ? ::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)
+                                               : -1);
+  if (!socket || ::ioctl(socket.get(), SIOCSIFFLAGS, &loopback) != 0) {
+    return fail_errno("create", "a network namespace");
+  }
+  return {};
 }
 
 Result<> name_host_in_reaper(std::string_view name) {

@@ -10,7 +10,6 @@
 #include "capture/isolation/container.h"
 #include "capture/machine/show_machine.h"
 #include "process/descendants.h"
-#include "process/spare_cpu.h"
 #include "sandbox/connection_gate.h"
 #include "sandbox/jail.h"
 #include "sandbox/limits/limiter.h"
@@ -137,7 +136,6 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start_tightest(Loop&
 
 Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, SandboxLevel strength,
                                                                   const Needs& needs) {
-  const bool spare_cpu = !options.one_of_a_pool && process::SpareCpu().exists();
   lacks_tracer_filter = strength == SandboxLevel::kNone && needs.traced &&
                         !needs.tracer_is_required && ::geteuid() != 0 &&
                         ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0;
@@ -150,8 +148,7 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, Sa
                               {},
                               needs.traced && !lacks_tracer_filter,
                               needs.tracer_rules,
-                              needs.tracer_is_required},
-                             spare_cpu};
+                              needs.tracer_is_required}};
   if (strength == SandboxLevel::kFull) {
     guards.view = view_with_machine(std::move(guards.view), machine, guards.own_network);
     if (machine.user) guards.user_id = user_id_of(machine);
@@ -176,6 +173,8 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, Sa
   };
   start.needs_terminal = scenario.stdio == Stdio::kTerminal && scenario.has_target();
   start.hold_children = needs.traced;
+  start.may_stop_children =
+      needs.traced && (strength != SandboxLevel::kFull || needs.tracer_is_required);
   if (strength != SandboxLevel::kFull) start.folder_to_remove = view.host_root;
   return process::Reaper::start(loop, start);
 }

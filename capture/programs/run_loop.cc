@@ -264,8 +264,9 @@ void RunLoop::serve(std::optional<Nanos> at_most) {
                                 "retake has too few open files or too little memory to watch the "
                                 "target; raise `ulimit -n`"}});
   }
-  if (timing.holds_answers && !has_virtual_clock()) let_go();
   if (parts_.tracing == nullptr) return;
+  if (timing.holds_answers && parts_.tracing->paced_time() != nullptr && !has_virtual_clock())
+    let_go();
   if (auto fault = parts_.tracing->fault()) interrupt({.fault = std::move(fault)});
 }
 

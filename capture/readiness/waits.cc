@@ -93,7 +93,7 @@ void settle(RunLoop& run_loop, Program& program) {
 }
 
 bool serve_until(RunLoop& run_loop, const std::function<bool()>& done, bool need_quiet) {
-  if (!run_loop.has_virtual_clock() && !need_quiet) {
+  if (!run_loop.has_virtual_clock() && !need_quiet && !run_loop.timing.holds_answers) {
     while (!done() && !run_loop.interrupted()) run_loop.serve(std::nullopt);
     return done();
   }

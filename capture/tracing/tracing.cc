@@ -191,9 +191,12 @@ void Tracing::add_needs(RunSandbox::Needs& needs) const {
 }
 
 Result<std::string> Tracing::check_host(const process::Reaper& reaper) const {
+  static bool has_traced = false;  // A worker asks once.
+  if (has_traced) return "";
   const auto why = sandbox::SeccompFilter::is_available()
                        ? process::trace::why_untraceable(reaper.pid())
                        : "it has no seccomp filters";
+  has_traced = !why;
   if (!why || !state_->tracer.is_required()) return why.value_or("");
   return fail(Status::kRefused,
               "this host does not let retake trace the target ({}). Allow ptrace: set "

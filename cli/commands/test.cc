@@ -146,9 +146,8 @@ Result<bool> try_entries(const Selection& selection, EntryLoader& loader,
     if (!running.empty()) board.show_running(entries[running.front()].id());
     return board.can_print() && (passed || !settings.fail_fast);
   };
-  TestOptions pooled = settings.test;
-  pooled.run.one_of_a_pool = entries.size() > 1;
-  auto interrupted = run_in_workers(entries, loader, pooled, settings.jobs, {on_start, on_answer});
+  auto interrupted =
+      run_in_workers(entries, loader, settings.test, settings.jobs, {on_start, on_answer});
   if (!last) return interrupted;
   for (const std::string& name : answers == entries.size() ? unused : std::set<std::string>()) {
     report::ScenarioResult& result = last->result;

@@ -36,7 +36,13 @@ std::string FileView::real_path_of(const std::string& path) const {
 
 /// In /proc, "self" would name retake. It stays in the path, and its links are read for the thread.
 std::optional<std::string> FileView::link_target(const TracedThread& thread,
-                                                 const std::string& path) const {
+                                                 const std::string& path) {
+  if (path == "/usr" || is_within(path, "/lib") || is_within(path, "/usr/lib") ||
+      is_within(path, "/usr/share")) {
+    const auto [known, is_new] = installed_.try_emplace(path);
+    if (is_new) known->second = read_link_under(root_.get(), real_path_of(path).c_str() + 1);
+    return known->second;
+  }
   if (!is_within(path, "/proc"))
     return read_link_under(root_.get(), real_path_of(path).c_str() + 1);
   std::string own;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "base/os/fd.h"
 #include "process/trace/tracee.h"
@@ -28,10 +29,12 @@ class FileView {
   std::optional<struct stat> status(const std::string& resolved) const;
 
  private:
-  std::optional<std::string> link_target(const TracedThread& thread, const std::string& path) const;
+  std::optional<std::string> link_target(const TracedThread& thread, const std::string& path);
   std::string real_path_of(const std::string& path) const;
 
   Fd root_;
+  /// What `link_target` gave for paths that only installing changes. Most opens are of those.
+  std::unordered_map<std::string, std::optional<std::string>> installed_;
   StandIns* stand_ins_ = nullptr;
 };
 

@@ -89,7 +89,7 @@ class ViewBuilder {
  public:
   ViewBuilder(const FileRules& view, const MountPlan& plan) : view_(view), plan_(plan) {}
 
-  Result<> build(const std::function<Result<>()>& enter_network) {
+  Result<> build() {
     RETAKE_TRY(take_from_host());
     const std::string options =
         format("size={},nr_inodes={},mode=0755", view_.tmp_bytes, view_.tmp_bytes / 1024 + 1024);
@@ -98,12 +98,7 @@ class ViewBuilder {
     }
     stage_.reset(::open(kStage, O_PATH | O_CLOEXEC));
     ::umask(0);
-    for (const bool in_sys : {false, true}) {
-      if (in_sys) RETAKE_TRY(enter_network());
-      for (const auto& [path, mount] : plan_) {
-        if (is_within(path, "/sys") == in_sys) RETAKE_TRY(place(path, mount));
-      }
-    }
+    for (const auto& [path, mount] : plan_) RETAKE_TRY(place(path, mount));
     ::umask(022);
     return enter();
   }
@@ -256,9 +251,8 @@ class ViewBuilder {
 
 }  // namespace
 
-Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan,
-                         const std::function<Result<>()>& enter_network) {
-  return ViewBuilder(view, plan).build(enter_network);
+Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan) {
+  return ViewBuilder(view, plan).build();
 }
 
 Result<> seal_proc_in_reaper(bool is_root) {

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <functional>
-
 #include "base/error.h"
 #include "sandbox/files/mount_plan.h"
 
 namespace retake::sandbox {
 
-/// Rebuilds this process's mount namespace, which must be new, as `plan` says. A new /sys lists
-/// the interfaces of its maker's network, so it comes last, after `enter_network`.
-Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan,
-                         const std::function<Result<>()>& enter_network);
+/// Rebuilds this process's mount namespace, which must be new, as `plan` says.
+Result<> mount_in_reaper(const FileRules& view, const MountPlan& plan);
+
 /// Makes read-only the parts of the new /proc through which a user can change the kernel.
 /// `is_root` is about the real user, whatever number the run has for it.
 Result<> seal_proc_in_reaper(bool is_root);

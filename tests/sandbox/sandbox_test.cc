@@ -13,7 +13,7 @@
 
 #include "sandbox/files/mount_plan.h"
 #include "sandbox/limits/cgroup.h"
-#include "sandbox/net_namespace.h"
+#include "sandbox/namespaces.h"
 #include "sandbox/seccomp_filter.h"
 #include "schemas/policy.h"
 #include "tests/scratch_folder.h"
@@ -165,27 +165,25 @@ ino_t own_network_id() {
 }
 
 /// Whether the calling thread has left the host's network for one with a working loopback.
-bool enters_own_network(bool on_another_cpu) {
+bool enters_own_network() {
   const ino_t host = own_network_id();
-  if (!NetNamespace(on_another_cpu).enter() || own_network_id() == host) return false;
+  if (!make_network_in_reaper() || own_network_id() == host) return false;
   const Fd socket(::socket(AF_INET, SOCK_DGRAM, 0));
   const sockaddr_in loopback{AF_INET, htons(9), {htonl(INADDR_LOOPBACK)}};
   return connect(socket.get(), reinterpret_cast<const sockaddr*>(&loopback), sizeof loopback) == 0;
 }
 
-TEST(NetNamespace, IsEnteredWhicheverThreadMadeIt) {
+TEST(Namespaces, TheNetworkIsNewAndHasItsLoopback) {
   constexpr int kNoNamespaces = 77;
-  for (const bool on_another_cpu : {false, true}) {
-    const pid_t child = fork();
-    if (child == 0) {
-      if (unshare(CLONE_NEWUSER) != 0 || unshare(CLONE_NEWUTS) != 0) _exit(kNoNamespaces);
-      _exit(enters_own_network(on_another_cpu) ? 0 : 1);
-    }
-    int status = 0;
-    ASSERT_EQ(waitpid(child, &status, 0), child);
-    if (WEXITSTATUS(status) == kNoNamespaces) GTEST_SKIP() << "this host forbids user namespaces";
-    EXPECT_EQ(status, 0) << on_another_cpu;
+  const pid_t child = fork();
+  if (child == 0) {
+    if (unshare(CLONE_NEWUSER) != 0 || unshare(CLONE_NEWUTS) != 0) _exit(kNoNamespaces);
+    _exit(enters_own_network() ? 0 : 1);
   }
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  if (WEXITSTATUS(status) == kNoNamespaces) GTEST_SKIP() << "this host forbids user namespaces";
+  EXPECT_EQ(status, 0);
 }
 
 TEST(PolicyHours, MayPassMidnightAndLeaveTheirEndOut) {
