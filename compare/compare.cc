@@ -321,9 +321,12 @@ class Comparer {
     for (const auto& [a, b] : pair_by_key(left, right, &Screen::name, likeness_of_screens)) {
       if (a != nullptr) shown[0] = a;
       if (b != nullptr) shown[1] = b;
-      (b != nullptr ? differ.reached(Reach::kAll) : differ.at_end())
-          .screen(format("{}screen after {}", prefix, (b != nullptr ? b : a)->name), shown[0],
-                  shown[1], !ignored_.styles);
+      Differ of_step = b != nullptr ? differ.reached(Reach::kAll) : differ.at_end();
+      // The same screen after another step may be an answer that came late.
+      if (a != nullptr && b != nullptr && a->lines == b->lines)
+        of_step.value(prefix + "a screen came after", a->name, b->name);
+      of_step.screen(format("{}screen after {}", prefix, (b != nullptr ? b : a)->name), shown[0],
+                     shown[1], !ignored_.styles);
     }
   }
 

@@ -110,7 +110,12 @@ void FileAccesses::on_outcome(const CallReturn& outcome, const FileCall& file, b
   const bool lacks_folder = places_.attempts_only && outcome.result == -ENOENT &&
                             makes_a_name(file) && !places_.is_covered(path) &&
                             !is_within_any(path, places_.writable);
-  if ((blocked && had_work) || lacks_folder || is_within_any(path, places_.hidden) ||
+  // Between mounts the kernel does not look whether it may, and `mv` gives up before it writes.
+  const bool leaves_sandbox = places_.attempts_only && outcome.result == -EXDEV &&
+                              file.action == Change::kRename && !places_.is_covered(file.to) &&
+                              !is_within_any(file.to, places_.writable) &&
+                              !is_within(file.to, "/dev/shm") && !is_within(file.to, "/run");
+  if ((blocked && had_work) || lacks_folder || leaves_sandbox || is_within_any(path, places_.hidden) ||
       is_kept_away(makes_a_name(file) ? parent_path(path) : path) ||
       (file.action == Change::kRename && is_kept_away(parent_path(file.to)))) {
     on_refused(outcome.thread, file);
