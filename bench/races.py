@@ -1,4 +1,4 @@
-"""Counts the distinct captures of racy programs under `schedule: 0`, and the finds of planted races."""
+"""Counts the captures of racy programs under `schedule: 0`, and the finds of planted races."""
 
 import argparse
 import json

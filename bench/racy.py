@@ -12,7 +12,7 @@ PYTHON = "/usr/bin/python3"
 
 @dataclass
 class Racy:
-    """`line` runs in an empty folder. In it and in `build`, {sources} is a copy of racy_sources/."""
+    """`line` runs in an empty folder. In it, {sources} is a copy of racy_sources/."""
 
     name: str
     title: str

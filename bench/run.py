@@ -16,7 +16,7 @@ from measure import AT_LEAST, AT_MOST, PYTHON, RETAKE, TOOLS, Bench, Command
 from measure import print_header, print_row, times
 
 FLOOR = TOOLS / "floor"
-SAMPLED = {"observe": "sample"}
+SAMPLED: dict[str, object] = {"observe": "sample"}
 
 
 def trivial(bench: Bench) -> None:
@@ -76,7 +76,8 @@ def cram(bench: Bench) -> None:
     ]
     text = "".join(f"  {line}\n" for run, out in lines for line in (f"$ {run}", *out))
     paths = [bench.write(f"cram/{index}.t", f"Fruit:\n\n{text}") for index in range(count)]
-    taken = bench.race({"retake": [RETAKE, "test", *paths], "cram3": ["cram3", *paths]}, 9)
+    names = [str(path) for path in paths]
+    taken = bench.race({"retake": [RETAKE, "test", *names], "cram3": ["cram3", *names]}, 9)
     ratio = taken["cram3"].ms / taken["retake"].ms
     print_row(f"{count:,} cram files", times(taken), ratio, "× as fast", AT_LEAST, 2)
 
@@ -89,7 +90,8 @@ def programs(bench: Bench) -> None:
     ):
         others = peers.with_each_peer(bench, dialogue)
         slow = bench.race({name: others.pop(name) for name in peers.SLOW}, 1)
-        scenario = {"command": dialogue.command, **dialogue.scenario}
+        scenario: dict[str, object] = {"command": dialogue.command}
+        scenario.update(dialogue.scenario)
         mine = {
             "retake": bench.test(dialogue.name, scenario),
             "with `observe: sample`": bench.test(f"{dialogue.name}-sampled", scenario | SAMPLED),

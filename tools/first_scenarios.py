@@ -72,15 +72,16 @@ def judge(retake: str, scenario: Path, runs: int) -> tuple[str, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("retake", type=os.path.abspath)
+    parser.add_argument("retake")
     parser.add_argument("-n", "--runs", type=int, default=6)
     parser.add_argument("names", nargs="*")
     options = parser.parse_intermixed_args()
     os.environ["PATH"] = f"{PREFIX}/bin:{os.environ['PATH']}"
     names = options.names or sorted(path.name.split(".")[0] for path in FOLDER.glob("*.yaml"))
+    retake = os.path.abspath(options.retake)
     verdicts = []
     for name in names:
-        verdict, cause = judge(options.retake, FOLDER / f"{name}.retake.yaml", options.runs)
+        verdict, cause = judge(retake, FOLDER / f"{name}.retake.yaml", options.runs)
         verdicts.append(verdict)
         print(f"{name:16}{verdict:9}{cause}".rstrip(), flush=True)
     right, skipped = verdicts.count("right"), verdicts.count("skipped")

@@ -76,7 +76,8 @@ def test_under_a_debugger_an_attempt_is_seen_and_its_result_is_unknown(project):
 def test_retake_runs_inside_retake_and_both_see_stderr(project):
     inner = "script: 'echo out; echo err >&2; cat /etc/shadow 2>/dev/null'"
     scenario = {
-        "script": "retake run it.retake.yaml > capture 2>/dev/null; grep -A1 '\"stderr\\|shadow' capture",
+        "script": "retake run it.retake.yaml > capture 2>/dev/null;"
+        "grep -A1 '\"stderr\\|shadow' capture",
         "files": {"it.retake.yaml": inner},
         "filesystem_ignore": ["capture"],
         "programs": {"retake": project.retake_path},

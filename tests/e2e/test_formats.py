@@ -43,7 +43,7 @@ def problems_in(name, paths):
 
 def test_every_example_and_sample_fits_its_published_schema():
     scenarios = list(committed(".retake.yaml", ".retake.yml", ".retake.json"))
-    captures = [*committed(".baseline.json"), SAMPLES / "version-1.capture.json"]
+    captures = [*committed(".baseline.json"), *SAMPLES.glob("version-*.capture.json")]
     assert scenarios
     assert not [*problems_in("scenario", scenarios), *problems_in("capture", captures)]
     assert not list(problems_in("policy", [SAMPLES / "policy.yaml"]))
@@ -210,3 +210,10 @@ def test_the_html_report_shows_output_that_differs_from_a_version_2_baseline(pro
     page = project.retake("test", "--report", "html=-", status=1).stdout
     details = json.loads(page.split('id="d0">')[1].split("</script>")[0])
     assert [difference["place"] for difference in details["differences"]] == ["transcript"]
+
+
+def test_the_frozen_samples_of_version_2_pass_and_open(project):
+    shutil.copytree(SAMPLES / "version-2-examples", project.folder, dirs_exist_ok=True)
+    assert "5 passed" in project.retake("test", ".", "page.md").stdout
+    shown = project.retake("show", SAMPLES / "version-2.capture.json").stdout
+    assert all(text in shown for text in ("soon gone", "clipboard: one", "/etc/made-up"))

@@ -206,7 +206,8 @@ ASKING = {
 def test_play_starts_at_the_start_and_each_mark_has_its_screen(project, browser):
     open_change(project, browser, ASKING, "old", "new")
     assert stage(browser).endswith("new 3?")
-    script = "document.querySelector('.play').click(); return document.querySelector('.track input').value"
+    script = """document.querySelector('.play').click();
+        return document.querySelector('.track input').value"""
     assert browser.execute_script(script) == "0"
     last_lines = [shown.split("\n")[-2:] for _, shown in stages_at_marks(browser)]
     first, second = (f"got {key} in <working-directory>" for key in "ab")
@@ -350,7 +351,8 @@ def test_an_animation_goes_through_the_steps_evenly(project, browser):
     script = """const [animation] = document.getAnimations();
         animation.pause();
         animation.currentTime = arguments[0];
-        const scene = [...document.querySelectorAll('#scenes > g')].find((one) => one.getCTM().f === 0);
+        const scene = [...document.querySelectorAll('#scenes > g')]
+          .find((one) => one.getCTM().f === 0);
         return [...scene.querySelectorAll('use')]
             .map((row) => document.querySelector(row.href.baseVal).textContent.trim()).pop()"""
     shown = [browser.execute_script(script, ms) for ms in (1, 999, 1001, 1999, 2001, 4900)]

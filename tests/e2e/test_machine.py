@@ -164,7 +164,8 @@ os.mkdir("many")
 for name in names:
     open(f"many/{name}", "w").close()
 print(os.listdir("many") == sorted(names))
-print(subprocess.check_output(["ls", "-f", "many"], text=True).split() == [".", "..", *sorted(names)])
+listed = subprocess.check_output(["ls", "-f", "many"], text=True).split()
+print(listed == [".", "..", *sorted(names)])
 
 libc = ctypes.CDLL(None)
 libc.opendir.restype = libc.readdir.restype = libc.telldir.restype = ctypes.c_void_p

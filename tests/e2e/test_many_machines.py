@@ -96,7 +96,7 @@ def test_github_gets_ten_annotations_of_a_kind_and_all_in_the_summary(project):
 
 
 def action_step(project, script, status=0, **environment):
-    """Runs a script of the action as a runner would, and returns its outputs and what it printed."""
+    """Runs a script of the action as a runner would, and returns its outputs and its text."""
     temporary = project.top / "runner"
     temporary.mkdir(exist_ok=True)
     (temporary / "output").write_text("")

@@ -25,7 +25,7 @@ FILES = {
 SOURCES = {
     "scenario": ["schemas/scenario/*table.*", "schemas/scenario/shared_keys.h"],
     "policy": ["schemas/policy/*.cc"],
-    "capture": ["schemas/capture/table.cc", "schemas/capture/parts.h"],
+    "capture": ["schemas/capture/table.cc", "schemas/capture/internal.h"],
     "text": ["compare/*_outcome.cc", "compare/written_lines.cc"],
     "tape": ["cli/import/tape.cc"],
     "har": ["replay/cassette/har_reader.cc"],

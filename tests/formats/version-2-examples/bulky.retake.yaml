@@ -1,0 +1,1 @@
+command: seq 200000
