@@ -68,7 +68,7 @@ def suite(bench: Bench) -> None:
 
 def cram(bench: Bench) -> None:
     count = 40 * bench.scale
-    lines = [
+    lines: list[tuple[str, list[str]]] = [
         ("printf 'pear\\nfig\\n' > fruit", []),
         ("sort fruit", ["fig", "pear"]),
         ("grep -c e fruit", ["1"]),

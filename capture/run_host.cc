@@ -99,6 +99,7 @@ Result<> RunHost::open_run_loop() {
   }
   if (tracing_) {
     RETAKE_TRY(tracing_->attach(*reaper_, *sandbox_, layout, files_->folders()));
+    tracing_->on_lookup([this](const std::string& name) { network_->note_lookup(name); });
   }
   services_ = std::make_unique<Services>(scenario, *loop_, *real_clock_, *reaper_, layout);
   run_loop_ =

@@ -249,22 +249,6 @@ std::vector<Unobserved> unobserved(const Snapshot& before, const Snapshot& after
   return unread;
 }
 
-std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& after) {
-  std::vector<WrittenFile> files;
-  for (size_t i = 0; i < std::min(before.trees.size(), after.trees.size()); ++i) {
-    const Root& root = after.trees[i]->root;
-    pair_entries(*before.trees[i], *after.trees[i], [&](EntryPair pair) {
-      if (pair.after == nullptr || !S_ISREG(pair.after->mode)) return;
-      const bool is_same = pair.before != nullptr && pair.before->content == pair.after->content &&
-                           (pair.after->content || pair.before->stamp == pair.after->stamp);
-      if (is_same) return;
-      files.push_back(
-          {labelled(root, pair.path()), root.path + "/" + pair.path(), pair.after->stamp.size});
-    });
-  }
-  return files;
-}
-
 SmallTexts small_texts(const Snapshot& before, const Snapshot& after, size_t most_bytes) {
   constexpr std::int64_t kLargestSmallText = 32 << 10;
   SmallTexts found;

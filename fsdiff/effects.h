@@ -17,15 +17,6 @@ std::vector<FileEffect> effects(const Snapshot& before, const Snapshot& after,
 std::vector<Unobserved> unobserved(const Snapshot& before, const Snapshot& after,
                                    const NormalizeHooks& filter);
 
-struct WrittenFile {
-  std::string path;  ///< As an effect's, but not normalized.
-  std::string host_path;
-  std::int64_t size = 0;
-};
-
-/// The plain files of `after` that may have been written since `before`, names-only ones included.
-std::vector<WrittenFile> written_files(const Snapshot& before, const Snapshot& after);
-
 struct SmallTexts {
   std::vector<std::string> texts;  ///< Each starts with a line that has the file's path.
   bool is_all = true;

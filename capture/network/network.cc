@@ -449,6 +449,8 @@ void Network::forget_events() {
   state_->context->event_log.clear();
 }
 
+void Network::note_lookup(const std::string& name) { state_->context->event_log.add_lookup(name); }
+
 Network::Record Network::finish(const normalize::Normalizer& normalizer) {
   State& state = *state_;
   if (!state.listeners) return {};

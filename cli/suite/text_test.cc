@@ -68,6 +68,11 @@ Result<TextResult> judge_text_test(const Scenario& scenario, const Capture& capt
   result.outcome.updated = with_pins_comment(test, result.outcome.updated, capture.pins);
   if (!result.outcome.matches) {
     result.changes = changes_between(path, test.lines, lines_with_endings(result.outcome.updated));
+    if (test.format == TextFormat::kCram && test.lines[0].ends_with("\r\n")) {
+      result.changes.limitations.emplace_back(
+          "the file's lines end in CR LF, and as in cram the CR is part of each command; save it "
+          "with LF");
+    }
   }
   return result;
 }

@@ -337,16 +337,21 @@ bool can_trap_cycle_counter() {
   return ::prctl(PR_GET_TSC, &mode) == 0;
 }
 
-ClockCode clock_code() {
-  const auto offset_of = [](const char* label) -> size_t {
-    return reinterpret_cast<std::uintptr_t>(label) -
-           reinterpret_cast<std::uintptr_t>(retake_clock_code);
+ClockCode clock_code_between(const char* start, const char* end, const char* clock_gettime,
+                             const char* gettimeofday, const char* time) {
+  const auto offset_of = [start](const char* label) -> size_t {
+    return reinterpret_cast<std::uintptr_t>(label) - reinterpret_cast<std::uintptr_t>(start);
   };
-  return {{retake_clock_code, offset_of(retake_clock_code_end)},
+  return {{start, offset_of(end)},
           kElfMachine,
-          offset_of(retake_clock_gettime),
-          offset_of(retake_gettimeofday),
-          offset_of(retake_time)};
+          offset_of(clock_gettime),
+          offset_of(gettimeofday),
+          offset_of(time)};
+}
+
+ClockCode clock_code() {
+  return clock_code_between(retake_clock_code, retake_clock_code_end, retake_clock_gettime,
+                            retake_gettimeofday, retake_time);
 }
 
 std::optional<Registers> Registers::load(pid_t thread) {

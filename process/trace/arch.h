@@ -73,6 +73,9 @@ struct ClockCode {
   size_t gettimeofday = 0;
   size_t time = 0;
 };
+/// For code that lies between two labels, and the labels of its three functions.
+ClockCode clock_code_between(const char* start, const char* end, const char* clock_gettime,
+                             const char* gettimeofday, const char* time);
 ClockCode clock_code();
 
 }  // namespace retake::process::trace

@@ -152,6 +152,21 @@ def test_a_connection_to_a_far_address_is_listed_as_refused(project, mode):
     assert listed(capture) == ["connect tcp 192.0.2.1:8080 refused"]
 
 
+LOOKUPS = {
+    "glibc": "getent hosts one.example.test; getent ahosts two",
+    "curl": "curl -s http://one.example.test/; curl -s https://two/",
+    "node": "node -e \"dns.resolve4('one.example.test', () => dns.lookup('two', () => {}))\"",
+}
+
+
+@pytest.mark.parametrize("script", LOOKUPS.values(), ids=LOOKUPS)
+@pytest.mark.parametrize("mode", CONFINED)
+def test_names_that_are_looked_up_are_listed_alike(project, mode, script):
+    flags, options = in_own_network(project, mode)
+    capture = project.capture(on_pipes(script, requires=[script.split()[0]]), *flags, **options)
+    assert (lookups(capture), listed(capture)) == (["one.example.test", "two"], [])
+
+
 @pytest.fixture
 def project_outside_tmp():
     """The fallback lets a run write to /tmp only where that holds nothing to protect."""

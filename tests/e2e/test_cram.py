@@ -153,3 +153,8 @@ def test_the_shell_and_the_programs_can_be_chosen(project):
     project.retake("test", "a.t", "--program", "tool=./new")
     project.write("retake.yaml", "defaults: {interpreter: sh, programs: {tool: ./new}}")
     assert "[[: not found" in project.retake("test", "a.t", status=1).stdout
+
+
+def test_a_file_saved_with_crlf_is_told_so(project):
+    project.write("it.t", b"Title:\r\n\r\n  $ false\r\n  [1]\r\n")
+    assert "lines end in CR LF" in project.retake("test", "it.t", status=1).stdout

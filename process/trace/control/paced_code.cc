@@ -1,7 +1,5 @@
 #include "process/trace/control/paced_code.h"
 
-#include <elf.h>
-
 namespace retake::process::trace {
 
 #if defined(__x86_64__)
@@ -101,8 +99,6 @@ retake_paced_code_end:
   .popsection
 )");
 
-constexpr std::uint16_t kPacedMachine = EM_X86_64;
-
 #else
 
 // As above. No loader asks for `time` here.
@@ -190,8 +186,6 @@ retake_paced_code_end:
   .popsection
 )");
 
-constexpr std::uint16_t kPacedMachine = EM_AARCH64;
-
 #endif
 
 extern "C" {
@@ -200,15 +194,8 @@ extern "C" {
 }
 
 ClockCode paced_clock_code() {
-  const auto offset_of = [](const char* label) -> size_t {
-    return reinterpret_cast<std::uintptr_t>(label) -
-           reinterpret_cast<std::uintptr_t>(retake_paced_code);
-  };
-  return {{retake_paced_code, offset_of(retake_paced_code_end)},
-          kPacedMachine,
-          offset_of(retake_paced_clock_gettime),
-          offset_of(retake_paced_gettimeofday),
-          offset_of(retake_paced_time)};
+  return clock_code_between(retake_paced_code, retake_paced_code_end, retake_paced_clock_gettime,
+                            retake_paced_gettimeofday, retake_paced_time);
 }
 
 }  // namespace retake::process::trace

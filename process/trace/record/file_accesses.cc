@@ -115,7 +115,8 @@ void FileAccesses::on_outcome(const CallReturn& outcome, const FileCall& file, b
                               file.action == Change::kRename && !places_.is_covered(file.to) &&
                               !is_within_any(file.to, places_.writable) &&
                               !is_within(file.to, "/dev/shm") && !is_within(file.to, "/run");
-  if ((blocked && had_work) || lacks_folder || leaves_sandbox || is_within_any(path, places_.hidden) ||
+  if ((blocked && had_work) || lacks_folder || leaves_sandbox ||
+      is_within_any(path, places_.hidden) ||
       is_kept_away(makes_a_name(file) ? parent_path(path) : path) ||
       (file.action == Change::kRename && is_kept_away(parent_path(file.to)))) {
     on_refused(outcome.thread, file);
