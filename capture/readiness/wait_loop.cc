@@ -98,6 +98,9 @@ void WaitLoop::forget_work() {
 void WaitLoop::measure_spin(Nanos now) {
   times_.unmoved = 0;
   if (now < next_busy_scan_) return;
+  // A slow start that ends in raw mode is not yet a loop that polls for keys.
+  const bool takes_keys = program_ != nullptr && program_->io->takes_keys();
+  if (takes_keys && !std::exchange(took_keys_, true)) forget_work();
   busy_scan_ = run_loop_.scan(process::TreeScanner::Detail::kWholeWithCalls, program_);
   const Nanos after = monotonic_now();
   next_busy_scan_ = after + std::max(kBusyScanInterval, 10 * (after - now));

@@ -66,6 +66,7 @@ class WaitLoop {
   process::TreeScan busy_scan_;
   Nanos next_busy_scan_ = 0;
   std::optional<Nanos> cpu_when_busy_;
+  bool took_keys_ = false;
   Nanos used_before_ = 0;
   Nanos last_busy_scan_at_ = 0;
 

@@ -294,3 +294,15 @@ def test_keys_are_apart_on_a_pinned_clock_too(project):
     source = "key(); start = time.time(); key(); print(round((time.time() - start) * 1000))"
     scenario = python(source, [{"type": "ab"}], clock="2020-01-01T00:00:00Z")
     assert transcript(project.capture(scenario)) == ["20"]
+
+
+def test_a_slow_start_that_ends_in_raw_mode_is_not_taken_for_polling(project):
+    source = """
+import os, time, tty
+def work(seconds):
+    while time.process_time() < seconds: os.stat("/")
+work(1.7); tty.setcbreak(0); work(2.4)
+print("prompt"); os.read(0, 1)
+"""
+    capture = project.capture({"command": ["python3", "-c", source], "steps": [{"press": "a"}]})
+    assert capture["terminal"]["steps"][0]["changed"] == {"0": "prompt"}

@@ -37,7 +37,7 @@ make_payload() {
   cp -r fixtures/node_modules/. "$1/node_modules"
   ln -s /payload/node_modules "$1/examples/node_modules"
   # Emulation is some twenty times slower.
-  echo 'defaults: {timeout_ms: 900000, idle_timeout_ms: 900000}' >"$1/examples/retake.yaml"
+  echo "defaults: {timeout_ms: ${TIMEOUT_MS:-240000}, idle_timeout_ms: ${TIMEOUT_MS:-240000}}" >"$1/examples/retake.yaml"
   if [[ -n ${COMMANDS:-} ]]; then cp "$COMMANDS" "$1/commands"; else write_commands >"$1/commands"; fi
   fill_partition "$3" 2049 1G "$1"
 }

@@ -53,7 +53,8 @@ make_system_disk() {
   local root=$hosts/system-$1
   [[ ! -f $root.disk ]] || return 0
   # shellcheck disable=SC2046 # One word for each package.
-  unpack "system-$1" "$1" bookworm $(listed examples) golang-go nodejs libseccomp2 base-files \
+  unpack "system-$1" "$1" bookworm $(listed examples) golang-go nodejs libseccomp2 libwslay1 \
+    libarchive13 base-files \
     base-passwd bash coreutils dash diffutils findutils grep gzip hostname libc-bin mawk mount \
     ncurses-base ncurses-bin netbase perl-base sed tar util-linux iproute2
   set_system_up "$root"
