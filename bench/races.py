@@ -8,11 +8,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from racy import PLANTED, PROGRAMS, Racy
+from soak import burners
 
 NOBODY = 65534
 
@@ -46,19 +46,6 @@ class Runner:
             raise RuntimeError(done.stderr + done.stdout[:2000])
         level = capture.pop("evidence")["enforcement"].get("schedule", {}).get("level", "enforced")
         return json.dumps(capture) if level == "enforced" else str(os.urandom(8))
-
-
-@contextmanager
-def burners(count: int) -> Iterator[None]:
-    # Each has its own session, or the kernel's autogrouping would shield the target from them.
-    burn = ["timeout", "3600", "sh", "-c", "while :; do :; done"]
-    started = [subprocess.Popen(burn, start_new_session=True) for _ in range(count)]
-    try:
-        yield
-    finally:
-        for burner in started:
-            burner.terminate()
-            burner.wait()
 
 
 def count_captures(program: Racy, folder: Path, runs: int, load: int) -> bool:

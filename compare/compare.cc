@@ -386,7 +386,7 @@ class Comparer {
 
   void compare_files(const Differ& all) const {
     const std::array blind{UnobservedPaths(expected_), UnobservedPaths(actual_)};
-    pair_commands(all, [&](Differ differ, const std::string& name, auto* left, auto* right) {
+    pair_commands(all, [&](const Differ& differ, const std::string& name, auto* left, auto* right) {
       Differ of_files = differ.at_end();
       compare_effects(of_files, name + ": ", or_empty(left).filesystem_effects,
                       or_empty(right).filesystem_effects, blind);

@@ -11,6 +11,7 @@
 #include <ctime>
 
 #include "base/os/files.h"
+#include "base/os/process_memory.h"
 #include "base/text.h"
 
 namespace retake::process {
@@ -195,9 +196,7 @@ class CallDecoder {
   }
 
   bool peek(std::uint64_t address, void* into, size_t size) {
-    const iovec local{into, size};
-    const iovec remote{reinterpret_cast<void*>(address), size};
-    if (size == 0 || ::process_vm_readv(tid_, &local, 1, &remote, 1, 0) > 0) return true;
+    if (size == 0 || read_process_memory(tid_, address, into, size) > 0) return true;
     call_.hidden = true;
     return false;
   }

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "base/os/files.h"
+#include "base/os/process_memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/files/file_rules.h"
@@ -128,12 +129,10 @@ bool ConnectionGate::serve() {
   const auto thread = static_cast<pid_t>(call.pid);
   const auto* where = &call.data.args[call.data.nr == SYS_connect ? 1 : 4];
   char bytes[sizeof(sockaddr_storage)];
-  const iovec ours{bytes, std::min<size_t>(static_cast<socklen_t>(where[1]), sizeof bytes)};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process.
-  const iovec theirs{reinterpret_cast<void*>(where[0]), ours.iov_len};
   // An address that cannot be read, as in a process that is not dumpable, is left to the kernel.
-  const ssize_t size = ::process_vm_readv(thread, &ours, 1, &theirs, 1, 0);
-  const int error = size > 0 ? judge(thread, {bytes, static_cast<size_t>(size)}) : 0;
+  const size_t size = read_process_memory(
+      thread, where[0], bytes, std::min<size_t>(static_cast<socklen_t>(where[1]), sizeof bytes));
+  const int error = size > 0 ? judge(thread, {bytes, size}) : 0;
 
   seccomp_notif_resp verdict{call.id, 0, -error, 0};
   if (error == 0) verdict.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;

@@ -2,9 +2,9 @@
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/os/process_memory.h"
 #include "base/text.h"
 #include "sandbox/connection_gate.h"
 #include "sandbox/files/landlock.h"
@@ -32,8 +32,7 @@ void share_scratch_folders(FileRules& view) {
 /// A fork has this variable at the same address.
 bool can_read_memory_of(pid_t fork) {
   static char byte = 0;
-  const iovec place{&byte, 1};
-  return ::process_vm_readv(fork, &place, 1, &place, 1, 0) == 1;
+  return read_process_memory(fork, reinterpret_cast<std::uintptr_t>(&byte), &byte, 1) == 1;
 }
 
 }  // namespace

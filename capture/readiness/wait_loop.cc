@@ -114,7 +114,14 @@ void WaitLoop::measure_spin(Nanos now) {
 void WaitLoop::follow_work(Nanos cpu, Nanos real) {
   if (run_loop_.scenario().schedule) return;  // The scheduler sees to both.
   run_loop_.work_since_quiet += cpu;
-  if (run_loop_.work_since_quiet >= kShortestSpin) run_loop_.answer_queries();
+  // One that is only slow must still get them when it is ready for them.
+  constexpr Nanos kLongestHold = 3 * kSecond;
+  if (run_loop_.work_since_quiet >= kLongestHold ||
+      (run_loop_.work_since_quiet >= kShortestSpin && program_ != nullptr &&
+       (program_->habits.polls ||
+        summarize_waiting(busy_scan_, program_->io->input_file()).reader))) {
+    run_loop_.answer_queries();
+  }
   if (process::trace::PacedTime* paced = run_loop_.paced_time()) {
     if (run_loop_.work_since_quiet < longest_frozen_work_) return;
     process::trace::VirtualClock& clock = paced->clock();

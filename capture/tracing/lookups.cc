@@ -10,8 +10,8 @@
 
 namespace retake::capture {
 
-HostResolver::HostResolver(std::string_view settings, std::string host_name)
-    : host_name_(to_lower(std::move(host_name))) {
+HostResolver::HostResolver(std::string_view settings, std::string_view host_name)
+    : host_name_(to_lower(host_name)) {
   const std::string spaced = replace_all(to_lower(settings), "\t", " ");
   for (const std::string_view line : split(spaced, '\n')) {
     auto words = split(trim(line), ' ');

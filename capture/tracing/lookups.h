@@ -12,7 +12,7 @@ namespace retake::capture {
 class HostResolver {
  public:
   /// From the text of /etc/resolv.conf.
-  HostResolver(std::string_view settings, std::string host_name);
+  HostResolver(std::string_view settings, std::string_view host_name);
   static HostResolver of_this_host();
 
   bool is_server(const std::string& address) const { return servers_.contains(address); }

@@ -22,7 +22,7 @@ std::optional<std::string> why_untraceable(pid_t child) {
   if (::ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof info, &info) <= 0) {
     why = "ptrace: this kernel is older than 5.3";
   } else if (!TracedThread{child}.read<char>(info.stack_pointer)) {
-    why = failed("process_vm_readv");
+    why = failed("reading its memory");
   }
   ::ptrace(PTRACE_DETACH, child, 0, 0);
   return why;

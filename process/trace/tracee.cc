@@ -1,7 +1,5 @@
 #include "process/trace/tracee.h"
 
-#include <sys/uio.h>
-
 #include <algorithm>
 #include <charconv>
 #include <climits>
@@ -9,6 +7,7 @@
 #include <cstring>
 
 #include "base/os/files.h"
+#include "base/os/process_memory.h"
 
 namespace retake::process::trace {
 namespace {
@@ -24,10 +23,7 @@ bool status_mask_has(std::string_view status, std::string_view field, int signal
 }  // namespace
 
 size_t TracedThread::read_some(Address address, void* into, size_t size) const {
-  const iovec local{into, size};
-  const iovec remote{reinterpret_cast<void*>(address), size};
-  errno = EFAULT;
-  return std::max<ssize_t>(0, ::process_vm_readv(id, &local, 1, &remote, 1, 0));
+  return read_process_memory(id, address, into, size);
 }
 
 bool TracedThread::read_bytes(Address address, void* into, size_t size) const {
@@ -35,10 +31,7 @@ bool TracedThread::read_bytes(Address address, void* into, size_t size) const {
 }
 
 bool TracedThread::write_bytes(Address address, const void* from, size_t size) const {
-  const iovec local{const_cast<void*>(from), size};
-  const iovec remote{reinterpret_cast<void*>(address), size};
-  errno = EFAULT;
-  return ::process_vm_writev(id, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
+  return write_process_memory(id, address, from, size) == size;
 }
 
 std::optional<std::string> TracedThread::read_path(Address address) const {

@@ -404,3 +404,23 @@ def test_a_version_1_baseline_with_the_hosts_user_says_why_it_fails(any_user_pro
     project.write("it.baseline.json", baseline)
     project.scenario({"command": "whoami", "stdio": "pipes"})
     assert "user name" not in project.retake("test", status=1).output
+
+
+def test_a_run_is_traced_where_the_calls_on_memory_are_refused(any_user_project):
+    """As under the default profile of Docker before version 23."""
+    project = any_user_project
+    script = "date; id -u; od -An -N4 -tx4 /dev/urandom; echo err >&2; read x; : > /etc/new"
+    scenario = {"script": script, "steps": [{"type": "a\n"}], "random_seed": 1}
+    project.scenario(
+        {
+            **scenario,
+            "clock": "2020-01-01T00:00:00Z",
+            "normalization": {
+                "patterns": [
+                    {"pattern": "Read-only file system|Permission denied", "replacement": "no"}
+                ]
+            },
+        }
+    )
+    project.retake("test", "-u")
+    project.retake("test", prefix=[project.probe("without"), "namespaces,process_vm"])

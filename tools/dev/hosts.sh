@@ -19,10 +19,12 @@ fetch_kernel() {
   esac
 }
 
+# write_commands ARCHITECTURE
 write_commands() {
-  local setup
+  local setup examples=${EXAMPLES:-.}
+  [[ $1 == amd64 ]] || examples+=" --skip-tag x86-64"
   for setup in $setups; do
-    echo "echo '== $setup'; in_setup $setup retake test ${EXAMPLES:-.} | tee /run/output"
+    echo "echo '== $setup'; in_setup $setup retake test $examples | tee /run/output"
     echo "echo \"RESULT | \$(uname -rm) | $setup | \$(tail -n 1 /run/output)\""
   done
 }
@@ -38,7 +40,7 @@ make_payload() {
   ln -s /payload/node_modules "$1/examples/node_modules"
   # Emulation is some twenty times slower.
   echo "defaults: {timeout_ms: ${TIMEOUT_MS:-240000}, idle_timeout_ms: ${TIMEOUT_MS:-240000}}" >"$1/examples/retake.yaml"
-  if [[ -n ${COMMANDS:-} ]]; then cp "$COMMANDS" "$1/commands"; else write_commands >"$1/commands"; fi
+  if [[ -n ${COMMANDS:-} ]]; then cp "$COMMANDS" "$1/commands"; else write_commands "${1##*-}" >"$1/commands"; fi
   fill_partition "$3" 2049 1G "$1"
 }
 

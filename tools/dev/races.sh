@@ -5,4 +5,4 @@ source tools/dev/common.sh
 need_examples
 need_list races
 build_release retake >&2
-"$PYTHON" bench/races.py build/retake "$@"
+PYTHONPATH=tools "$PYTHON" bench/races.py build/retake "$@"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs each example RUNS (200) times, quiet and beside four CPU burners: [RUNS] [PATH...]
+# Runs each example RUNS (200) times, quiet and beside four CPU burners: [--seconds S] [RUNS] [PATH...]
 source tools/dev/common.sh
 
 need_examples

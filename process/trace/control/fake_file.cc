@@ -11,7 +11,7 @@ namespace retake::process::trace {
 
 void open_stand_in(Call& call, const FileCall& file, std::string content) {
   if (!file.opens_for_reading() || file.opens_for_writing()) return;
-  const Address empty_name = CallStack(call).push({"", 1});
+  const Address empty_name = CallStack(call).push(std::string(1, '\0'));
   call.new_number = SYS_memfd_create;
   call.new_arguments = {empty_name, (file.flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0U};
   call.then([text = std::move(content)](CallReturn& outcome) {

@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -156,8 +157,12 @@ void Waits::wait(Call& call, const Timeout& timeout) {
   }
   argument = in_milliseconds ? ~std::uint64_t{0} : 0;
   if (timeout.kind == TimeoutKind::kSleep) {
-    static const long kPause = call_number("pause");
-    call.new_number = kPause;
+#ifdef SYS_pause
+    call.new_number = SYS_pause;
+#else
+    call.new_number = SYS_ppoll;
+    call.new_arguments = {};
+#endif
   }
   reads_.note_wait(call.thread);
 

@@ -145,7 +145,7 @@ Fd Handover::have_sent(RemoteCalls& remote, int fd) const {
   message = {};
   message.msg_control = &rights;
   message.msg_controllen = sizeof rights;
-  ::recvmsg(ours.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  (void)::recvmsg(ours.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   return Fd(rights.fd);
 }
 
