@@ -151,7 +151,7 @@ def output(bench: Bench) -> None:
 def memory(bench: Bench) -> None:
     last = 2_760_000 * bench.scale
     scenario: dict[str, object] = {
-        "limits": {"output_bytes": 512_000_000},
+        "limits": {"output_bytes": 268_435_456},
         "timeout_ms": 600_000,
     }
     test = bench.test("bulk", scenario | {"script": f"seq {last}"})

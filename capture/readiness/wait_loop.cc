@@ -97,10 +97,12 @@ void WaitLoop::forget_work() {
 
 void WaitLoop::measure_spin(Nanos now) {
   times_.unmoved = 0;
-  if (now < next_busy_scan_) return;
   // A slow start that ends in raw mode is not yet a loop that polls for keys.
-  const bool takes_keys = program_ != nullptr && program_->io->takes_keys();
-  if (takes_keys && !std::exchange(took_keys_, true)) forget_work();
+  if (!took_keys_ && program_ != nullptr && program_->io->takes_keys()) {
+    took_keys_ = true;
+    forget_work();
+  }
+  if (now < next_busy_scan_) return;
   busy_scan_ = run_loop_.scan(process::TreeScanner::Detail::kWholeWithCalls, program_);
   const Nanos after = monotonic_now();
   next_busy_scan_ = after + std::max(kBusyScanInterval, 10 * (after - now));
@@ -155,7 +157,7 @@ Scan WaitLoop::scan() const {
   scan.run_timeout = run_loop_.timeout_ms() * kMillisecond;
   if (program_ == nullptr) return scan;
   ProgramIo& io = *program_->io;
-  scan.takes_keys = io.takes_keys();
+  scan.takes_keys = quiet_ ? io.takes_keys() : took_keys_ && io.takes_keys();
   scan.read_timeout = io.read_timeout();
   scan.in_synchronized_update = io.in_synchronized_update();
   if (quiet_) {

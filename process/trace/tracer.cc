@@ -147,22 +147,33 @@ bool Tracer::poll() {
   // A busy tree soon stops again, and waking a tracer that sleeps takes longer than the stop
   // itself. On a loaded host the spin would only delay the tree.
   constexpr Nanos kSpin = 300 * kMicrosecond;
+  constexpr Nanos kTimeToWake = 40 * kMicrosecond;
   constexpr Nanos kLongestTurn = 2 * kMillisecond;
   if (!handle_waiting_stops()) return false;
   const Nanos start = monotonic_now();
-  for (Nanos last_stop = start, now = start;; now = monotonic_now()) {
+  for (Nanos last_stop = start, last_look = start, now = start;; now = monotonic_now()) {
     if (now - start > kLongestTurn) {
       ::kill(::getpid(), SIGCHLD);  // The signal for stops still waiting may be used up.
       break;
     }
     if (handle_waiting_stops()) {
-      last_stop = monotonic_now();
-    } else if (now - last_stop > kSpin || !spare_cpu_.exists()) {
+      last_stop = last_look = monotonic_now();
+    } else if (now - last_stop > kSpin) {
       break;
+    } else if (now - last_look > kTimeToWake || last_look == last_stop) {
+      if (!spare_cpu_.exists() || (last_look != last_stop && is_asleep())) break;
+      last_look = now + 1;
     }
   }
   adopt_orphans();
   return true;
+}
+
+/// A large tree is taken to be at work.
+bool Tracer::is_asleep() const {
+  constexpr size_t kMostLookedAt = 4;
+  const auto sleeps = [](const auto& entry) { return kernel_state_of(entry.first) == 'S'; };
+  return tracees_.size() <= kMostLookedAt && std::all_of(tracees_.begin(), tracees_.end(), sleeps);
 }
 
 /// waitpid favours the same threads every time, so all are collected before any goes on.

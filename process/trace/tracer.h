@@ -145,6 +145,7 @@ class Tracer {
   };
 
   bool handle_waiting_stops();
+  bool is_asleep() const;
   Tracee& add_tracee(pid_t id, Tracee* parent, CloneKind birth, bool recorded);
   void adopt_orphans();
   void on_fork(Tracee& parent, int event);
