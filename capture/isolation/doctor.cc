@@ -120,13 +120,14 @@ void add_tracing_checks(const Result<Evidence>& run, HostReport& report) {
                               "effects are not observed, the host shows through, and `clock`, "
                               "`random_seed` and audits cannot be used",
                               fix_for_ptrace()));
-  checks.push_back(host_check(
-      "random_seed", level_of(traced, "randomness") == Enforcement::Level::kEnforced,
-      "it fixes random bytes and addresses",
-      traced ? "it fixes random bytes, but addresses stay random: a program that mixes them into "
-               "its numbers, as OpenSSL does, will vary"
-             : "it cannot be used",
-      traced ? fix_for_fixed_addresses() : fix_for_ptrace()));
+  checks.push_back(host_check("random_seed",
+                              level_of(traced, "randomness") == Enforcement::Level::kEnforced,
+                              "it fixes random bytes and addresses",
+                              traced ? "it fixes random bytes and the stack, but other addresses "
+                                       "stay random: a program that mixes them into "
+                                       "its numbers, as OpenSSL does, will vary"
+                                     : "it cannot be used",
+                              traced ? fix_for_fixed_addresses() : fix_for_ptrace()));
 }
 
 void add_other_checks(HostReport& report) {

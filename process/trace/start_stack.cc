@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -83,15 +84,11 @@ void StartStack::drop_auxiliary(std::uint64_t type) {
   }
 }
 
-void StartStack::pad_auxiliary() {
-  constexpr size_t kPaddedWords = 2 * 40;
-  // The kernel puts the vector right below these bytes, and aligns its start.
-  const Address top = auxiliary(AT_RANDOM);
-  if (top < end_ || top - end_ >= 2 * kStackWord) return;
-  while (words_.size() - first_auxiliary_ < kPaddedWords) {
-    words_.insert(words_.end() - 2, {AT_IGNORE, 0});
-    start_ -= 2 * kStackWord;
-  }
+Address StartStack::fixed_place() const { return std::bit_ceil(start_) - (68 << 10); }
+
+void StartStack::fix_place(std::uint64_t key) {
+  constexpr size_t kPlaces = 2048;
+  new_start_ = fixed_place() - key % kPlaces * 2 * kStackWord;
   changed_ = true;
 }
 
@@ -107,9 +104,13 @@ bool StartStack::store(const TracedThread& thread, Registers& registers) const {
   std::vector<std::uint64_t> words = words_;
   words.resize(words.size() + shift / kStackWord);
   if (!thread.write_bytes(start_ - shift, words.data(), words.size() * kStackWord)) return false;
-  registers.set_stack_pointer(start_ - shift);
+  const size_t size = words_.size() * kStackWord;
+  const bool is_clear = new_start_ + size <= start_ - shift || new_start_ > end_;
+  const bool moves =
+      new_start_ != 0 && is_clear && thread.write_bytes(new_start_, words.data(), size);
+  registers.set_stack_pointer(moves ? new_start_ : start_ - shift);
   registers.store();
-  thread.process->scratch = scratch_;
+  if (scratch_ != 0) thread.process->scratch = scratch_;
   return true;
 }
 

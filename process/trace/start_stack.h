@@ -32,8 +32,12 @@ class StartStack {
   std::uint64_t auxiliary(std::uint64_t type) const;
   void set_auxiliary(std::uint64_t type, std::uint64_t value);
   void drop_auxiliary(std::uint64_t type);
-  /// Gives the vector one length on every kernel, and so the first frame one address.
-  void pad_auxiliary();
+  /// The highest place for `fix_place`: 68 KB below the end of the address space.
+  Address fixed_place() const;
+  /// Gives the first frame an address that follows from `key` alone, up to 32 KB below that. It
+  /// stays where it is if the arguments and the environment reach down to there, or nothing is
+  /// mapped there.
+  void fix_place(std::uint64_t key);
   /// Makes room for a zeroed Scratch, and returns where it will be.
   Address reserve_scratch();
   /// Writes the changes, if any, to the thread.
@@ -50,6 +54,7 @@ class StartStack {
   std::vector<std::string> arguments_;
   Address scratch_ = 0;
   bool changed_ = false;
+  Address new_start_ = 0;
 };
 
 }  // namespace retake::process::trace

@@ -424,3 +424,14 @@ def test_a_run_is_traced_where_the_calls_on_memory_are_refused(any_user_project)
     )
     project.retake("test", "-u")
     project.retake("test", prefix=[project.probe("without"), "namespaces,process_vm"])
+
+
+@pytest.mark.parametrize("keys", [{}, {"schedule": 0}], ids=["seed", "schedule"])
+def test_temporary_names_follow_neither_the_environment_nor_random_addresses(project, keys):
+    keys = {"random_seed": 1, "clock": "2020-01-01T00:00:00Z", **keys}
+    deep = "f() { [ $1 = 0 ] || f $(($1 - 1)); }; f 900"
+    script = f"mktemp -u -p .; bash -c '{deep}; mktemp -u -p .'; python3 -c 'print(1)'"
+    names = printed(project, "full", script, **keys)
+    docker = {"prefix": [project.probe("without"), "namespaces,personality,process_vm"]}
+    assert len(set(names)) == 3 and printed(project, "full", script, docker, **keys) == names
+    assert printed(project, "full", script, environment={"MORE": "x" * 99}, **keys) == names

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
@@ -14,6 +15,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "process/trace/control/fake_file.h"
+#include "process/trace/remote/remote_calls.h"
 #include "process/trace/start_stack.h"
 
 namespace retake::process::trace {
@@ -72,6 +74,23 @@ Address put_read_filter(const TracedThread& thread) {
   thread.write(header, sock_fprog{static_cast<unsigned short>(code.size()),
                                   reinterpret_cast<sock_filter*>(steps)});
   return header;
+}
+
+/// mktemp and mkstemp mix an address on the stack into their names. For a thread that has yet to
+/// run.
+void give_fixed_stack(TracedThread* thread, std::uint64_t key) {
+  constexpr size_t kRoomAbove = 64 << 10;
+  constexpr size_t kRoomToGrow = 16 << 20;
+  auto registers = thread != nullptr ? Registers::load(thread->id) : std::nullopt;
+  auto stack = registers ? StartStack::read(*thread, *registers) : std::nullopt;
+  if (!stack || registers->stack_pointer() + kRoomToGrow > stack->fixed_place()) return;
+  const Address start = stack->fixed_place() - kRoomAbove;
+  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE;
+  const std::int64_t mapped = RemoteCalls(*thread).call(
+      "mmap", {start, 2 * kRoomAbove, PROT_READ | PROT_WRITE, kFlags, ~std::uint64_t{0}});
+  if (static_cast<Address>(mapped) != start) return;
+  stack->fix_place(key);
+  stack->store(*thread, *registers);
 }
 
 }  // namespace
@@ -186,11 +205,14 @@ void Randomness::on_exec(TracedThread& thread, StartStack* stack) {
   std::uint64_t state = streams_[thread.id].draw(kForProgram);
   const std::uint64_t auxiliary_bytes[] = {next_random(state), next_random(state)};
   thread.write(stack->auxiliary(AT_RANDOM), auxiliary_bytes);
-  if (fixes_stack_) stack->pad_auxiliary();
   stack->reserve_scratch();
   // The kernel's vDSO has a getrandom of its own, and its clocks read the cycle counter.
   if (!keeps_vdso_) stack->drop_auxiliary(AT_SYSINFO_EHDR);
   if (!std::exchange(layout_checked_, true)) check_layout(thread);
+  if (!fixes_stack_) return;
+  const std::uint64_t key = next_random(state);
+  if (!has_random_addresses_) return stack->fix_place(key);
+  tracer_.at_rest(thread, [key](TracedThread* resting) { give_fixed_stack(resting, key); });
 }
 
 void Randomness::check_layout(const TracedThread& thread) {
@@ -200,8 +222,10 @@ void Randomness::check_layout(const TracedThread& thread) {
   }
   const std::string text = read_file(thread.proc_path("personality")).value_or("");
   if ((parse_integer(trim(text), 16).value_or(0) & ADDR_NO_RANDOMIZE) != 0) return;
-  tracer_.note_gap({Gap::Scope::kRandomness,
-                    "addresses stayed random, because this host forbids personality(2)", false});
+  has_random_addresses_ = true;
+  tracer_.note_gap(
+      {Gap::Scope::kRandomness,
+       "addresses but the stack's stayed random, because this host forbids personality(2)", false});
 }
 
 bool Randomness::on_signal(TracedThread& thread, int signal) {

@@ -49,6 +49,7 @@ class Randomness final : public Observer {
   bool keeps_vdso_;
   bool fixes_stack_;
   bool layout_checked_ = false;
+  bool has_random_addresses_ = false;
   std::unordered_map<pid_t, Stream> streams_;
   /// Processes whose every read stops, because they or an ancestor opened a random device.
   std::unordered_set<pid_t> device_readers_;
