@@ -55,12 +55,12 @@ bool any_program_runs(RunLoop& run_loop) {
 
 Result<> perform(StepContext& context, const verb::Run& action) {
   RunState& run = context.run;
-  RETAKE_TRY(context.await_idle_programs());
-  context.begin_acting();
   // The policy has seen the line as it was written, and a stored value may add to it.
   Plan::Command command = *context.command;
   const std::string line = command.arguments.back() = context.expand(action.line);
   RETAKE_TRY(run.host.sandbox().approve(command));
+  RETAKE_TRY(context.await_idle_programs());
+  context.begin_acting();
   RETAKE_ASSIGN(std::optional<std::string> input, context.read_input());
   RETAKE_ASSIGN(Program* const shell, living_shell(run, std::move(command)));
   run.shown = shell;

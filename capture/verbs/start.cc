@@ -4,9 +4,10 @@ namespace retake::capture {
 
 Result<> perform(StepContext& context, const verb::Start& start) {
   RunState& run = context.run;
-  RETAKE_TRY(context.await_idle_programs());
   Plan::Command command = *context.command;
+  // First, as the wait keeps screens, and a refused step of a live run must leave none.
   RETAKE_TRY(run.host.sandbox().approve(command));
+  RETAKE_TRY(context.await_idle_programs());
   command.environment["TERM"] = start.terminal.term;
   Program program{.name = start.name};
   if (start.stdio == Stdio::kTerminal) {
