@@ -24,6 +24,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view text) {
   stat.terminal = static_cast<unsigned>(field[7]);
   stat.foreground_group = static_cast<pid_t>(field[8]);
   stat.has_run_exec = (field[9] & kForkedWithoutExec) == 0;
+  stat.minor_faults = field[10];
   stat.user_ticks = field[14];
   stat.system_ticks = field[15];
   stat.reaped_cpu_ticks = field[16] + field[17];

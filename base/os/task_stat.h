@@ -17,6 +17,7 @@ struct TaskStat {
   unsigned terminal = 0;  ///< The controlling terminal's device number, or 0.
   pid_t foreground_group = 0;
   bool has_run_exec = true;
+  std::int64_t minor_faults = 0;
   std::int64_t user_ticks = 0;
   std::int64_t system_ticks = 0;
   std::int64_t reaped_cpu_ticks = 0;

@@ -270,6 +270,12 @@ class Decider {
     return times_.spun >= kBackgroundWork || times_.real >= scan_.run_timeout / 2;
   }
 
+  /// A loop that polls soon has all its memory. A program that loads on a slow host takes more.
+  bool may_be_loading() const {
+    return scan_.busy.since_new_memory < kPatience / 2 && times_.spun < 4 * kPatience &&
+           times_.real < scan_.run_timeout / 2;
+  }
+
   Decision when_busy() {
     if (!has_worked_long_enough() || scan_.in_synchronized_update) return wait();
     if (scan_.busy.unread_input && (between_keys() || !(needs_no_reader() || need_ == kInterrupt)))
@@ -283,6 +289,7 @@ class Decider {
       return ready("the target never rests");
     }
     if (!scan_.takes_keys || (!habits_.polls && !scan_.busy.spins_on_system_calls)) return wait();
+    if (!habits_.polls && may_be_loading()) return wait();
     habits_.polls = true;
     return ready(kPollsForInput);
   }

@@ -38,6 +38,7 @@ struct Scan {
     bool reader = false;
     bool unread_input = false;
     bool spins_on_system_calls = false;
+    Nanos since_new_memory = INT64_MAX;  ///< CPU time since it last touched a new page.
   };
   Busy busy;  ///< Filled in once it has been so for long enough to decide anything.
 

@@ -22,6 +22,14 @@ bool spins_on_system_calls(const process::TreeScan& tree) {
   });
 }
 
+std::int64_t count_faults(const process::TreeScan& tree) {
+  std::int64_t faults = 0;
+  for (const process::ProcessScan& process : tree.processes) {
+    if (!process.helper) faults += process.stat.minor_faults;
+  }
+  return faults;
+}
+
 }  // namespace
 
 WaitLoop::WaitLoop(RunLoop& run_loop, Program* program, std::optional<std::int64_t> timeout_ms)
@@ -109,6 +117,8 @@ void WaitLoop::measure_spin(Nanos now) {
   if (!cpu_when_busy_) cpu_when_busy_ = busy_scan_.cpu;
   const Nanos used = std::max<Nanos>(0, busy_scan_.cpu - *cpu_when_busy_ - times_.spun);
   times_.spun += used;
+  const std::int64_t faults = count_faults(busy_scan_);
+  since_new_memory_ = std::exchange(faults_, faults) == faults ? since_new_memory_ + used : 0;
   follow_work(used, now - std::exchange(last_busy_scan_at_, now));
 }
 
@@ -167,7 +177,7 @@ Scan WaitLoop::scan() const {
                    process::any_listens(quiet_->waiting.sockets);
   } else {
     scan.busy = {summarize_waiting(busy_scan_, io.input_file()).reader, io.has_unread_input(),
-                 spins_on_system_calls(busy_scan_)};
+                 spins_on_system_calls(busy_scan_), since_new_memory_};
   }
   return scan;
 }

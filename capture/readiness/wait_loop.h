@@ -66,6 +66,8 @@ class WaitLoop {
   process::TreeScan busy_scan_;
   Nanos next_busy_scan_ = 0;
   std::optional<Nanos> cpu_when_busy_;
+  std::int64_t faults_ = 0;
+  Nanos since_new_memory_ = 0;
   bool took_keys_ = false;
   Nanos used_before_ = 0;
   Nanos last_busy_scan_at_ = 0;

@@ -306,3 +306,16 @@ print("prompt"); os.read(0, 1)
 """
     capture = project.capture({"command": ["python3", "-c", source], "steps": [{"press": "a"}]})
     assert capture["terminal"]["steps"][0]["changed"] == {"0": "prompt"}
+
+
+def test_a_program_that_loads_in_raw_mode_is_not_taken_for_polling(project):
+    source = """
+import os, time, tty
+tty.setcbreak(0)
+loaded = []
+while time.process_time() < 3:
+    os.stat("/"); loaded.append(len(loaded))
+print("prompt"); os.read(0, 1)
+"""
+    capture = project.capture({"command": ["python3", "-c", source], "steps": [{"press": "a"}]})
+    assert capture["terminal"]["steps"][0]["changed"] == {"0": "prompt"}
