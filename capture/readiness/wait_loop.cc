@@ -126,9 +126,9 @@ void WaitLoop::measure_spin(Nanos now) {
 void WaitLoop::follow_work(Nanos cpu, Nanos real) {
   if (run_loop_.scenario().schedule) return;  // The scheduler sees to both.
   run_loop_.work_since_quiet += cpu;
-  // One that is only slow must still get them when it is ready for them.
-  constexpr Nanos kLongestHold = 3 * kSecond;
-  if (run_loop_.work_since_quiet >= kLongestHold ||
+  // One that is only slow, as new memory suggests, must still get them when it is ready for them.
+  const Nanos longest_hold = since_new_memory_ < kSecond ? 12 * kSecond : 3 * kSecond;
+  if (run_loop_.work_since_quiet >= longest_hold ||
       (run_loop_.work_since_quiet >= kShortestSpin && program_ != nullptr &&
        (program_->habits.polls ||
         summarize_waiting(busy_scan_, program_->io->input_file()).reader))) {

@@ -319,3 +319,18 @@ print("prompt"); os.read(0, 1)
 """
     capture = project.capture({"command": ["python3", "-c", source], "steps": [{"press": "a"}]})
     assert capture["terminal"]["steps"][0]["changed"] == {"0": "prompt"}
+
+
+def test_a_reply_is_kept_from_a_program_that_still_loads(project):
+    source = """
+import fcntl, os, termios, time, tty
+tty.setcbreak(0)
+os.write(1, b"\\x1b[c")
+loaded = []
+while time.process_time() < 4:
+    os.stat("/"); loaded.append(len(loaded))
+print("early" if any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))) else "held")
+print(os.read(0, 99)[-1:]); os.read(0, 1)
+"""
+    capture = project.capture({"command": ["python3", "-c", source], "steps": [{"press": "a"}]})
+    assert transcript(capture) == ["held", "b'c'"]
