@@ -285,6 +285,7 @@ class Decider {
       return ready("the target waits for input while part of it never rests");
     }
     if (needs_no_reader() || need_ == kInterrupt) {
+      if (needs_idle() && !habits_.restless && may_be_loading()) return wait();
       habits_.restless = habits_.restless || needs_idle();
       return ready("the target never rests");
     }

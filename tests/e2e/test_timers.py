@@ -334,3 +334,16 @@ print(os.read(0, 99)[-1:]); os.read(0, 1)
 """
     capture = project.capture({"command": ["python3", "-c", source], "steps": [{"press": "a"}]})
     assert transcript(capture) == ["held", "b'c'"]
+
+
+def test_a_line_waits_for_a_program_that_still_loads(project):
+    source = """
+import os, time
+loaded = []
+while time.process_time() < 3:
+    os.stat("/"); loaded.append(len(loaded))
+open("ready", "w").close(); input()
+"""
+    steps = [{"run": "ls", "expect": {"stdout": {"contains": "ready"}}}]
+    capture = project.capture({"command": ["python3", "-c", source], "steps": steps})
+    assert not any(step.get("guessed") for step in capture["evidence"]["steps"])
