@@ -104,7 +104,7 @@ void clean_up(RunHost& host, bool tree_ended, RunResult& result) {
   if (!tree_ended) unknowns.push_back({"cleanup", "not every process was seen to end"});
   if (host.options.keep) result.kept_path = host.root().keep().value_or("");
   cleanup["temporary_root"] = result.kept_path.empty() ? "removed" : "kept";
-  if (!host.root().remove()) {
+  if (!host.remove_root()) {
     cleanup["temporary_root"] = "left";
     unknowns.push_back({"cleanup", "the run's temporary root could not be removed"});
   }

@@ -5,6 +5,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "capture/kept_parts.h"
 #include "capture/plan/populate_root.h"
 #include "process/descendants.h"
 #include "schemas/scenario/step_text.h"
@@ -30,7 +31,10 @@ Result<> RunHost::build() {
   };
   RETAKE_ASSIGN(cancellation_, SignalWatch::create(*loop_, {SIGINT, SIGTERM, SIGHUP}, cancel));
   RETAKE_ASSIGN(tracing_, Tracing::create(scenario, options, *loop_, *real_clock_));
-  RETAKE_ASSIGN(root_, fsdiff::RunRoot::create());
+  if (options.kept_parts != nullptr) root_ = std::move(options.kept_parts->root);
+  if (!root_) {
+    RETAKE_ASSIGN(root_, fsdiff::RunRoot::create());
+  }
   RETAKE_TRY(start_reaper());
   RETAKE_TRY(fill_layout());
   return open_run_loop();
@@ -136,6 +140,14 @@ Result<Program*> RunHost::start(const Plan::Command& command, Program program, P
   if (options.capture_version == 1 && has_no_input && !io.input) io.input = "";
   if (tracing_ && command.role != Role::kSetup) tracing_->expect_target();
   return run_loop_->spawn(std::move(program), std::move(spawn), std::move(io), log);
+}
+
+Result<> RunHost::remove_root() {
+  const bool may_keep = options.kept_parts != nullptr && !options.keep &&
+                        sandbox_->protects_root() && reaper_->childless();
+  if (!may_keep || !root_->renew()) return root_->remove();
+  options.kept_parts->root = std::move(root_);
+  return {};
 }
 
 fsdiff::Snapshot RunHost::snapshot_files() {

@@ -29,6 +29,8 @@ class RunHost {
   Result<Program*> start(const Plan::Command& command, Program program, ProgramIo::Setup io,
                          OutputLog& log);
   Result<pty::Pty> open_terminal(TerminalSize size);
+  /// Afterwards there is no `root`.
+  Result<> remove_root();
   fsdiff::Snapshot snapshot_files();
   /// The declared roots that no snapshot has found.
   std::vector<std::string> missing_roots() const { return files_->missing_roots(); }

@@ -31,6 +31,7 @@ class Normalizer;
 namespace retake::capture {
 
 class LiveDriver;
+struct KeptParts;
 
 /// What the command line adds to a scenario. Paths are absolute.
 struct RunOptions {
@@ -61,6 +62,8 @@ struct RunOptions {
   /// The date runs on as it would on a slow host, which shows what a time-out by the date changes.
   bool as_if_slower = false;
   bool keep = false;
+  /// Set where more runs will follow in this process.
+  KeptParts* kept_parts = nullptr;
 
   /// For an audit. The working directory is a throw-away view that is observed as the workspace,
   /// git's own files included; names resolve, so that each one asked for is recorded; and the

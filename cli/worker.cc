@@ -71,6 +71,11 @@ void Worker::send_signal(int signal) const {
   if (pid_ > 0) kill(pid_, signal);
 }
 
+void Worker::finish() {
+  shutdown(channel(), SHUT_WR);
+  (void)wait();
+}
+
 Result<> Worker::wait() {
   if (pid_ <= 0) return {};
   const pid_t pid = std::exchange(pid_, 0);

@@ -27,6 +27,8 @@ class Worker {
   bool receive(std::string& bytes) const;
   /// SIGTERM cancels the worker's run, which then cleans up and answers.
   void send_signal(int signal) const;
+  /// Ends its input, and lets a worker that waits for more clean up and return.
+  void finish();
   /// Reaps the worker. An error says how it ended, where that was not by returning from `work`.
   Result<> wait();
 

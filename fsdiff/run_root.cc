@@ -59,6 +59,11 @@ void remove_abandoned_roots(const std::string& parent) {
   }
 }
 
+/// A leading letter keeps the name from looking like a number, or like a pid.
+std::string new_root_path(const std::string& parent) {
+  return format("{}/r{}", parent, to_hex(random_bytes(3)).substr(1));
+}
+
 struct LockedRoot {
   std::string path;
   Fd lock;
@@ -77,8 +82,7 @@ Result<LockedRoot> create_root_under(const std::string& parent) {
       }
       remove_abandoned_roots(parent);
     }
-    // A leading letter keeps the name from looking like a number, or like a pid.
-    const std::string root = format("{}/r{}", parent, to_hex(random_bytes(3)).substr(1));
+    const std::string root = new_root_path(parent);
     if (::mkdir(root.c_str(), 0700) != 0) {
       if (errno == ENOENT || errno == EEXIST) continue;
       return fail_errno("create", root);
@@ -103,18 +107,40 @@ Result<std::unique_ptr<RunRoot>> RunRoot::create() {
       if (!first_error) first_error = root.error();
       continue;
     }
-    std::unique_ptr<RunRoot> workspace(new RunRoot(root->path, std::move(root->lock)));
-    for (const char* name : {"work", "home", "tmp", "host"}) {
-      if (!make_plain_folder(workspace->lock_.get(), name)) {
-        return fail_errno("create", join_path(root->path, name));
-      }
-    }
-    return workspace;
+    std::unique_ptr<RunRoot> made(new RunRoot(root->path, std::move(root->lock)));
+    RETAKE_TRY(made->make_folders());
+    return made;
   }
   return fail(*first_error);
 }
 
 RunRoot::RunRoot(std::string root, Fd lock) : paths_{std::move(root)}, lock_(std::move(lock)) {}
+
+Result<> RunRoot::make_folders() {
+  for (const char* name : {"work", "home", "tmp", "host"}) {
+    if (!make_plain_folder(lock_.get(), name) && errno != EEXIST) {
+      return fail_errno("create", join_path(paths_.root, name));
+    }
+  }
+  return {};
+}
+
+Result<> RunRoot::renew() {
+  RETAKE_ASSIGN(const std::vector<std::string> names, list_folder(paths_.root));
+  for (const std::string& name : names) {
+    const std::string path = join_path(paths_.root, name);
+    const bool stays = (path == paths_.tmp() || path == paths_.host()) &&
+                       list_folder(path) == std::vector<std::string>();
+    if (!stays) RETAKE_TRY(remove_tree(path));
+  }
+  std::string renamed = new_root_path(parent_path(paths_.root));
+  if (::renameat2(AT_FDCWD, paths_.root.c_str(), AT_FDCWD, renamed.c_str(), RENAME_NOREPLACE) !=
+      0) {
+    return fail_errno("rename", paths_.root);
+  }
+  paths_.root = std::move(renamed);
+  return make_folders();
+}
 
 RunRoot::~RunRoot() { (void)remove(); }
 

@@ -30,7 +30,7 @@ inline constexpr std::string_view kSandboxRoot = "/tmp/retake-sandbox/000000";
 bool runs_in_sandbox();
 
 /// A run's own root on the host, with empty `work`, `home` and `tmp` folders. It is removed with
-/// this object; what a killed retake leaves, the next Workspace removes.
+/// this object; what a killed retake leaves, the next RunRoot removes.
 class RunRoot {
  public:
   static Result<std::unique_ptr<RunRoot>> create();
@@ -40,11 +40,15 @@ class RunRoot {
 
   const RunPaths& paths() const { return paths_; }
   Result<> remove();
+  /// Makes it a new root under another name, and keeps only folders that are empty and that no run
+  /// in the full sandbox can write. On a disk, a folder costs as much as twenty mounts.
+  Result<> renew();
   /// Moves the root to where no later run removes it, and returns that path.
   Result<std::string> keep();
 
  private:
   RunRoot(std::string root, Fd lock);
+  Result<> make_folders();
   RunPaths paths_;
   Fd lock_;
 };

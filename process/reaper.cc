@@ -1,6 +1,7 @@
 #include "process/reaper.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -24,18 +25,54 @@ Failure reaper_gone() {
   return fail(Status::kInconclusive, "the process that keeps the run's processes has died");
 }
 
+struct ReaperStart {
+  const ReaperPlan& plan;
+  int channel;
+  pid_t pid = -1;
+};
+
+void fork_reaper(ReaperStart& start, std::uint64_t more_flags) {
+  start.pid =
+      static_cast<pid_t>(::syscall(SYS_clone, start.plan.namespaces | more_flags, 0, 0, 0, 0));
+  if (start.pid == 0) run_reaper(start.plan, start.channel);
+}
+
+int join_and_fork_reaper(void* argument) {
+  auto& start = *static_cast<ReaperStart*>(argument);
+  for (const int fd : start.plan.joined_namespaces) {
+    if (::setns(fd, 0) != 0) return 0;
+  }
+  fork_reaper(start, CLONE_PARENT);
+  return 0;
+}
+
+/// There is no way back out of a user namespace, so a child that borrows retake's memory, errno
+/// included, joins it and makes the reaper as its sibling. The reaper's copy of the small stack
+/// grows on down into the rest of the real one, of which the sanitizer must not have moved it out.
+[[gnu::noinline, gnu::no_sanitize_address]] void fork_reaper_in_joined_namespaces(
+    ReaperStart& start) {
+  alignas(16) char stack[16 << 10];
+  const pid_t child =
+      ::clone(join_and_fork_reaper, std::end(stack), CLONE_VM | CLONE_VFORK | CLONE_FILES, &start);
+  if (child > 0) ::waitpid(child, nullptr, __WALL);
+}
+
 pid_t clone_reaper(const ReaperPlan& plan, int channel) {
   // The reaper takes no signal for as long as it lives, starting before its first instruction.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, &before);
-  const auto pid = static_cast<pid_t>(::syscall(SYS_clone, plan.namespaces, 0, 0, 0, 0));
-  if (pid == 0) run_reaper(plan, channel);
+  ReaperStart start{plan, channel};
+  if (plan.joined_namespaces.empty()) {
+    fork_reaper(start, 0);
+  } else {
+    fork_reaper_in_joined_namespaces(start);
+  }
   const int cause = errno;
   ::sigprocmask(SIG_SETMASK, &before, nullptr);
   errno = cause;
-  return pid;
+  return start.pid;
 }
 
 /// Reaps what has ended, and says whether this process still has a child or a tracee.

@@ -23,6 +23,8 @@ struct ReaperPacket;
 struct ReaperPlan {
   /// CLONE_NEW* flags. With CLONE_NEWPID the reaper is pid 1.
   std::uint64_t namespaces = 0;
+  /// Descriptors of namespaces that the reaper is made in, and that retake stays out of.
+  std::vector<int> joined_namespaces;
   /// Runs in the reaper before it serves; its text becomes Reaper::set_up_report. Of retake's
   /// descriptors the reaper has only `kept_descriptors`.
   std::function<Result<std::string>()> in_reaper;

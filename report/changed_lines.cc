@@ -152,7 +152,9 @@ ShownLine unchanged_line(const Line& line, const LineLook& look) {
 
 ShownLine changed_line(const Line& line, const Line* other, bool added, const LineLook& look) {
   compare::LineChanges changes;
-  if (other != nullptr)
+  const bool shows_changes =
+      look.color || line.text.size() > kWidestDiffLine || contains(line.text, "\\");
+  if (other != nullptr && shows_changes)
     changes = added ? compare::diff_words(*other, line) : compare::diff_words(line, *other);
   std::vector<std::string_view> marks;
   marks.reserve(changes.words.size());
@@ -186,6 +188,7 @@ ShownLine changed_line(const Line& line, const Line* other, bool added, const Li
 
 std::vector<std::string> style_notes(const Line& expected, const Line& actual) {
   constexpr size_t kMostNotes = 4;
+  if (expected.styles.empty() && actual.styles.empty()) return {};
   std::vector<compare::StyleChange> merged;
   for (const compare::StyleChange& change : compare::diff_words(expected, actual).styles) {
     if (merged.empty() || merged.back().expected != change.expected ||

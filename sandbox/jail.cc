@@ -1,5 +1,6 @@
 #include "sandbox/jail.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -42,8 +43,9 @@ std::string_view name_of(SandboxLevel strength) {
   return strength == SandboxLevel::kFallback ? "fallback" : "off";
 }
 
-Result<Jail> Jail::prepare(Plan plan) {
-  Jail jail(std::move(plan));
+Result<Jail> Jail::prepare(Plan plan, Kept* kept) {
+  if (plan.strength != SandboxLevel::kFull) kept = nullptr;
+  Jail jail(std::move(plan), kept);
   if (jail.strength() == SandboxLevel::kNone) {
     jail.plan_.filter.profile.reset();
     return jail;
@@ -64,7 +66,18 @@ Result<Jail> Jail::prepare(Plan plan) {
     }
   }
   jail.mounts_ = plan_mounts(view, jail.plan_.own_network);
+  if (kept != nullptr) jail.take_kept_parts();
   return jail;
+}
+
+void Jail::take_kept_parts() {
+  if (kept_->filter_needs != plan_.filter) {
+    kept_->filter_needs = plan_.filter;
+    kept_->filter = compose_filter(plan_.filter);
+  }
+  if (!plan_.own_network) return;
+  joins_network_ = kept_->network && kept_->network->is_as_new_for(plan_.user_id);
+  if (!joins_network_) kept_->network.reset();
 }
 
 Result<> Jail::prepare_fallback() {
@@ -82,7 +95,12 @@ Result<> Jail::prepare_fallback() {
 }
 
 std::uint64_t Jail::namespaces() const {
-  return strength() == SandboxLevel::kFull ? namespace_flags() : 0;
+  if (strength() != SandboxLevel::kFull) return 0;
+  return joins_network_ ? namespace_flags() & ~std::uint64_t{CLONE_NEWUSER} : namespace_flags();
+}
+
+std::vector<int> Jail::joined_namespaces() const {
+  return joins_network_ ? kept_->network->namespaces() : std::vector<int>();
 }
 
 std::vector<int> Jail::kept_descriptors() const { return {file_rules_.get(), gate_theirs_.get()}; }
@@ -90,7 +108,7 @@ std::vector<int> Jail::kept_descriptors() const { return {file_rules_.get(), gat
 Result<std::string> Jail::enter_in_reaper() {
   if (strength() == SandboxLevel::kFull) RETAKE_TRY(enter_namespaces());
   if (strength() == SandboxLevel::kFallback) RETAKE_TRY(enter_fallback());
-  filter_ = compose_filter(plan_.filter);
+  filter_ = kept_ != nullptr ? kept_->filter : compose_filter(plan_.filter);
   // The kernel compiles a filter at each loading, so children inherit it where they can. One that
   // stops calls for a tracer would fail them in the reaper, which has none.
   if (!plan_.filter.traced && !std::exchange(filter_, {}).load()) {
@@ -100,8 +118,10 @@ Result<std::string> Jail::enter_in_reaper() {
 }
 
 Result<> Jail::enter_namespaces() {
-  if (plan_.own_network) RETAKE_TRY(make_network_in_reaper());
-  RETAKE_TRY(map_user_in_reaper(user_, group_, plan_.user_id));
+  if (!joins_network_) {
+    if (plan_.own_network) RETAKE_TRY(make_network_in_reaper());
+    RETAKE_TRY(map_user_in_reaper(user_, group_, plan_.user_id));
+  }
   RETAKE_TRY(name_host_in_reaper(plan_.host_name));
   RETAKE_TRY(mount_in_reaper(view(), mounts_));
   has_high_pids_ = start_pids_high_in_reaper();
@@ -148,6 +168,10 @@ void Jail::take_report(std::string_view report, pid_t reaper) {
   // Yama's ptrace_scope of 2 closes even a child's memory, where the gate must read each address.
   gate_can_read_ = has_gate_ && can_read_memory_of(reaper);
   has_high_pids_ = report == kHighPidsReport;
+  // A user namespace has key rings, which only the filter keeps a run from.
+  if (kept_ != nullptr && plan_.own_network && has_seccomp_ && !joins_network_) {
+    kept_->network = KeptNetwork::of_reaper(reaper, plan_.user_id);
+  }
 }
 
 std::vector<std::string> Jail::gaps() const {

@@ -8,6 +8,7 @@
 
 #include "sandbox/files/file_rules.h"
 #include "sandbox/files/mount_plan.h"
+#include "sandbox/kept_network.h"
 #include "sandbox/profiles.h"
 #include "schemas/evidence.h"
 
@@ -30,9 +31,19 @@ class Jail {
     std::optional<uid_t> user_id;  ///< Of the user and the group, where it is not the real one.
   };
 
-  static Result<Jail> prepare(Plan plan);
+  /// What one full sandbox hands on to the next.
+  struct Kept {
+    FilterNeeds filter_needs;
+    SeccompFilter filter;
+    std::optional<KeptNetwork> network;
+  };
 
+  /// `kept` may be null.
+  static Result<Jail> prepare(Plan plan, Kept* kept);
+
+  /// The CLONE_NEW* flags of the reaper, and the namespaces that it is made in.
   std::uint64_t namespaces() const;
+  std::vector<int> joined_namespaces() const;
   std::vector<int> kept_descriptors() const;
   /// The text is for `take_report`.
   Result<std::string> enter_in_reaper();
@@ -53,7 +64,8 @@ class Jail {
   void describe(Evidence& evidence) const;
 
  private:
-  explicit Jail(Plan plan) : plan_(std::move(plan)) {}
+  Jail(Plan plan, Kept* kept) : plan_(std::move(plan)), kept_(kept) {}
+  void take_kept_parts();
   Result<> prepare_fallback();
   Result<> enter_namespaces();
   Result<> enter_fallback();
@@ -61,6 +73,8 @@ class Jail {
   void describe_fallback(Evidence& evidence) const;
 
   Plan plan_;
+  Kept* kept_;
+  bool joins_network_ = false;
   uid_t user_ = 0;
   gid_t group_ = 0;
   int landlock_ = 0;

@@ -18,6 +18,7 @@ struct FilterNeeds {
   std::vector<SyscallRule> tracer_rules;
   /// No process can leave the tracer, so it may be the one to carry out refusals.
   bool tracer_is_required = false;
+  bool operator==(const FilterNeeds&) const = default;
 };
 
 /// The run's one filter. Under a required tracer a refusal becomes a stop, so that the attempt is

@@ -17,11 +17,13 @@ struct SyscallRule {
     Test test = Test::kMaskedEquals;
     std::uint64_t value = 0;
     std::uint64_t mask = ~std::uint64_t{0};
+    bool operator==(const Condition&) const = default;
   };
 
   std::string name;                   ///< A call that this architecture lacks is skipped.
   std::vector<Condition> conditions;  ///< All must hold. Rules for one call are alternatives.
   int refuse_with = 0;                ///< An errno to answer with; 0 stops the call for the tracer.
+  bool operator==(const SyscallRule&) const = default;
 };
 
 /// Calls that are newer than some distributions' libseccomp. Each has one number on every

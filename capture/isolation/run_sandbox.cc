@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "capture/isolation/approval.h"
 #include "capture/isolation/container.h"
+#include "capture/kept_parts.h"
 #include "capture/machine/show_machine.h"
 #include "process/descendants.h"
 #include "sandbox/connection_gate.h"
@@ -31,6 +32,9 @@ struct RunSandbox::State : Approval {
   Result<std::unique_ptr<process::Reaper>> start_tightest(Loop& loop, const Needs& needs);
   void open_gate(Loop& loop);
   bool is_full() const { return jail && jail->strength() == SandboxLevel::kFull; }
+  sandbox::Jail::Kept* kept() const {
+    return options.kept_parts != nullptr ? &options.kept_parts->sandbox : nullptr;
+  }
   /// How retake reaches a path of the full sandbox.
   std::string through_reaper(std::string_view path) const {
     return format("/proc/{}/root{}", reaper->pid(), path);
@@ -124,6 +128,10 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start_tightest(Loop&
   if (is_container_worker()) return start(loop, SandboxLevel::kFallback, needs);
   if (decision.mode == SandboxMode::kOff) return start(loop, SandboxLevel::kNone, needs);
   auto full = start(loop, SandboxLevel::kFull, needs);
+  if (!full && jail && !jail->joined_namespaces().empty()) {
+    kept()->network.reset();  // A host may allow new namespaces and yet forbid setns.
+    full = start(loop, SandboxLevel::kFull, needs);
+  }
   if (full && (jail->has_seccomp() || decision.mode != SandboxMode::kRequired)) return full;
   why_no_namespaces = full ? "this kernel has no seccomp filters" : full.error().message;
   if (decision.mode != SandboxMode::kRequired) return start(loop, SandboxLevel::kFallback, needs);
@@ -157,9 +165,10 @@ Result<std::unique_ptr<process::Reaper>> RunSandbox::State::start(Loop& loop, Sa
     guards.filter.tracer_rules = needs.without_namespaces(std::move(stand_ins));
   }
   traced = needs.traced;
-  RETAKE_ASSIGN(jail, sandbox::Jail::prepare(std::move(guards)));
+  RETAKE_ASSIGN(jail, sandbox::Jail::prepare(std::move(guards), kept()));
   process::ReaperPlan start;
   start.namespaces = jail->namespaces();
+  start.joined_namespaces = jail->joined_namespaces();
   start.kept_descriptors = jail->kept_descriptors();
   start.kept_descriptors.push_back(limiter->cgroup_door());
   start.in_reaper = [this] { return jail->enter_in_reaper(); };
@@ -192,6 +201,12 @@ void RunSandbox::State::open_gate(Loop& loop) {
 }
 
 bool RunSandbox::has_namespaces() const { return state_->is_full(); }
+
+bool RunSandbox::protects_root() const {
+  const sandbox::FileRules& view = state_->view;
+  return state_->is_full() && view.throwaway.folders.empty() &&
+         !sandbox::is_within_any(sandbox::follow_path(view.host_root).real, view.writable);
+}
 
 bool RunSandbox::lacks_tracer_filter() const { return state_->lacks_tracer_filter; }
 

@@ -59,6 +59,8 @@ class RunSandbox {
 
   /// The run has its own mounts, pids and host name, and sees its root at fsdiff::kSandboxRoot.
   bool has_namespaces() const;
+  /// Of its root on the host, the run can change only `work` and `home`.
+  bool protects_root() const;
   bool has_own_network() const;
   /// The tracer's filter was left out, since with it no setuid program would get its privileges.
   bool lacks_tracer_filter() const;

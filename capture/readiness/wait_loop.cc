@@ -22,6 +22,15 @@ bool spins_on_system_calls(const process::TreeScan& tree) {
   });
 }
 
+IdleScan aged(IdleScan scan, Nanos time) {
+  process::WaitSummary& waiting = scan.waiting;
+  for (std::optional<Nanos>* left :
+       {&waiting.timeout, &waiting.reader_timeout, &waiting.helper_timeout, &scan.others_timeout}) {
+    if (*left) *left = std::max<Nanos>(0, **left - time);
+  }
+  return scan;
+}
+
 std::int64_t count_faults(const process::TreeScan& tree) {
   std::int64_t faults = 0;
   for (const process::ProcessScan& process : tree.processes) {
@@ -59,7 +68,7 @@ bool WaitLoop::next() {
     timed_out_ = true;
     return false;
   }
-  quiet_ = run_loop_.look(program_);
+  quiet_ = still_quiet_ ? std::exchange(still_quiet_, std::nullopt) : run_loop_.look(program_);
   const Nanos now = monotonic_now();
   times_.real = now - started_;
   if (quiet_) {
@@ -203,8 +212,10 @@ void WaitLoop::skip(Nanos limit) {
     pass_time(limit);
     return;
   }
+  const Nanos before = run_loop_.clock().now();
   paced->clock().skip(limit);
   look_at_once_ = !fires;
+  if (!fires) still_quiet_ = aged(*quiet_, run_loop_.clock().now() - before);
   note_jump();
 }
 

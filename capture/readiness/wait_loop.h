@@ -58,6 +58,8 @@ class WaitLoop {
   Nanos backoff_since_ = 0;
 
   std::optional<IdleScan> quiet_;
+  /// Stands for the next look, where the clock has moved and woken nothing.
+  std::optional<IdleScan> still_quiet_;
   std::optional<IdleScan> last_quiet_;
   Nanos last_quiet_at_ = 0;
   std::uint64_t last_activity_ = 0;

@@ -7,6 +7,7 @@
 #include <list>
 
 #include "base/os/signals.h"
+#include "capture/kept_parts.h"
 #include "cli/interrupts.h"
 #include "cli/suite/host_folders.h"
 #include "cli/suite/last_run.h"
@@ -42,7 +43,7 @@ class WorkerPool {
     RETAKE_ASSIGN(const auto signals, SignalWatch::create(*loop_, {SIGINT, SIGTERM, SIGHUP},
                                                           [this](int) { interrupt(); }));
     for (start_what_can(); !running_.empty(); start_what_can()) {
-      spare_.clear();
+      dismiss_spare_workers();
       loop_->run_once();
       for (auto next = running_.begin(); next != running_.end();) {
         const auto job = next++;
@@ -50,10 +51,12 @@ class WorkerPool {
         if (collect(*job)) {
           spare_.splice(spare_.end(), running_, job);
         } else {
+          job->worker.finish();
           running_.erase(job);
         }
       }
     }
+    dismiss_spare_workers();
     return interrupted_;
   }
 
@@ -66,6 +69,11 @@ class WorkerPool {
     std::string answer;
     int runs = 0;
   };
+
+  void dismiss_spare_workers() {
+    for (Job& job : spare_) job.worker.finish();
+    spare_.clear();
+  }
 
   /// Whether `observer` could see what `other` writes: in its folders, its baseline or its record.
   bool could_see(const SuiteEntry& observer, const SuiteEntry& other) const {
@@ -113,9 +121,13 @@ class WorkerPool {
 
   void serve(int channel) {
     defer_interrupts();
+    capture::KeptParts kept;
+    TestOptions options = options_;
+    if (entries_.size() > jobs_ || options.repeat > 1 || options.update)
+      options.run.kept_parts = &kept;
     size_t index = 0;
     while (recv(channel, &index, sizeof index, MSG_WAITALL) == sizeof index) {
-      const TestAnswer answer = try_scenario(entries_[index], loader_, options_);
+      const TestAnswer answer = try_scenario(entries_[index], loader_, options);
       if (!write_all(channel, encode_answer(answer) + '\n', "the answer")) return;
     }
   }

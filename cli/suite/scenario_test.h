@@ -7,7 +7,7 @@
 #include "capture/run_options.h"
 #include "cli/suite/explore.h"
 #include "cli/suite/selection.h"
-#include "report/results.h"
+#include "cli/suite/test_answer.h"
 
 namespace retake::cli {
 
@@ -25,17 +25,6 @@ struct TestOptions {
   /// The names of --program for which only a run can tell whether they are used.
   std::set<std::string> watched_programs;
 };
-
-/// What a worker answers.
-struct TestAnswer {
-  report::ScenarioResult result;  ///< Not run, where a signal cancelled it.
-  std::string colored_diff;
-  std::vector<std::string> host_notices;
-  std::vector<std::string> programs_run;  ///< Of TestOptions::watched_programs.
-};
-
-std::string encode_answer(const TestAnswer& answer);
-Result<TestAnswer> decode_answer(std::string_view text);
 
 /// Runs one scenario, judges it, and writes its baseline or its record in `.retake/`.
 TestAnswer try_scenario(const SuiteEntry& entry, EntryLoader& loader, const TestOptions& options);

@@ -54,11 +54,17 @@ void lower_cram(const TextTest& test, const Scenario::Origin& origin, Json& docu
   // A scenario that brings its own files or folder starts among them.
   const bool has_folder = !document["files"].is_null() || !document["setup"].is_null() ||
                           !document["working_directory"].is_null();
+  std::string enter = R"(command -p mkdir -p "$TMPDIR" "$CRAMTMP/$TESTFILE")";
+  if (!has_folder) {
+    const std::string own = "cramtests-0/" + literal_in_scenario(base_name(origin.path)) + "/";
+    document.set("files", Json::object({{"cramtests-0/tmp/", ""}, {own, ""}}));
+    enter = R"(cd "$CRAMTMP/$TESTFILE")";
+  }
   const std::string start = format(
       R"(set -- {}; s=$(command -v "$1") || {{ echo "no shell $1"; exit 127; }}; shift; export TESTSHELL="$s" )"
       R"(CRAMTMP="{}/cramtests-0"; export TMPDIR="$CRAMTMP/tmp" TEMP="$CRAMTMP/tmp" TMP="$CRAMTMP/tmp"; )"
-      R"(command -p mkdir -p "$TMPDIR" "$CRAMTMP/$TESTFILE" && {} exec "$s" "$@" - 2>&1)",
-      shell, has_folder ? "$TMPDIR" : "$PWD", has_folder ? "" : R"(cd "$CRAMTMP/$TESTFILE" &&)");
+      R"({} && exec "$s" "$@" - 2>&1)",
+      shell, has_folder ? "$TMPDIR" : "$PWD", enter);
   document.set("command", Json::array({"/bin/sh", "-c", start}));
 
   Json& environment = map_under(document, "environment");

@@ -1,7 +1,7 @@
 // without FEATURES COMMAND...: runs the command on a kernel that seems to lack the comma-separated
-// features, as a container's seccomp profile would have it: namespaces, landlock, pidfd_getfd,
-// personality (for fixed addresses), memory (reading that of another process), process_vm (only the
-// calls for that).
+// features, as a container's seccomp profile would have it: namespaces, landlock, setns,
+// pidfd_getfd, personality (for fixed addresses), memory (reading that of another process),
+// process_vm (only the calls for that).
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -37,6 +37,7 @@ int main(int count, char** words) {
               refuse(SYS_clone3, 0, ENOSYS);
   }
   if (strstr(words[1], "landlock")) failed |= refuse(SYS_landlock_create_ruleset, 0, ENOSYS);
+  if (strstr(words[1], "setns")) failed |= refuse(SYS_setns, 0, EPERM);
   if (strstr(words[1], "pidfd_getfd")) failed |= refuse(SYS_pidfd_getfd, 0, EPERM);
   if (strstr(words[1], "personality")) failed |= refuse(SYS_personality, ADDR_NO_RANDOMIZE, EPERM);
   if (strstr(words[1], "memory")) failed |= refuse(SYS_process_vm_readv, ~0U, EPERM);
