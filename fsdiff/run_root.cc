@@ -162,6 +162,7 @@ Result<std::string> RunRoot::keep() {
   return kept;
 }
 
-bool runs_in_sandbox() { return is_folder(std::string(kSandboxRoot)); }
+// A run that may write to the host's /tmp leaves the empty mount point there.
+bool runs_in_sandbox() { return is_folder(RunPaths{std::string(kSandboxRoot)}.work()); }
 
 }  // namespace retake::fsdiff

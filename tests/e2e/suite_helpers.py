@@ -1,8 +1,13 @@
 """What the tests of `retake test` and its reports share."""
 
 import json
+import re
+import subprocess
+import tempfile
 import time
 from pathlib import Path
+
+from harness import REPOSITORY
 
 
 def wait_until(condition, what):
@@ -49,3 +54,20 @@ def statuses(report):
 
 def stdout_in(project, baseline):
     return json.loads(project.read(baseline))["streams"]["stdout"]
+
+
+def follow_the_readme(project, programs):
+    """Runs the README's first screen, with the retake in the folder `programs`."""
+    lines = re.search(r"```sh\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.S)[1]
+    after_installing = lines.split("\n", 1)[1]
+    done = subprocess.run(
+        ["sh", "-e", "-c", after_installing],
+        cwd=tempfile.mkdtemp(dir=project.folder),
+        env={**project.environment, "PATH": f"{programs}:{project.environment['PATH']}"},
+        input="Ada\n",
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 1, done.stderr
+    assert done.stdout.count("+Hullo, Ada") == 2  # On the screen, and in the file.

@@ -119,6 +119,8 @@ void _start(void) {
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86")
 @pytest.mark.parametrize("fd", [1, 2])
 def test_a_32_bit_program_runs(project, fd):
+    # What this leaves in /tmp must not make the next run look nested, which stops every call.
+    project.run({"command": "true", "sandbox": {"write": ["/tmp"]}})
     compile_c(project, WRITES_IN_32_BITS % fd, "-m32", "-nostdlib", "-static", "-fno-pic")
     capture = project.capture({"command": "./main"})
     assert transcript(capture) == ["hi"] and capture["exit"]["code"] == 5

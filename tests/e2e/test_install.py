@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from harness import BUILD, REPOSITORY
-from suite_helpers import echo
+from suite_helpers import echo, follow_the_readme
 
 
 def output_of(*command, **options):
@@ -102,8 +102,5 @@ def test_the_packages_run_outside_the_checkout(project):
         if "=>" in line and str(unpacked) not in line:
             assert line.split(".")[0].strip() in ("libc", "libm", "libdl", "librt", "libpthread")
 
-    echo(project, "it")
-    project.retake_path = project.top / "deb/usr/bin/retake"
-    project.retake("test", "-u")
-    project.retake_path = unpacked / "bin/retake"
-    project.retake("test")
+    follow_the_readme(project, project.top / "deb/usr/bin")
+    follow_the_readme(project, unpacked / "bin")
