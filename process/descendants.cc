@@ -44,8 +44,10 @@ void kill_descendants() {
 }
 
 pid_t last_pid_given_out() {
-  const std::string load = read_file("/proc/loadavg").value_or("");
-  return static_cast<pid_t>(parse_integer(split(trim(load), ' ').back()).value_or(0));
+  auto text = read_file(kLastPidFile);
+  if (!text) text = read_file("/proc/loadavg");
+  const std::string words = text.value_or("");
+  return static_cast<pid_t>(parse_integer(split(trim(words), ' ').back()).value_or(0));
 }
 
 void skip_small_pids() {

@@ -7,6 +7,9 @@
 
 namespace retake::process {
 
+/// Only kernels that are built for checkpoints have it.
+inline constexpr const char* kLastPidFile = "/proc/sys/kernel/ns_last_pid";
+
 /// The pids in the text of a /proc/PID/task/TID/children file.
 void append_pids(std::string_view text, std::vector<pid_t>& pids);
 /// Parents come first. It stops once it has more than `most`, since a tree can grow faster than it

@@ -19,4 +19,10 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+# Only `./dev fuzz` builds these. Listing them here lets clang-tidy find one that no longer compiles.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
+add_library(fuzz_test OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_test PRIVATE retake_cli)
+set_target_properties(fuzz_test PROPERTIES UNITY_BUILD OFF)
+
 add_subdirectory(probes)

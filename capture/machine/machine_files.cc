@@ -8,6 +8,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "process/descendants.h"
 #include "process/trace/machine/kernel_answers.h"
 
 namespace retake::capture {
@@ -99,6 +100,8 @@ void add_cpus(std::int64_t cpus, MachineFiles& shown) {
   ticks += format("intr 0\nctxt 0\nbtime {}\nprocesses 1\nprocs_running 1\nprocs_blocked 0\n",
                   host_boot_time());
   ticks += "softirq 0\n";
+  // Without that file, the reaper needs the real one's last pid.
+  if (path_exists(process::kLastPidFile)) shown.files["/proc/loadavg"] = "0.00 0.00 0.00 1/1 1\n";
 }
 
 std::string memory_table(std::int64_t total_kb) {

@@ -57,6 +57,23 @@ def test_there_is_one_ordinary_user(any_user_project, mode):
     ]
 
 
+@pytest.mark.parametrize("mode", ["full", "fallback", "off"])
+def test_the_disk_and_the_load_are_the_same_everywhere(any_user_project, mode):
+    script = f"""
+        df -h --output=size,avail,pcent,iavail . /tmp /usr | tail -n 3 | sort -u | xargs
+        stat -f -c %b /proc; cat /proc/loadavg
+        {PYTHON} -c 'import os; print(os.fstatvfs(os.open(".", 0)).f_bavail, os.getloadavg())'
+    """
+    assert printed(any_user_project, mode, script) == [
+        "64G 48G 25% 3.0M",
+        "0",
+        "0.00 0.00 0.00 1/1 1",
+        "12582912 (0.0, 0.0, 0.0)",
+    ]
+    real = os.statvfs("/usr").f_blocks
+    assert printed(any_user_project, mode, "stat -f -c %b /usr", machine="host") == [str(real)]
+
+
 @both_sandboxes
 def test_an_archive_of_anothers_files_unpacks_for_the_user_and_for_root(any_user_project, mode):
     script = """

@@ -1,5 +1,5 @@
 // The first byte chooses the kind of message, and the size of the pieces that it comes in.
-#include "replay/http/inflater.h"
+#include "replay/http/decompressor.h"
 #include "replay/http/parser.h"
 #include "tests/fuzz/fuzzing.h"
 
@@ -19,9 +19,13 @@ void try_input(std::string_view input) {
   }
   if (progress == Parser::Progress::kNeedMore) (void)parser.finish();
   constexpr size_t kLimit = 1 << 16;
-  std::string inflated;
-  (void)replay::Inflater().push(parser.body, inflated, kLimit);
-  require(inflated.size() <= 4 * kLimit, "a compressed body cannot grow far past its limit");
+  for (const char* coding : {"gzip", "deflate", "br", "zstd", "gzip, gzip"}) {
+    auto decompressor = replay::Decompressor::of(coding);
+    std::string plain;
+    if (decompressor) (void)decompressor->push(parser.body, plain, kLimit);
+    require(decompressor && plain.size() <= 4 * kLimit,
+            "a compressed body cannot grow far past its limit");
+  }
 }
 
 }  // namespace retake::fuzz

@@ -140,6 +140,8 @@ def made_up_inputs(target: str) -> list[bytes]:
             b"\x30POST /a?b=c HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n"
             b"Expect: 100-continue\r\n\r\n3;x=y\r\nabc\r\n0\r\nT: v\r\n\r\n",
             b"\x31HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(zipped), zipped),
+            b"\x31HTTP/1.0 200 OK\r\n\r\n\x0b\x01\x80abc\x03",  # brotli
+            b"\x31HTTP/1.0 200 OK\r\n\r\n\x28\xb5\x2f\xfd\x20\x03\x19\0\0abc",  # zstd
             b"\x02HTTP/1.0 304 Not Modified\r\nConnection: close\r\n\r\n",
         ],
         "websocket": [

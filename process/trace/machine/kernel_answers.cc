@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 
@@ -45,6 +46,25 @@ void answer_uname(Tracer& tracer, std::optional<std::string> hostname) {
     set_uname_field(system.domainname, "(none)");
     if (call.thread.write(call[0], system)) call.answer = 0;
   });
+}
+
+void answer_disk_size(Tracer& tracer) {
+  const auto edit_answer = [](Call& call) {
+    if (call.thread.handed_over) return;
+    call.then([answer = call[1]](CallReturn& outcome) {
+      constexpr std::int64_t kBlockBytes = 4096;
+      constexpr std::int64_t kBlocks = (std::int64_t{64} << 30) / kBlockBytes;
+      auto disk = outcome.result == 0 ? outcome.thread.read<struct statfs>(answer) : std::nullopt;
+      if (!disk || disk->f_blocks == 0) return;
+      disk->f_bsize = disk->f_frsize = kBlockBytes;
+      disk->f_blocks = kBlocks;
+      disk->f_bfree = disk->f_bavail = free_part_of(kBlocks);
+      disk->f_files = kBlocks / 4;
+      disk->f_ffree = free_part_of(kBlocks / 4);
+      outcome.thread.write(answer, *disk);
+    });
+  };
+  for (const char* name : {"statfs", "fstatfs"}) tracer.trap(name, edit_answer);
 }
 
 void answer_memory_size(Tracer& tracer, std::int64_t memory_mb) {

@@ -7,6 +7,7 @@ namespace retake::process::trace {
 Machine::Machine(Tracer& tracer, FileView& view, const MachineSettings& settings, uid_t user_id)
     : tracer_(tracer), view_(view), listings_(tracer) {
   answer_uname(tracer, settings.hostname);
+  answer_disk_size(tracer);
   if (settings.user) identity_.emplace(tracer, view, user_id);
   if (settings.cpus) affinity_.emplace(tracer, *settings.cpus);
   if (settings.memory_mb) answer_memory_size(tracer, *settings.memory_mb);
