@@ -84,7 +84,8 @@ void describe_machine(const MachineSettings& machine, bool has_namespaces, bool 
   } else if (has_namespaces) {
     entry = {kBestEffort, "namespaces"};
     evidence.limitations.emplace_back(
-        "Without the tracer, the run saw the host's CPU affinity, kernel release, memory size, "
+        "Without the tracer, the run saw the host's CPU affinity, kernel release, memory and disk "
+        "size, "
         "groups and order of files.");
   } else {
     entry = {kNotEnforced, "neither namespaces nor the tracer"};

@@ -12,6 +12,7 @@
 #include "capture/tracing/lookups.h"
 #include "capture/tracing/trace_report.h"
 #include "process/trace/blind_spots.h"
+#include "process/trace/control/new_children.h"
 #include "process/trace/control/paced_time.h"
 #include "process/trace/control/randomness.h"
 #include "process/trace/control/virtual_time.h"
@@ -114,6 +115,7 @@ struct Tracing::State {
   std::optional<process::trace::Machine> machine;
   std::optional<TraceRecord> record;
   std::optional<process::trace::WriteLog> writes;
+  std::optional<process::trace::NewChildren> new_children;
   std::optional<HostResolver> resolver;
   std::optional<process::trace::VirtualTime> time;
   std::optional<process::trace::PacedTime> paced_time;
@@ -148,6 +150,7 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
     if (options.capture_version > 1 && may_have_terminal(scenario, options)) {
       state->record->stderr_writes.emplace(tracer, state->file_calls, state->record->descriptors);
     }
+    if (!scenario.schedule) state->new_children.emplace(tracer, state->file_calls);
     if (options.on_trace) options.on_trace(state->file_calls, state->record->accesses);
   }
   if (scenario.steps && !options.audit) state->writes.emplace(tracer, state->file_calls);

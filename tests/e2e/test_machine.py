@@ -452,3 +452,16 @@ def test_temporary_names_follow_neither_the_environment_nor_random_addresses(pro
     docker = {"prefix": [project.probe("without"), "namespaces,personality,process_vm"]}
     assert len(set(names)) == 3 and printed(project, "full", script, docker, **keys) == names
     assert printed(project, "full", script, environment={"MORE": "x" * 99}, **keys) == names
+
+
+@both_sandboxes
+def test_a_new_child_shows_in_proc_as_the_program_that_it_starts(any_user_project, mode):
+    script = """
+        for round in $(seq 30); do
+          sleep 60 &
+          read -r name < /proc/$!/comm; echo "$name"; kill $!
+        done | sort -u
+        (while :; do :; done) &
+        read -r name < /proc/$!/comm; echo "$name"; kill $!
+    """
+    assert printed(any_user_project, mode, script) == ["sleep", "sh"]
