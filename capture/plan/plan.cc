@@ -13,6 +13,17 @@
 namespace retake::capture {
 namespace {
 
+/// A program that was named without a path is called by that name, as from a shell. But Python
+/// looks that name up on the run's PATH to find its libraries, and would take those of another.
+std::string argument_zero(const std::string& name, const std::string& executable) {
+  if (contains(name, "/") || is_in_run_root(name)) return "";
+  if (!is_python(executable)) return name;
+  const auto folder_of = [](const std::string& path) {
+    return real_path(parent_path(path)).value_or(path);
+  };
+  return folder_of(find_executable(name, kDefaultPath)) == folder_of(executable) ? name : "";
+}
+
 class Planner {
  public:
   Planner(const Scenario& scenario, const RunOptions& options, Plan plan,
@@ -205,7 +216,7 @@ class Planner {
     }
     if (!options_.executable.empty()) words[0] = options_.executable;
     Plan::Command replaced = command(Role::kTarget, words, scenario_.target_place);
-    if (!contains(scenario_.command[0], "/")) replaced.called = scenario_.command[0];
+    replaced.called = argument_zero(scenario_.command[0], replaced.executable);
     return replaced;
   }
 
@@ -220,15 +231,12 @@ class Planner {
     }
   }
 
-  /// A program that was named without a path is called by that name, as from a shell.
   Plan::Command command(Role role, const std::vector<std::string>& words,
                         const SourceLocation& place) {
     const std::string name = fill_host_folders(scenario_, words[0]);
-    return {role,
-            executable_for(name, place),
-            {words.begin() + 1, words.end()},
-            place,
-            contains(name, "/") || is_in_run_root(name) ? "" : name};
+    const std::string executable = executable_for(name, place);
+    return {
+        role, executable, {words.begin() + 1, words.end()}, place, argument_zero(name, executable)};
   }
 
   std::string executable_for(const std::string& name, const SourceLocation& place) {
@@ -274,6 +282,12 @@ Plan::PlannedStep plan_step(const Scenario& scenario, const RunOptions& options,
   return Planner(scenario, options,
                  {.programs = plan.programs, .working_directory = plan.working_directory}, problems)
       .plan(step);
+}
+
+bool is_python(std::string_view path) {
+  std::string_view name = base_name(path);
+  name = name.substr(0, name.find_first_of("0123456789"));
+  return name == "python" || name == "pypy";
 }
 
 std::string find_on_own_path(std::string_view name) {

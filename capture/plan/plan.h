@@ -54,6 +54,8 @@ Plan::PlannedStep plan_step(const Scenario& scenario, const RunOptions& options,
 
 /// Empty where retake's own PATH has no such program.
 std::string find_on_own_path(std::string_view name);
+/// Whether the file has the name of a Python interpreter, such as `python3.12`.
+bool is_python(std::string_view path);
 /// Fills in `{{scenario_dir}}` and `{{project_dir}}` with the real folders.
 std::string fill_host_folders(const Scenario& scenario, std::string_view text);
 /// The same, and also a real working directory and the variables that the scenario gives or

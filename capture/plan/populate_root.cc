@@ -31,6 +31,14 @@ Result<> link_in_root(const std::string& target, const std::string& path) {
   return {};
 }
 
+/// Python finds its virtual environment only beside the path that it is called by.
+Result<> offer_program(const std::string& program, const std::string& place) {
+  if (is_python(program) && path_exists(parent_path(parent_path(program)) + "/pyvenv.cfg")) {
+    return write_file(place, format("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(program)), 0755);
+  }
+  return link_in_root(program, place);
+}
+
 /// Fills in the entry's values. Its path then counts from HOME where the result is true, and else
 /// from the working directory.
 Result<bool> resolve_entry(const Scenario& scenario, const RunLayout& layout, FileEntry& entry) {
@@ -128,7 +136,7 @@ Result<> populate_root(const Scenario& scenario, const RunLayout& layout) {
   }
   if (!layout.programs.empty()) RETAKE_TRY(make_folders(host.bin(), 0755));
   for (const auto& [name, path] : layout.programs) {
-    RETAKE_TRY(link_in_root(path, join_path(host.bin(), name)));
+    RETAKE_TRY(offer_program(path, join_path(host.bin(), name)));
   }
   if (scenario.script) {
     RETAKE_TRY(write_file(host.script(), layout.variables.expand(*scenario.script)));

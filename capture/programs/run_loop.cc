@@ -330,12 +330,13 @@ std::optional<IdleScan> RunLoop::look(const Program* program) {
     quiet.waiting.reader = takes_input_by_signal(first, program->io->input_file());
   quiet.has_set_aside = tree_.has_set_aside();
   if (has_virtual_clock()) quiet.waiting.may_have_alarm = false;
-  if (paced_time() != nullptr) {
+  if (has_virtual_clock() && !turns_) {
     const process::SocketPeers peers =
         process::look_at_peers(quiet.waiting.sockets, first, parts_.reaper.pid());
     if (peers.bytes_held_back) return std::nullopt;
     quiet.awaits_outside =
-        peers.local_stranger || (peers.on_network && !parts_.run_sandbox.has_own_network());
+        paced_time() != nullptr &&
+        (peers.local_stranger || (peers.on_network && !parts_.run_sandbox.has_own_network()));
   }
   flush();
   quiet.unread_input = program != nullptr && program->io->has_unread_input();

@@ -237,3 +237,23 @@ def test_unordered_lines_are_a_multiset(project, keys):
 def test_repeat_proposes_unordered_lines(project):
     project.scenario({"shell": ["seq 100 | shuf"]})
     assert "unordered: [lines]" in project.retake("test", "--repeat", "2", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        {"command": "python3 -m mine"},
+        {"command": "python -m mine"},
+        {"script": "import mine", "interpreter": "python3"},
+        {"programs": {"python3": "venv/bin/python3"}, "command": "python3 -m mine"},
+        {"programs": {"python3": "venv/bin/python3"}, "script": "python3 -m mine"},
+    ],
+)
+def test_the_python_of_a_virtual_environment_finds_its_packages(project, scenario):
+    venv = project.folder / "venv"
+    subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", venv], check=True)
+    (packages,) = venv.glob("lib/*/site-packages")
+    (packages / "mine.py").write_text("print('from the venv')")
+    if "programs" not in scenario:
+        project.environment["PATH"] = f"{venv}/bin:{project.environment['PATH']}"
+    project.run({**scenario, "expect": {"contains": ["from the venv"], "exit_code": 0}})

@@ -200,7 +200,8 @@ def test_no_timer_is_skipped_while_a_server_outside_the_run_may_answer(project):
         assert screen(project.capture(scenario, "--allow-host-network"), "s") == ["404"]
 
 
-def test_bytes_that_tcp_holds_back_arrive_before_a_timer_fires(project):
+@pytest.mark.parametrize("keys", [{}, {"clock": "2020-01-01T00:00:00Z"}], ids=["paced", "clock"])
+def test_bytes_that_tcp_holds_back_arrive_before_a_timer_fires(project, keys):
     source = """
 listener = socket.create_server(("127.0.0.1", 0))
 client = socket.create_connection(listener.getsockname(), 0.2)
@@ -213,7 +214,7 @@ def ask():
     show("done")
 later(0, serve); later(0, ask); key()
 """
-    assert screen(project.capture(python(source, [LOOK])), "s") == ["done"]
+    assert screen(project.capture(python(source, [LOOK], **keys)), "s") == ["done"]
 
 
 def test_an_answer_to_a_query_comes_once_the_program_waits(project):
