@@ -56,7 +56,8 @@ class DatabaseReader {
   std::optional<Listing> list() {
     if (!open()) return std::nullopt;
     Listing lines{format("<{}>", kDatabaseKind)};
-    bool is_read = true;
+    // Without it, a damaged page makes SQLite return what lies behind the page in memory.
+    bool is_read = each_row("PRAGMA cell_size_check = ON", [] {});
     for (const std::string_view pragma : {"application_id", "user_version"}) {
       is_read = is_read && each_row(format("PRAGMA {}", pragma), [&] {
                   if (text(0) != "0") lines.push_back(format("PRAGMA {} = {}", pragma, text(0)));

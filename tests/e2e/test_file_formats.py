@@ -81,6 +81,17 @@ def test_a_damaged_or_huge_archive_is_compared_by_its_bytes(project):
     assert "over 256 MiB" in files["bomb.gz"]["text"][0]
 
 
+def test_a_database_whose_rows_lie_outside_their_page_is_compared_by_its_bytes(project):
+    code = """import sqlite3
+db = sqlite3.connect("app.db", isolation_level=None)
+db.executescript("pragma page_size=512; create table t(a); insert into t values(1)")
+with open("app.db", "r+b") as file:
+    file.seek(512 + 8); file.write((100).to_bytes(2, "big"))  # The row's place, and then its head.
+    file.seek(512 + 100); file.write(bytes([42, 1, 2, 92]))
+    file.seek(512 + 3); file.write((2).to_bytes(2, "big"))  # A second row, whose place is 0."""
+    assert "text" not in files_of(project.capture(python(code)))["app.db"]
+
+
 @pytest.mark.parametrize("ending", ["db.close()", "os._exit(0)"])
 @pytest.mark.parametrize("journal", ["delete", "wal"])
 def test_a_database_is_compared_by_its_rows(project, journal, ending):

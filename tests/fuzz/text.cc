@@ -1,9 +1,20 @@
 #include "base/text.h"
 
+#include <algorithm>
+
 #include "compare/text_outcome.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace retake::fuzz {
+namespace {
+
+/// A bare prompt is a command only while it has output.
+auto count_commands(const TextTest& test) {
+  return std::count_if(test.commands.begin(), test.commands.end(),
+                       [](const TextCommand& command) { return !command.source.empty(); });
+}
+
+}  // namespace
 
 /// The input is a page, a NUL, and what each of its commands prints.
 void try_input(std::string_view input) {
@@ -17,7 +28,7 @@ void try_input(std::string_view input) {
   if (!page) return;
   capture.commands.assign(page->commands.size() + 1, {.exit = {0}, .streams = *capture.streams});
   const auto updated = parse_text_test("a.md", compare::judge_page(*page, capture).updated);
-  require(updated && updated->commands.size() == page->commands.size(),
+  require(updated && count_commands(*updated) == count_commands(*page),
           "an update adds and removes no command");
   require(compare::judge_page(*updated, capture).matches, "an updated page passes");
 }

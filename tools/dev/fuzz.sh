@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs libFuzzer for SECONDS (300) on each TARGET... in tests/fuzz (all), under ASan and UBSan.
+# Runs libFuzzer for SECONDS (300) of CPU time on each TARGET... in tests/fuzz (all), under ASan and UBSan.
 source tools/dev/common.sh
 
 seconds=300
@@ -14,7 +14,7 @@ done
 
 need_list build
 need_clang_sanitizers
-need dpkg-dev
+need dpkg-dev procps
 
 # Builds libvterm and libyaml from the distribution's source, so that the fuzzer sees into them.
 instrument_libraries() (
@@ -44,11 +44,15 @@ ninja -C build/fuzz -j "$(nproc)" --quiet "${targets[@]/#/fuzz_}"
 
 fuzz_one() {
   # The corpus grows from run to run. An input that shows a fault is kept beside it.
-  local target=$1 folder=build/fuzz/work/$1 verdict='no fault' TIMEFORMAT='%0U' cpu runs
+  local target=$1 folder=build/fuzz/work/$1 verdict='no fault' cpu=0 used runs
   "$PYTHON" tests/fuzz/seeds.py "$target" "$folder"
-  cpu=$({ time "build/fuzz/fuzz_$target" "$folder/corpus" -dict="$folder/words" -max_len=8192 \
-    -max_total_time="$seconds" -timeout=60 -rss_limit_mb=2000 -print_final_stats=1 -print_funcs=0 \
-    -artifact_prefix="$folder/" >"$folder/log" 2>&1; } 2>&1) || verdict="FAULT: see $folder/log"
+  "build/fuzz/fuzz_$target" "$folder/corpus" -dict="$folder/words" -max_len=8192 -timeout=60 \
+    -rss_limit_mb=2000 -print_final_stats=1 -print_funcs=0 -artifact_prefix="$folder/" \
+    >"$folder/log" 2>&1 &
+  # libFuzzer's own limit counts real time, of which a loaded host gives it a fraction.
+  while used=$(ps -o cputimes= -p $!) && cpu=$((used)) && ((cpu < seconds)); do sleep 1; done
+  kill -USR1 $! 2>/dev/null
+  wait $! || verdict="FAULT: see $folder/log"
   runs=$(sed -n 's/^stat::number_of_executed_units: *//p' "$folder/log")
   printf '%-10s %9s inputs in %4s s of CPU, %s\n' "$target" "$runs" "$cpu" "$verdict"
   [[ $verdict == 'no fault' ]]
