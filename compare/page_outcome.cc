@@ -91,6 +91,7 @@ std::string updated_output(const TextTest& test, const TextCommand& command,
   const std::string_view ending = test.lines[command.line].ends_with("\r\n") ? "\r\n" : "\n";
   std::string text;
   const auto add = [&](const std::string& line) {
+    if (!text.empty() && !text.ends_with('\n')) text += ending;  // It was the page's last line.
     text.append(line.empty() ? without_blank_end(command.prefix) : command.prefix)
         .append(line)
         .append(ending);

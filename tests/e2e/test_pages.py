@@ -187,3 +187,9 @@ def test_the_manual(project, name):
     project.write(name, (REPOSITORY / "docs" / name).read_bytes())
     project.write("retake.yaml", {"defaults": {"programs": {"retake": project.retake_path}}})
     project.retake("test", name)
+
+
+def test_output_is_added_below_a_last_line_that_has_no_newline(project):
+    project.write("it.md", b"```console\n$ seq 2\n1")
+    project.retake("test", "-u", "it.md")
+    assert project.read("it.md") == "```console\n$ seq 2\n1\n2\n"
