@@ -41,9 +41,12 @@ std::vector<std::string> written_output(const TextTest& test, const TextCommand&
 }
 
 /// A line is escaped where it could not be seen, or would not be read back as output.
-std::string line_for_page(const std::string& line, const TextCommand& command, bool is_first) {
+std::string line_for_page(const std::string& line, const TextTest& test, const TextCommand& command,
+                          bool is_first) {
+  const bool ends_front_matter =
+      line == "---" && test.front_matter.empty() && contains(test.lines[0], "---");
   const bool is_markup = line.starts_with("$ ") || line == "$" || line == kAnyLines ||
-                         trim(line).starts_with(command.fence) ||
+                         trim(line).starts_with(command.fence) || ends_front_matter ||
                          (is_first && looks_like_continuation(line));
   const bool is_visible =
       is_utf8(line) && std::none_of(line.begin(), line.end(), [](unsigned char c) {
@@ -98,11 +101,11 @@ std::string updated_output(const TextTest& test, const TextCommand& command,
   };
   for (const AlignedLine& line : align_lines(written, actual, true)) {
     if (line.is_written && text.empty() && looks_like_continuation(written[line.index])) {
-      add(line_for_page(written[line.index], command, true));
+      add(line_for_page(written[line.index], test, command, true));
     } else if (line.is_written) {
       text += test.lines[command.output_lines[line.index]];
     } else {
-      add(line_for_page(actual[line.index], command, text.empty()));
+      add(line_for_page(actual[line.index], test, command, text.empty()));
     }
   }
   if (stated == status_line) {

@@ -59,7 +59,8 @@ void add_block_commands(cmark_node* block, TextTest& test) {
   // Lines count from 1, so this is the index of the line after the fence.
   size_t index = cmark_node_get_start_line(block);
   const std::string& opening = test.lines.at(index - 1);
-  const std::string fence(3, opening.at(opening.find_first_of("`~")));
+  const size_t fence_column = opening.find_first_of("`~");
+  const std::string fence(3, opening.at(fence_column));
   TextCommand* command = nullptr;
   for (const std::string& whole : lines_with_endings(cmark_node_get_literal(block))) {
     const std::string_view line = without_ending(whole);
@@ -71,12 +72,13 @@ void add_block_commands(cmark_node* block, TextTest& test) {
       ++command->end;
     } else if (line.starts_with("$ ") || line == "$") {
       const std::string& written = test.lines.at(index);
-      command = &test.commands.emplace_back(TextCommand{index,
-                                                        index + 1,
-                                                        std::string(trim(line.substr(1))),
-                                                        written.substr(0, written.find('$')),
-                                                        {},
-                                                        fence});
+      std::string prefix = written.substr(0, written.find('$'));
+      // Markdown takes a blank behind a quote's mark, and as many as the fence has, from each line.
+      if (prefix.ends_with('>')) prefix += ' ';
+      const size_t indent = fence_column - (opening.starts_with(kByteOrderMark) ? 3 : 0);
+      if (prefix.size() < indent) prefix.resize(indent, ' ');
+      command = &test.commands.emplace_back(
+          TextCommand{index, index + 1, std::string(trim(line.substr(1))), prefix, {}, fence});
     } else if (command != nullptr) {
       command->output_lines.push_back(index);
     }

@@ -193,3 +193,17 @@ def test_output_is_added_below_a_last_line_that_has_no_newline(project):
     project.write("it.md", b"```console\n$ seq 2\n1")
     project.retake("test", "-u", "it.md")
     assert project.read("it.md") == "```console\n$ seq 2\n1\n2\n"
+
+
+@pytest.mark.parametrize("page", [">```console\n>$ %s\n>```\n", " ```console\n$ %s\n```\n"])
+def test_output_keeps_its_first_blank_where_markdown_takes_one(project, page):
+    project.write("it.md", (page % "echo ' $ x'").encode())
+    project.retake("test", "-u", "it.md")
+    assert "  $ x\n" in project.read("it.md")
+    project.retake("test", "it.md")
+
+
+def test_output_does_not_turn_a_rule_at_the_top_into_front_matter(project):
+    project.write("it.md", "---\n```console\n$ echo ---\n```\n")
+    project.retake("test", "-u", "it.md")
+    assert "1 passed" in project.retake("test", "it.md").stdout
