@@ -252,3 +252,18 @@ print("gone" if time.time() - shown > 1 else "still there")
     project.scenario({"command": ["python3", "-c", source], "steps": steps})
     assert "`clock: " in project.retake("test", "-u").stderr
     assert "still there" in project.read("it.baseline.json")
+
+
+def test_a_program_that_a_pause_between_two_reads_of_the_date_changes_gets_the_clock(project):
+    source = """import time
+spans = [-time.time() + time.time() for _ in range(10)]
+print("late" if min(spans) > 0.001 else "in time"); input()"""
+    project.scenario({"script": source, "interpreter": "python3", "steps": [{"type": "\n"}]})
+    assert "pinned `clock" in project.retake("test", "-u").stderr
+    assert "in time" in project.read("it.baseline.json")
+
+
+def test_vim_gets_the_clock(project):
+    """It waits for a key where it meant to poll, if a millisecond passes at the wrong moment."""
+    project.scenario({"command": "vim --clean -n", "steps": [{"type": "itwo"}]})
+    assert "pinned `clock" in project.retake("test", "-u").stderr

@@ -41,6 +41,8 @@ retake_paced_clock_gettime:
   jmp .Lpaced_shifted
 .Lpaced_date:
   mov 8(%r8), %r9
+  test %r9, %r9
+  js .Lpaced_stop
 .Lpaced_shifted:
   call .Lpaced_host
   test %eax, %eax
@@ -147,6 +149,7 @@ retake_paced_clock_gettime:
   b .Lpaced_shifted
 .Lpaced_date:
   ldr x9, [x10, #8]
+  tbnz x9, #63, .Lpaced_stop
 .Lpaced_shifted:
   retake_ask_host
   cbnz x0, .Lpaced_return

@@ -11,7 +11,7 @@ struct PacedPage {
   /// Of the monotonic clocks. Each adds a nanosecond, so that no span that a program divides by is
   /// zero.
   std::int64_t reads = 0;
-  std::int64_t skipped = 0;  ///< Added to the host's date.
+  std::int64_t skipped = 0;  ///< Added to the host's date. Negative where reading that stops.
   /// 0 until the first read. Where it is negative, its complement is added to the host's time.
   std::int64_t monotonic = 0;
 };

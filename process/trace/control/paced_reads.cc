@@ -30,7 +30,7 @@ PacedReads::PacedReads(Tracer& tracer, VirtualClock& clock) : tracer_(tracer), c
   tracer.trap("clock_gettime", on_clock,
               {{2, SyscallRule::Condition::Test::kNotEqual, kHostTimeMark}});
   tracer.trap("gettimeofday", [this](Call& call) {
-    const timespec date = timespec_of(clock_.realtime(), kMicrosecond);
+    const timespec date = timespec_of(read(call.thread, Scale::kRealtime), kMicrosecond);
     if (call[1] != 0) call.thread.write(call[1], (struct timezone){});
     if (call.thread.write(call[0], date)) call.answer = 0;
   });
@@ -71,9 +71,29 @@ Nanos PacedReads::skew_of(const TracedThread& thread) const {
 Nanos PacedReads::read(const TracedThread& thread, VirtualClock::Scale scale) {
   const auto [reader, is_new] = readers_.try_emplace(thread.process->pid);
   if (is_new) write_page(thread);
-  if (scale == VirtualClock::Scale::kRealtime) return clock_.realtime();
+  if (scale == VirtualClock::Scale::kRealtime) return read_date(thread);
   pace_busy_wait(reader->second);
   return clock_.now() + skew_of(thread);
+}
+
+bool PacedReads::delays_date(const TracedThread& thread) const {
+  constexpr int kMostForAProcess = 50;
+  constexpr int kMostForARun = 200;
+  return clock_.dates_as_if_slower() && delayed_reads_ < kMostForARun &&
+         readers_.at(thread.process->pid).delayed_reads < kMostForAProcess;
+}
+
+/// A loaded host can take the CPU away between any two reads. vim then waits for a key with its
+/// screen half drawn.
+Nanos PacedReads::read_date(const TracedThread& thread) {
+  constexpr Nanos kTimeSlice = 2 * kMillisecond;
+  if (delays_date(thread)) {
+    ++delayed_reads_;
+    ++readers_.at(thread.process->pid).delayed_reads;
+    clock_.delay_date(kTimeSlice);
+    publish();
+  }
+  return clock_.realtime();
 }
 
 void PacedReads::pace_busy_wait(Reader& reader) {
@@ -92,7 +112,8 @@ void PacedReads::pace_busy_wait(Reader& reader) {
 }
 
 bool PacedReads::write_page(const TracedThread& thread) const {
-  const Nanos times[] = {clock_.skipped(), clock_.offset() ? ~*clock_.offset() : clock_.now()};
+  const Nanos times[] = {delays_date(thread) ? -1 : clock_.skipped(),
+                         clock_.offset() ? ~*clock_.offset() : clock_.now()};
   return thread.write(paced_page_of(thread) + offsetof(PacedPage, skipped), times);
 }
 

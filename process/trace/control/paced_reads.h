@@ -27,16 +27,20 @@ class PacedReads final : public Observer, public ClockReaders {
   struct Reader {
     int stops = 0;  ///< Since its last wait.
     bool has_spun = false;
+    int delayed_reads = 0;
     Nanos paced_until = 0;  ///< The real time up to which its reads have moved the clock.
   };
 
   Nanos read(const TracedThread& thread, VirtualClock::Scale scale);
+  Nanos read_date(const TracedThread& thread);
+  bool delays_date(const TracedThread& thread) const;
   void pace_busy_wait(Reader& reader);
   bool write_page(const TracedThread& thread) const;
 
   Tracer& tracer_;
   VirtualClock& clock_;
   std::unordered_map<pid_t, Reader> readers_;
+  int delayed_reads_ = 0;
 };
 
 }  // namespace retake::process::trace

@@ -73,6 +73,9 @@ class VirtualClock final : public Clock {
   /// From now on each skip also moves a real date by what the work before it would have taken
   /// more on a much slower host.
   void date_as_if_slower() { last_skip_ = {monotonic_now(), now_}; }
+  bool dates_as_if_slower() const { return last_skip_.has_value(); }
+  /// Moves the date alone.
+  void delay_date(Nanos time) { skipped_ += time; }
   /// From now on it runs as the host's clock does. Deadlines still need `tick`.
   void run_by_itself();
 
