@@ -59,8 +59,9 @@ struct RunOptions {
   /// Bulky output becomes its excerpt, as in a baseline, once `expect` has searched all of it.
   /// A text test keeps all of its output.
   bool excerpts = false;
-  /// The date runs on as it would on a slow host, which shows what a time-out by the date changes.
-  bool as_if_slower = false;
+  /// In a run with steps, the date runs on as it would on such a host, which shows what a time-out
+  /// by the date changes. On an instant one, work takes no time.
+  enum class HostSpeed { kReal, kSlow, kInstant } host_speed = HostSpeed::kReal;
   bool keep = false;
   /// Set where more runs will follow in this process.
   KeptParts* kept_parts = nullptr;

@@ -158,7 +158,10 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
   if (state->time) state->clock = &state->time->clock();
   if (wants_paced_time(scenario, options))
     state->clock = &state->paced_time.emplace(tracer, real_clock).clock();
-  if (state->paced_time && options.as_if_slower) state->clock->date_as_if_slower();
+  if (state->paced_time && options.host_speed == RunOptions::HostSpeed::kSlow)
+    state->clock->date_as_if_slower();
+  if (state->paced_time && options.host_speed == RunOptions::HostSpeed::kInstant)
+    state->clock->date_as_if_instant();
   if (scenario.random_seed) {
     state->randomness.emplace(tracer, state->file_calls, *scenario.random_seed,
                               scenario.clock.has_value(), options.capture_version > 1);

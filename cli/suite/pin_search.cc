@@ -146,11 +146,19 @@ class PinSearcher {
       return false;
     }
     if (search_.alike(*present.capture, *later.capture) &&
-        !differ_in_values_only(samples.first, *later.capture)) {
+        !differ_in_values_only(samples.first, *later.capture) &&
+        !comes_on_a_quick_host(samples.first.pins, *present.capture)) {
       return true;
     }
     samples.variants.push_back(std::move(*later.capture));
     return false;
+  }
+
+  /// Then it is this host's slowness that the virtual clock took away, as where a notice is gone by
+  /// the time of a snapshot.
+  bool comes_on_a_quick_host(const Pins& pins, const Capture& on_the_clock) const {
+    const Trial quick = search_.run_as_if_instant(pins);
+    return quick.capture && search_.alike(*quick.capture, on_the_clock);
   }
 
   Trial run_with(const Pins& pins) {

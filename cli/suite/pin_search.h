@@ -21,6 +21,8 @@ struct Trial {
 struct PinSearch {
   /// The capture must carry the pins.
   std::function<Trial(const Pins&)> run;
+  /// The same with a date that stands still during work.
+  std::function<Trial(const Pins&)> run_as_if_instant;
   std::function<bool(const Capture&, const Capture&)> alike;
 
   bool has_seed = false;  ///< The scenario's own keys.

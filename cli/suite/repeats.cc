@@ -120,13 +120,21 @@ SearchResult repeat_and_pin(const Scenario& scenario, const RepeatSettings& sett
   capture::RunOptions options = settings.options;
   options.follow = nullptr;
   const Scenario hurried = with_short_deadline(scenario, run_nanoseconds);
-  const auto run = [&](const Pins& pins) -> Trial {
+  using HostSpeed = capture::RunOptions::HostSpeed;
+  const auto run_at = [&](HostSpeed speed, const Pins& pins) -> Trial {
     if (interrupt_pending()) return {};
-    options.as_if_slower = !options.as_if_slower;
-    return trial_of(scenario, run_with_pins(pins.empty() ? scenario : hurried, options, pins));
+    options.host_speed = speed;
+    const bool is_as_written = pins.empty() && speed != HostSpeed::kInstant;
+    return trial_of(scenario, run_with_pins(is_as_written ? scenario : hurried, options, pins));
+  };
+  bool is_slow = false;
+  const auto run = [&](const Pins& pins) {
+    is_slow = !is_slow;
+    return run_at(is_slow ? HostSpeed::kSlow : HostSpeed::kReal, pins);
   };
   return search_pins(
       {.run = run,
+       .run_as_if_instant = [&](const Pins& pins) { return run_at(HostSpeed::kInstant, pins); },
        .alike = [&](const Capture& a, const Capture& b) { return runs_are_alike(scenario, a, b); },
        .has_seed = scenario.random_seed.has_value(),
        .has_clock = scenario.clock.has_value(),

@@ -18,6 +18,7 @@ struct World {
   int outside = 0;  ///< No pin reaches it.
   std::string date;
   bool has_virtual_clock = false;
+  bool work_takes_time = true;
 };
 
 Trial printing(std::string text, int code = 0) {
@@ -29,14 +30,17 @@ Trial failing(Status status = Status::kFailed) { return {.problems = {{status, "
 class PinSearchTest : public testing::Test {
  protected:
   SearchResult search(const std::function<Trial(const World&)>& program, const Pins& first = {}) {
-    settings_.run = [&](const Pins& pins) {
+    const auto run = [&](const Pins& pins, bool is_instant) {
       ++runs_;
       Trial trial =
           program({pins.random_seed || settings_.has_seed ? 0 : runs_, pins.schedule ? 0 : runs_,
-                   runs_, pins.clock.value_or(kToday).substr(0, 10), pins.clock.has_value()});
+                   runs_, pins.clock.value_or(kToday).substr(0, 10), pins.clock.has_value(),
+                   !pins.clock && !is_instant});
       if (trial.capture) trial.capture->pins = pins;
       return trial;
     };
+    settings_.run = [&](const Pins& pins) { return run(pins, false); };
+    settings_.run_as_if_instant = [&](const Pins& pins) { return run(pins, true); };
     settings_.alike = [](const Capture& a, const Capture& b) {
       return a.streams == b.streams && a.exit == b.exit;
     };
@@ -109,6 +113,11 @@ TEST_F(PinSearchTest, TellsAnEffectOfTheVirtualClockFromAnElapsedTime) {
   EXPECT_EQ(pins_for([](const World& w) {
               return printing(w.has_virtual_clock ? "in 0 ms" : "in 2 ms");
             }),
+            (Pins{.clock = kFixedDate}));
+}
+
+TEST_F(PinSearchTest, PinsTheClockWhereAQuickerHostWouldShowSomethingElse) {
+  EXPECT_EQ(pins_for([](const World& w) { return printing(w.work_takes_time ? "" : "notice"); }),
             (Pins{.clock = kFixedDate}));
 }
 

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import REPOSITORY, texts
+from harness import BUILD, REPOSITORY, texts
 from sandboxing import capture_in, how, needs_namespaces, needs_program
 
 PYTHON = "/usr/bin/python3 -S"
@@ -347,8 +347,9 @@ def test_the_full_sandbox_follows_the_access_times_of_proc_and_sys(project, opti
 @both_sandboxes
 @pytest.mark.parametrize("folders", ["/tmp", "/tmp /var/tmp /dev/shm"])
 def test_programs_in_the_workspace_run_where_tmp_is_noexec(project, mode, folders):
-    setup = f"""for folder in {folders}; do
-            mount --bind $folder $folder; mount -o remount,bind,noexec $folder
+    # The build may lie in one of them.
+    setup = f"""mount --bind {BUILD} {BUILD}; for folder in {folders}; do
+            mount --rbind $folder $folder; mount -o remount,bind,noexec $folder
         done; mount -t tmpfs home {project.home}"""
     options = in_mounts_of_its_own(project, setup)
     options["prefix"] += how(project, mode)[1].get("prefix", [])

@@ -254,6 +254,16 @@ print("gone" if time.time() - shown > 1 else "still there")
     assert "still there" in project.read("it.baseline.json")
 
 
+def test_a_notice_that_this_host_is_too_slow_to_show_gets_the_clock(project):
+    source = """import time
+shown = time.time()
+sum(range(2_000_000))
+print("gone" if time.time() - shown > 0.001 else "still there"); input()"""
+    project.scenario({"script": source, "interpreter": "python3", "steps": [{"type": "\n"}]})
+    assert "pinned `clock" in project.retake("test", "-u").stderr
+    assert "still there" in project.read("it.baseline.json")
+
+
 def test_a_program_that_a_pause_between_two_reads_of_the_date_changes_gets_the_clock(project):
     source = """import time
 spans = [-time.time() + time.time() for _ in range(10)]

@@ -112,7 +112,8 @@ void PacedReads::pace_busy_wait(Reader& reader) {
 }
 
 bool PacedReads::write_page(const TracedThread& thread) const {
-  const Nanos times[] = {delays_date(thread) ? -1 : clock_.skipped(),
+  const bool date_stops = delays_date(thread) || clock_.dates_as_if_instant();
+  const Nanos times[] = {date_stops ? -1 : clock_.skipped(),
                          clock_.offset() ? ~*clock_.offset() : clock_.now()};
   return thread.write(paced_page_of(thread) + offsetof(PacedPage, skipped), times);
 }

@@ -8,6 +8,7 @@ VirtualClock::VirtualClock() : now_((monotonic_now() / kMillisecond + 1) * kMill
 
 Nanos VirtualClock::realtime() const {
   if (start_) return *start_ + (now_ - kMonotonicStart);
+  if (date_ahead_) return now() + *date_ahead_;
   timespec date{};
   ::clock_gettime(CLOCK_REALTIME, &date);
   return date.tv_sec * kSecond + date.tv_nsec + skipped_;

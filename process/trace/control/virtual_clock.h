@@ -74,6 +74,9 @@ class VirtualClock final : public Clock {
   /// more on a much slower host.
   void date_as_if_slower() { last_skip_ = {monotonic_now(), now_}; }
   bool dates_as_if_slower() const { return last_skip_.has_value(); }
+  /// From now on a real date moves only with this clock, as if work took no time.
+  void date_as_if_instant() { date_ahead_ = realtime() - now(); }
+  bool dates_as_if_instant() const { return date_ahead_.has_value(); }
   /// Moves the date alone.
   void delay_date(Nanos time) { skipped_ += time; }
   /// From now on it runs as the host's clock does. Deadlines still need `tick`.
@@ -91,6 +94,7 @@ class VirtualClock final : public Clock {
   Nanos now_ = kMonotonicStart;
   Nanos skipped_ = 0;
   std::optional<std::pair<Nanos, Nanos>> last_skip_;  ///< On the host's clock, and on this.
+  std::optional<Nanos> date_ahead_;                   ///< Of `now`, where work takes no time.
   std::optional<Nanos> offset_;
   std::map<Deadline, std::function<void()>> deadlines_;
   std::uint64_t deadlines_set_ = 0;
