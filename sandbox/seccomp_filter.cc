@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <span>
 
 namespace retake::sandbox {
 namespace {
@@ -46,12 +47,14 @@ void append_code(Code& code, const Code& more) {
   code.insert(code.end(), more.begin(), more.end());
 }
 
-/// Runs `body`, which must end in a return, where the loaded word is `value`.
-void append_case(Code& code, std::uint32_t value, const Code& body) {
+/// Runs `body`, which must end in a return, where the loaded word is `value`, or passes another
+/// `test` against it.
+void append_case(Code& code, std::uint32_t value, const Code& body, std::uint16_t test = BPF_JEQ) {
+  const auto jump = static_cast<std::uint16_t>(BPF_JMP | test | BPF_K);
   if (body.size() <= UINT8_MAX) {
-    code.push_back(skip_on_equal(value, 0, body.size()));
+    code.push_back({jump, 0, static_cast<std::uint8_t>(body.size()), value});
   } else {
-    code.push_back(skip_on_equal(value, 1, 0));
+    code.push_back({jump, 1, 0, value});
     code.push_back({BPF_JMP | BPF_JA, 0, 0, static_cast<std::uint32_t>(body.size())});
   }
   append_code(code, body);
@@ -101,19 +104,35 @@ int number_of_call(std::uint32_t abi, const std::string& name) {
   return seccomp_syscall_resolve_name_arch(abi, name.c_str());
 }
 
+/// Returns for the calls from `first` on that it is for, and falls through for any other.
+struct NumberTest {
+  std::uint32_t first = 0;
+  Code code;
+};
+
+/// A binary search, since the kernel runs the program once for every call there is when it loads
+/// it. One long row of tests would add a tenth to a short run.
+Code search_among(std::span<const NumberTest> tests) {
+  constexpr size_t kLongestRow = 4;
+  Code code;
+  while (tests.size() > kLongestRow) {
+    const auto upper = tests.subspan(tests.size() / 2);
+    append_case(code, upper.front().first, search_among(upper), BPF_JGE);
+    tests = tests.first(tests.size() / 2);
+  }
+  for (const NumberTest& test : tests) append_code(code, test.code);
+  code.push_back(return_action(SECCOMP_RET_ALLOW));
+  return code;
+}
+
 Code code_for_abi(std::uint32_t abi, const std::vector<FilterRule>& rules, std::uint32_t x32) {
   std::map<int, std::vector<const FilterRule*>> by_number;
   for (const FilterRule& rule : rules) {
     const int number = number_of_call(abi, rule.call.name);
     if (number >= 0) by_number[number].push_back(&rule);
   }
-  // Calls with the same whole answer share one return, and neighbouring numbers one test: the
-  // kernel runs the program once for every call there is when it loads it.
-  Code code{load_word(offsetof(seccomp_data, nr))};
-  const auto is_for_socket = [](const FilterRule& rule) { return rule.call.name == "socket"; };
-  if (abi == kCompatibleAbi && std::any_of(rules.begin(), rules.end(), is_for_socket)) {
-    for (const int call : kUnfilterableCalls) append_case(code, call, {return_action(kNoSuchCall)});
-  }
+  // Neighbouring numbers with the same whole answer share one test.
+  std::vector<NumberTest> tests;
   for (auto call = by_number.begin(); call != by_number.end(); ++call) {
     const auto first = static_cast<std::uint32_t>(call->first);
     const FilterRule& rule = *call->second.front();
@@ -125,19 +144,26 @@ Code code_for_abi(std::uint32_t abi, const std::vector<FilterRule>& rules, std::
          call = next++) {
       ++last;
     }
+    Code& test = tests.emplace_back(NumberTest{first}).code;
     if (last == first) {
-      append_case(code, first, code_for_call(call->second));
+      append_case(test, first, code_for_call(call->second));
     } else {
-      append_code(code, {{BPF_JMP | BPF_JGE | BPF_K, 0, 2, first},
-                         {BPF_JMP | BPF_JGT | BPF_K, 1, 0, last},
-                         return_action(rule.action)});
+      test = {{BPF_JMP | BPF_JGE | BPF_K, 0, 2, first},
+              {BPF_JMP | BPF_JGT | BPF_K, 1, 0, last},
+              return_action(rule.action)};
     }
   }
+  Code code{load_word(offsetof(seccomp_data, nr))};
   // -1 is the number of a call that a tracer has cancelled.
-  append_code(code, {skip_on_equal(UINT32_MAX, 2, 0),
-                     {BPF_JMP | BPF_JGE | BPF_K, 0, 1, kFirstX32Call},
-                     return_action(x32),
-                     return_action(SECCOMP_RET_ALLOW)});
+  append_case(
+      code, kFirstX32Call,
+      {skip_on_equal(UINT32_MAX, 1, 0), return_action(x32), return_action(SECCOMP_RET_ALLOW)},
+      BPF_JGE);
+  const auto is_for_socket = [](const FilterRule& rule) { return rule.call.name == "socket"; };
+  if (abi == kCompatibleAbi && std::any_of(rules.begin(), rules.end(), is_for_socket)) {
+    for (const int call : kUnfilterableCalls) append_case(code, call, {return_action(kNoSuchCall)});
+  }
+  append_code(code, search_among(tests));
   return code;
 }
 

@@ -23,9 +23,12 @@ namespace {
 
 using ArgumentTest = SyscallRule::Condition;
 
-/// These ignore their arguments and never fail. Their numbers are neighbours on both architectures.
+/// These ignore their arguments and never fail. The first three are neighbours on both
+/// architectures.
 constexpr std::pair<const char*, long> kIdleCalls[] = {
-    {"geteuid", SYS_geteuid}, {"getegid", SYS_getegid}, {"getgid", SYS_getgid}};
+    {"geteuid", SYS_geteuid}, {"getegid", SYS_getegid},         {"getgid", SYS_getgid},
+    {"getuid", SYS_getuid},   {"getpid", SYS_getpid},           {"getppid", SYS_getppid},
+    {"gettid", SYS_gettid},   {"sched_yield", SYS_sched_yield}, {"munlockall", SYS_munlockall}};
 constexpr std::uint64_t kTelling[] = {0,          1,         3, 1ULL << 32, (1ULL << 32) + 1,
                                       UINT32_MAX, UINT64_MAX};
 
