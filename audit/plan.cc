@@ -86,6 +86,7 @@ Decoys prepare_scenario(Scenario& scenario, const std::string& folder,
   raise_budgets(scenario);
   if (timeout_ms) scenario.document.set("timeout_ms", *timeout_ms);
   scenario.timeout_ms = scenario.document["timeout_ms"].integer().value_or(kAuditTimeoutMs);
+  scenario.grace_for_load_ms = 0;
   scenario.idle_timeout_ms =
       scenario.document["idle_timeout_ms"].integer().value_or(scenario.timeout_ms);
 

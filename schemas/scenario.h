@@ -123,6 +123,8 @@ struct Scenario {
   std::optional<std::vector<Step>> steps;  ///< Present, even if empty: stop when they run out.
 
   std::int64_t timeout_ms = 30'000;
+  /// How much waiting for a CPU does not count. None where `timeout_ms` is given.
+  std::int64_t grace_for_load_ms = 270'000;
   std::int64_t idle_timeout_ms = 30'000;
   std::int64_t settle_ms = 100;
   Limits limits;

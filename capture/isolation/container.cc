@@ -108,6 +108,7 @@ ContainerJob make_order(const RunDescription& run, const Approval& verdict) {
   ContainerJob order{run.scenario, run.options, run.options.follow != nullptr};
   order.scenario.resources = verdict.decision.resources;
   order.scenario.timeout_ms = verdict.decision.timeout_ms;
+  order.scenario.grace_for_load_ms = verdict.decision.longest_ms - verdict.decision.timeout_ms;
   order.scenario.sandbox.write = {verdict.request.written.begin(), verdict.request.written.end()};
   for (const Policy* policy : run.options.policies) order.policies.push_back(*policy);
   if (const char* home = std::getenv("HOME")) order.environment["HOME"] = home;
@@ -143,7 +144,7 @@ Result<RunResult> run_worker(const RunDescription& run, const Approval& verdict,
   // Each line of `setup` and `shell`, and each service, may take as long as the target.
   const auto parts = std::ssize(run.scenario.setup) + std::ssize(run.scenario.services) + 2;
   sandbox::EngineCall call{
-      .patience = parts * verdict.decision.timeout_ms * kMillisecond + kContainerGrace,
+      .patience = parts * verdict.decision.longest_ms * kMillisecond + kContainerGrace,
       .on_error_output = run.options.follow};
   RETAKE_ASSIGN(call.words, sandbox::run_command(image, plan));
   call.input = encode_order(make_order(run, verdict));

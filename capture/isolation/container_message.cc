@@ -101,8 +101,9 @@ void carry_scenario(FieldCodec& carrier, Scenario& scenario) {
 /// What the policy settled outside takes the place of the scenario's own keys.
 void carry_decision(FieldCodec& carrier, Scenario& scenario) {
   Resources& limits = scenario.resources;
-  carrier.all(scenario.sandbox.write, scenario.timeout_ms, limits.memory_mb, limits.cpu_seconds,
-              limits.cpu_percent, limits.open_files, limits.processes, limits.tmp_mb);
+  carrier.all(scenario.sandbox.write, scenario.timeout_ms, scenario.grace_for_load_ms,
+              limits.memory_mb, limits.cpu_seconds, limits.cpu_percent, limits.open_files,
+              limits.processes, limits.tmp_mb);
 }
 
 void carry_order(FieldCodec& carrier, ContainerJob& order) {

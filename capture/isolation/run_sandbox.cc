@@ -72,6 +72,7 @@ RunSandbox::RunSandbox(std::unique_ptr<State> state) : state_(std::move(state)) 
 RunSandbox::~RunSandbox() { undo_tampering(); }
 
 std::int64_t RunSandbox::timeout_ms() const { return state_->decision.timeout_ms; }
+std::int64_t RunSandbox::longest_ms() const { return state_->decision.longest_ms; }
 
 Result<> RunSandbox::approve(const std::string& executable,
                              const std::vector<std::string>& arguments) {

@@ -45,6 +45,7 @@ class RunSandbox {
 
   /// The scenario's, or the policy's maximum where the scenario names none and that is lower.
   std::int64_t timeout_ms() const;
+  std::int64_t longest_ms() const;
   /// Judges a command again just before it is spawned, when its file exists and its `{{...}}`
   /// values are filled in. `executable` is as retake reaches it; `arguments` lack argument 0.
   Result<> approve(const std::string& executable, const std::vector<std::string>& arguments);

@@ -175,8 +175,13 @@ void RunLoop::call_the_living_helpers() {
 }
 
 void RunLoop::start_deadlines(const OutputLog* watched) {
-  deadline_ = parts_.real_clock.after(timeout_ms() * kMillisecond,
-                                      [this] { interrupt({ExitReason::kTimeout}); });
+  const auto look = [this] {
+    const process::TreeScan tree = tree_.scan(TreeScanner::Detail::kWhole);
+    return Deadline::Usage{tree.cpu + std::clock() * (kSecond / CLOCKS_PER_SEC), tree.busy};
+  };
+  deadline_.emplace(parts_.real_clock, timeout_ms() * kMillisecond,
+                    parts_.run_sandbox.longest_ms() * kMillisecond,
+                    Deadline::Hooks{look, [this] { interrupt({ExitReason::kTimeout}); }});
   // Where the two fall together, the total deadline is the one that counts.
   if (watched != nullptr && scenario_.idle_timeout_ms < timeout_ms()) {
     check_idleness(*watched, -1, 0);
@@ -204,7 +209,7 @@ bool RunLoop::lift_deadlines() {
     return false;
   }
   interruption_.reset();
-  deadline_.cancel();
+  deadline_.reset();
   idle_check_.cancel();
   return true;
 }
@@ -356,7 +361,7 @@ std::optional<IdleScan> RunLoop::look(const Program* program) {
 
 bool RunLoop::end_tree() {
   constexpr Nanos kKillPatience = 20 * kSecond;
-  deadline_.cancel();
+  deadline_.reset();
   idle_check_.cancel();
   next_sample_.cancel();
   process::Reaper& reaper = parts_.reaper;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/os/clock.h"
+#include "capture/programs/deadline.h"
 #include "capture/programs/program.h"
 #include "capture/programs/turns.h"
 #include "process/sampler.h"
@@ -156,7 +157,7 @@ class RunLoop {
   Nanos next_review_ = 0;
   std::optional<process::SpareCpu> spare_cpu_;
   std::optional<Turns> turns_;
-  Alarm deadline_;
+  std::optional<Deadline> deadline_;
   Alarm idle_check_;
   Alarm next_sample_;
 };

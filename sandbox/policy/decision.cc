@@ -138,6 +138,7 @@ Result<> settle_limits(const Policy& policy, const Scenario& scenario, Decision&
     }
   }
   const auto& most = policy.max_timeout_ms;
+  if (most) decision.longest_ms = std::min(decision.longest_ms, *most);
   if (!most || decision.timeout_ms <= *most) return {};
   if (!scenario.document["timeout_ms"].is_null() && scenario.timeout_ms > *most) {
     return refuse(policy, "max_timeout_ms",
@@ -174,7 +175,9 @@ void settle_mode(const PolicyList& policies, const Scenario& scenario, const Pol
 
 Result<Decision> decide(const PolicyList& policies, const Scenario& scenario,
                         const PolicyRequest& request) {
-  Decision decision{.resources = scenario.resources, .timeout_ms = scenario.timeout_ms};
+  Decision decision{.resources = scenario.resources,
+                    .timeout_ms = scenario.timeout_ms,
+                    .longest_ms = scenario.timeout_ms + scenario.grace_for_load_ms};
   for (const Policy* policy : policies) RETAKE_TRY(check_switches(*policy, scenario));
   for (const Policy* policy : policies) {
     for (const Command& command : request.commands) RETAKE_TRY(check_command(*policy, command));

@@ -32,6 +32,7 @@ struct Decision {
   SandboxMode mode = SandboxMode::kPreferred;
   Resources resources;
   std::int64_t timeout_ms = 0;
+  std::int64_t longest_ms = 0;  ///< In real time, with the grace for load.
   std::vector<std::string> notices;
 };
 

@@ -262,6 +262,7 @@ class ScenarioBuilder {
 
   void read_budgets() {
     take(keys_["timeout_ms"], scenario_.timeout_ms);
+    if (!keys_["timeout_ms"].is_null()) scenario_.grace_for_load_ms = 0;
     take(keys_["idle_timeout_ms"], scenario_.idle_timeout_ms);
     take(keys_["settle_ms"], scenario_.settle_ms);
     const Json& keys = keys_["limits"];

@@ -128,7 +128,10 @@ constexpr Field kFields[] = {
     {"steps", list(kStepShape, kMostEntries),
      "What to do, in order. With `run` or `start`, a scenario needs no target."},
     {"events", list(kEvent, kMostEntries), "Timed interaction, in place of `steps`."},
-    {"timeout_ms", kTimeout, "For the whole run, in real time.", "30000"},
+    {"timeout_ms", kTimeout,
+     "For the whole run, in real time. The default does not count waiting for a CPU or a disk, up "
+     "to five minutes in all.",
+     "30000"},
     {"idle_timeout_ms", kTimeout, "For a stretch without output.", "30000"},
     {"settle_ms", integer(0, 10'000), "How long descendants may go on after the root.", "100"},
     {"limits", object(kLimitFields), "Budgets on what is captured. Passing one truncates."},
