@@ -154,8 +154,8 @@ def memory(bench: Bench) -> None:
         "limits": {"output_bytes": 268_435_456},
         "timeout_ms": 600_000,
     }
-    test = bench.test("bulk", scenario | {"script": f"seq {last}"})
-    bench.write("bulk.retake.json", scenario | {"script": f"seq {last} | tr 1 x"})
+    test = bench.test("bulk", scenario | {"script": f"seq {last} | tr 1 x"})
+    bench.write("bulk.retake.json", scenario | {"script": f"seq {last}"})
     taken = bench.run(test, status=1)
     work = f"Peak memory for {21 * bench.scale} MB of output that changed"
     print_row(work, times({"retake": taken}), taken.peak_mb, "MB", AT_MOST, 200 * bench.scale)
