@@ -37,7 +37,8 @@ std::vector<std::string> last_output_of(const Capture& capture) {
 std::vector<std::string> blind_spots_of(const Scenario& scenario, const Capture& capture) {
   std::vector<std::string> spots;
   for (const Truncation& cut : capture.truncations) {
-    spots.push_back(format("{} past limits.{}", retake::name_of(cut.dimension), cut.limit));
+    spots.push_back(
+        format("{} past {}", retake::name_of(cut.dimension), limit_in_words(cut.limit)));
   }
   for (const Unobserved& unknown : capture.residual_unknowns) spots.push_back(unknown.reason);
   for (const std::string& guard : unenforced_guards(*capture.evidence)) {

@@ -22,7 +22,7 @@ normalize::Completeness ending_of(bool cut) {
 Streams normalize_streams(ObservedOutput& output, const Normalizer& normalizer) {
   const auto joined = [&](std::string& raw) {
     std::vector<std::string> items;
-    std::string text = normalizer.text(std::exchange(raw, {}), ending_of(output.cut));
+    std::string text = normalizer.text(std::exchange(raw, {}), ending_of(output.is_cut()));
     if (!text.empty()) items.push_back(std::move(text));
     return items;
   };
@@ -31,9 +31,9 @@ Streams normalize_streams(ObservedOutput& output, const Normalizer& normalizer) 
 
 void add_output(Observation& observation, const Normalizer& normalizer,
                 const fsdiff::NormalizeHooks& filter, Capture& capture) {
-  bool cut = false;
+  std::set<std::string_view> limits;
   const auto add_program = [&](ObservedOutput& output, auto& program) {
-    cut = cut || output.cut;
+    if (output.is_cut()) limits.insert(output.cut_by);
     program.terminal = normalize_terminal(output, normalizer);
     if (!output.on_terminal) program.streams = normalize_streams(output, normalizer);
   };
@@ -51,7 +51,8 @@ void add_output(Observation& observation, const Normalizer& normalizer,
   }
   for (const StepChoice& choice : observation.choices)
     capture.steps.push_back({normalizer.secrets_only(choice.step), choice.taken});
-  if (cut) capture.truncations.push_back({Dimension::kTerminal, "output_bytes"});
+  for (const std::string_view limit : limits)
+    capture.truncations.push_back({Dimension::kTerminal, std::string(limit)});
 }
 
 void add_files(const Observation& observation, const fsdiff::NormalizeHooks& filter,

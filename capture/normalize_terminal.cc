@@ -127,7 +127,8 @@ std::vector<Line> normalize_erased(const std::vector<Line>& raw, const TerminalC
 std::optional<TerminalCapture> normalize_terminal(ObservedOutput& output,
                                                   const normalize::Normalizer& normalizer) {
   if (!output.on_terminal && output.screens.empty()) return std::nullopt;
-  const auto ending = output.cut ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
+  const auto ending =
+      output.is_cut() ? normalize::Completeness::kCut : normalize::Completeness::kWhole;
   TerminalCapture terminal;
   terminal.written = normalize_written(output, normalizer, ending);
   terminal.from_stderr = normalize_stderr(output, normalizer, ending);

@@ -36,7 +36,9 @@ struct ObservedOutput {
   std::string drawn;  ///< Only where `expect` will search it.
   std::string out;
   std::string err;
-  bool cut = false;
+  std::string_view cut_by;  ///< The limit that was passed, if any.
+
+  bool is_cut() const { return !cut_by.empty(); }
 };
 
 struct ObservedProgram {

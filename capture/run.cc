@@ -42,10 +42,11 @@ void add_gaps(const Scenario& scenario, RunResult& result) {
   std::vector<Problem>& problems = result.problems;
   for (const Truncation& cut : capture.truncations) {
     if (is_ignored(scenario, cut.dimension)) continue;
+    const char* cure =
+        cut.limit == kLimitOfTerminal ? "print less, or set `stdio: pipes`" : "raise it";
     problems.push_back(
-        {Status::kInconclusive,
-         format("the {} dimension is truncated, because limits.{} was passed; raise it",
-                name_of(cut.dimension), cut.limit)});
+        {Status::kInconclusive, format("the {} dimension is truncated, because {} was passed; {}",
+                                       name_of(cut.dimension), limit_in_words(cut.limit), cure)});
   }
   for (const Unobserved& unknown : capture.residual_unknowns) {
     if (is_ignored(scenario, dimension_named(unknown.scope))) continue;

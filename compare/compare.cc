@@ -176,7 +176,7 @@ class Comparer {
       for (const Truncation& truncation : capture->truncations) {
         if (truncation.dimension != dimension) continue;
         note(format("{} is truncated: {} was passed", retake::name_of(truncation.dimension),
-                    truncation.limit == "unknown" ? "a limit" : "limits." + truncation.limit));
+                    limit_in_words(truncation.limit)));
       }
     }
     const bool needs_trace = dimension == Dimension::kProcess || dimension == Dimension::kAccess;

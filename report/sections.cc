@@ -234,7 +234,7 @@ std::vector<Section> sections_of(const Capture& capture) {
   add_each("Services", capture.processes.services,
            [](const ServiceEvent& service) { return service.name + ": " + service.event; });
   add_each("Truncated", capture.truncations, [](const Truncation& cut) {
-    return format("{}, by limits.{}", name_of(cut.dimension), cut.limit);
+    return format("{}, by {}", name_of(cut.dimension), limit_in_words(cut.limit));
   });
   add_each("Not observed", capture.residual_unknowns,
            [](const Unobserved& unknown) { return unknown.scope + ": " + unknown.reason; });

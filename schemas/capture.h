@@ -185,7 +185,7 @@ struct Finding {
 
 struct Truncation {
   Dimension dimension = Dimension::kTerminal;
-  std::string limit;  ///< The key under `limits`.
+  std::string limit;  ///< The key under `limits`, or kLimitOfTerminal.
   bool operator==(const Truncation&) const = default;
 };
 

@@ -27,6 +27,11 @@ std::string_view name_of(Dimension dimension) {
 std::string_view name_of(ExitReason reason) { return kExitReasonNames[static_cast<int>(reason)]; }
 std::string_view name_of(SandboxMode mode) { return kSandboxModeNames[static_cast<int>(mode)]; }
 
+std::string limit_in_words(std::string_view limit) {
+  if (limit == kLimitOfTerminal) return "a fixed limit of retake's terminal";
+  return limit == "unknown" ? "a limit" : format("limits.{}", limit);
+}
+
 std::optional<Dimension> dimension_named(std::string_view name) {
   return value_named<Dimension>(kDimensionNames, name);
 }

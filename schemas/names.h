@@ -24,6 +24,11 @@ std::optional<SandboxMode> sandbox_mode_named(std::string_view name);
 /// From the names of dimensions, and "styles".
 Ignored ignored_named(const std::vector<std::string>& names);
 
+/// What cut a capture, where that is no key under `limits`.
+inline constexpr std::string_view kLimitOfTerminal = "terminal";
+/// "limits.files", or words for a limit that has no key.
+std::string limit_in_words(std::string_view limit);
+
 /// "FILE:LINE:COLUMN", or as much of it as is known.
 std::string to_string(const SourceLocation& place);
 

@@ -39,7 +39,8 @@ void find_run_findings(const Capture& capture, const FileEvidence& files, Findin
   }
   // What a budget cut off makes the audit inconclusive, which says more than failing it would.
   for (const Truncation& cut : capture.truncations) {
-    AuditFinding finding = make_finding(kLimitExceeded, cut.limit, "passed limits." + cut.limit);
+    AuditFinding finding =
+        make_finding(kLimitExceeded, cut.limit, "passed " + limit_in_words(cut.limit));
     finding.severity = Severity::kLow;
     list.add(std::move(finding));
   }

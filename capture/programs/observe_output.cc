@@ -2,6 +2,7 @@
 
 #include "capture/screen_shots.h"
 #include "capture/tracing/tracing.h"
+#include "schemas/names.h"
 
 namespace retake::capture {
 
@@ -9,12 +10,14 @@ void observe_output(Program& program, bool stopped, const RunHost& host, const O
                     ObservedOutput& output) {
   ProgramIo& io = *program.io;
   io.close();
-  output.cut = log.truncated();
+  if (log.truncated()) output.cut_by = "output_bytes";
   output.screens = std::move(program.snapshots);
   if (io.terminal() == nullptr) return io.move_output_to(output.out, output.err);
   pty::Emulator& view = io.views().front();
   output.on_terminal = true;
-  output.cut = output.cut || view.truncated();
+  const bool keeps_steps = host.options.capture_version != 1;
+  if (!log.truncated() && (view.truncated() || (keeps_steps && program.step_screens.truncated())))
+    output.cut_by = kLimitOfTerminal;
   output.state = io.terminal()->line_state().changes();
   for (std::string& change : view.state()) output.state.push_back(std::move(change));
   if (auto last = stopped ? view.screen() : view.last_alternate_screen()) {
@@ -29,8 +32,7 @@ void observe_output(Program& program, bool stopped, const RunHost& host, const O
   output.transcript = view.joined_transcript(&output.from_stderr);
   output.has_stderr_on_alternate_screen = view.has_stderr_on_alternate_screen();
   output.drawn = view.drawn();
-  if (host.options.capture_version == 1) return;
-  output.cut = output.cut || program.step_screens.truncated();
+  if (!keeps_steps) return;
   output.step_screens = program.step_screens.take();
   // How far a worker has got when a full-screen program draws a frame is a race.
   const bool has_racing_frames = host.tracing() != nullptr && host.tracing()->saw_threads();

@@ -6,7 +6,7 @@ namespace retake::pty {
 namespace {
 
 constexpr size_t kFreeHistoryBytes = size_t{16} << 20;
-constexpr size_t kMaxHistoryBytes = size_t{768} << 20;
+constexpr size_t kMaxHistoryBytes = size_t{1280} << 20;  ///< Holds 256 MiB of short lines.
 constexpr size_t kHistoryBytesPerToken = 40;
 constexpr size_t kBytesPerRecord = 32;  ///< What a line or a span will take beside its text.
 

@@ -126,7 +126,7 @@ constexpr Field kProcessesFields[] = {
 constexpr Field kTruncationFields[] = {
     {"dimension", choice("terminal exit filesystem protocol process shim access"), "What is cut.",
      "", true},
-    {"limit", kText, "The key under `limits`."},
+    {"limit", kText, "The key under `limits`, or `terminal` for a fixed limit of the terminal."},
 };
 constexpr Shape kTruncation = object(kTruncationFields);
 constexpr Field kUnknownFields[] = {

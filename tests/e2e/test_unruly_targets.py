@@ -24,6 +24,14 @@ def test_endless_output_is_cut_and_says_so(project, script, stdio):
     assert capture["exit"]["reason"] == "timeout" and capture["truncated"]
 
 
+def test_output_past_a_fixed_limit_of_the_terminal_is_not_blamed_on_a_setting(project):
+    script = r"printf '\033P'; head -c 17000000 /dev/zero | tr '\0' x; printf '\033\\'"
+    outcome = project.run({"script": script}, status=4)
+    assert "a fixed limit of retake's terminal" in outcome.stderr
+    assert "output_bytes" not in outcome.stderr
+    assert not project.capture({"script": script, "stdio": "pipes"})["truncated"]
+
+
 def test_a_flood_of_queries_that_is_never_read_ends(project):
     capture = run_capped(project, "stty raw -echo; exec yes \"$(printf '\\033[6n')\"", 1)
     assert capture["exit"]["reason"] == "timeout"
