@@ -175,7 +175,12 @@ bool TreeScanner::scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, boo
   const bool parked = stat.state == 't' && is_parked && is_parked(thread.tid);
   // Other states, such as I, are sleeps inside the kernel that end by themselves.
   thread.busy = !contains("SDTtZ", {&stat.state, 1}) ||
-                (stat.state == 't' && !parked && is_job_stopped && !is_job_stopped(thread.tid));
+                (stat.state == 't' && !parked && will_resume && will_resume(thread.tid));
+  // Only once it is off its CPU has it told its debugger or its parent of the stop.
+  if (stat.state == 't' && !parked && !thread.busy && with_call) {
+    thread.busy =
+        files_.read(pid, thread.tid, ThreadFiles::kSyscall).value_or("").starts_with("running");
+  }
   if (stat.state == 'D' || ((stat.state == 'S' || parked) && with_call)) {
     const auto text = files_.read(pid, thread.tid, ThreadFiles::kSyscall);
     if (!text) {

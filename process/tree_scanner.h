@@ -63,9 +63,9 @@ class TreeScanner {
   /// Those that are set aside, after dropping each that has not run since the last call.
   std::vector<pid_t> review_set_aside();
   bool has_set_aside() const { return !set_aside_.empty(); }
-  /// Says whether a thread in a tracing stop is there for job control, and so is not busy.
-  std::function<bool(pid_t)> is_job_stopped;
-  /// The same for one that a scheduler holds at a call which cannot go on.
+  /// Says whether a thread in a tracing stop waits only for retake's tracer, and so is busy.
+  std::function<bool(pid_t)> will_resume;
+  /// Says whether a scheduler holds such a thread at a call which cannot go on.
   std::function<bool(pid_t)> is_parked;
   /// What is left of a thread's time-out or timer, where retake keeps those in the kernel's place.
   std::function<std::optional<Nanos>(pid_t)> time_left;

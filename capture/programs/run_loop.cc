@@ -22,7 +22,7 @@ using process::TreeScanner;
 RunLoop::RunLoop(const Scenario& scenario, Parts parts)
     : scenario_(scenario), parts_(parts), tree_(parts.reaper.pid()) {
   if (Tracing* tracing = parts_.tracing) {
-    tree_.is_job_stopped = [tracing](pid_t thread) { return tracing->is_job_stopped(thread); };
+    tree_.will_resume = [tracing](pid_t thread) { return tracing->will_resume(thread); };
     tree_.is_parked = [tracing](pid_t thread) { return tracing->is_parked(thread); };
     tree_.time_left = [tracing](pid_t thread) { return tracing->time_left(thread); };
     tracing->on_stderr([this](const struct stat& terminal, pid_t writer, std::string_view bytes) {

@@ -282,7 +282,7 @@ std::uint64_t Tracing::activity() const {
   if (state_->scheduler) return state_->scheduler->steps();
   return state_->tracer.stops() + (state_->handover ? state_->handover->activity() : 0);
 }
-bool Tracing::is_job_stopped(pid_t thread) const { return state_->tracer.is_job_stopped(thread); }
+bool Tracing::will_resume(pid_t thread) const { return state_->tracer.will_resume(thread); }
 
 std::optional<Problem> Tracing::fault() const {
   const auto& why = state_->tracer.untraceable();

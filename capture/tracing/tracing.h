@@ -63,8 +63,8 @@ class Tracing {
   bool poll();
   /// Grows with every stop handled.
   std::uint64_t activity() const;
-  /// The thread is in a tracing stop only because job control stopped it.
-  bool is_job_stopped(pid_t thread) const;
+  /// For a thread in a tracing stop: neither job control nor a debugger keeps it there.
+  bool will_resume(pid_t thread) const;
   /// The run cannot go on truthfully, for the reason given: the target is a debugger, say.
   std::optional<Problem> fault() const;
 

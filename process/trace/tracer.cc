@@ -451,6 +451,11 @@ bool Tracer::is_job_stopped(pid_t thread) const {
   return found != tracees_.end() && found->second->job_stopped;
 }
 
+bool Tracer::will_resume(pid_t thread) const {
+  // A new thread that is not known yet has a parent that still waits for this tracer.
+  return tracees_.contains(thread) ? !is_job_stopped(thread) : unannounced_.contains(thread);
+}
+
 void Tracer::interrupt(pid_t thread) const {
   if (gate_ != nullptr) return gate_->interrupt(thread);
   ::ptrace(PTRACE_INTERRUPT, thread, 0, 0);

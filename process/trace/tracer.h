@@ -115,6 +115,8 @@ class Tracer {
   std::uint64_t stops() const { return stops_; }
   bool saw_threads() const { return saw_threads_; }
   bool is_job_stopped(pid_t thread) const;
+  /// For a thread in a tracing stop: neither job control nor a debugger keeps it there.
+  bool will_resume(pid_t thread) const;
   /// Ends the thread's wait in a call that has a continuation.
   void interrupt(pid_t thread) const;
   std::vector<TracedThread*> threads() const;

@@ -61,6 +61,18 @@ def test_a_debugger_runs(any_user_project, mode, case):
     assert expected in "".join(transcript(capture)) and unknowns(capture) == ""
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_debugger_is_ready_for_input_while_its_program_stands_still(any_user_project, mode):
+    needs_program("gdb")
+    source = "#include <unistd.h>\nint main(void) {\nint n = 6;\nreturn write(1, &n, 0);\n}"
+    compile_c(any_user_project, source, "-g")
+    lines = "break main\nrun\nnext\nprint n * 7\ncatch syscall write\ncontinue\nkill\ny\nquit\n"
+    scenario = {"command": "gdb -q -nx {{scenario_dir}}/main", "steps": [{"type": lines}]}
+    capture = capture_in(any_user_project, mode, scenario)
+    assert "$1 = 42" in transcript(capture) and capture["exit"]["code"] == 0
+    assert not any(step.get("guessed") for step in capture["evidence"]["steps"])
+
+
 def test_a_thread_is_handed_over_where_descriptors_cannot_be_copied(any_user_project):
     prefix = [any_user_project.probe("without"), "namespaces,pidfd_getfd"]
     scenario = {"command": ["strace", "-o/dev/null", "sh", "-c", "echo err >&2"]}

@@ -59,3 +59,6 @@ def test_the_suite_for_further_real_programs_passes(project):
         REPOSITORY / "tests/field", project.folder / "field", ignore=lambda *_: ["first"]
     )
     assert "22 passed" in project.retake("test", timeout=600).output
+    # A version 1 baseline is run without the tracer, so today's defaults need a turn of their own.
+    assert "20 updated" in project.retake("test", "-u", timeout=600).output
+    assert "22 passed" in project.retake("test", timeout=600).output
