@@ -172,6 +172,7 @@ bool TreeScanner::scan_thread(pid_t pid, ThreadScan& thread, TaskStat& stat, boo
   if (!parsed) return false;
   stat = *parsed;
   thread.state = stat.state;
+  thread.minor_faults = stat.minor_faults;
   const bool parked = stat.state == 't' && is_parked && is_parked(thread.tid);
   // Other states, such as I, are sleeps inside the kernel that end by themselves.
   thread.busy = !contains("SDTtZ", {&stat.state, 1}) ||

@@ -17,6 +17,7 @@ struct ThreadScan {
   bool busy = false;
   Nanos cpu = 0;
   std::int64_t turns = 0;  ///< How often it has been given a CPU.
+  std::int64_t minor_faults = 0;
   BlockedCall call;
 };
 

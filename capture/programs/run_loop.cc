@@ -166,6 +166,7 @@ void RunLoop::note_pid(pid_t pid) {
 }
 
 std::int64_t RunLoop::timeout_ms() const { return parts_.run_sandbox.timeout_ms(); }
+Nanos RunLoop::longest_run() const { return parts_.run_sandbox.longest_ms() * kMillisecond; }
 
 void RunLoop::call_the_living_helpers() {
   if (parts_.reaper.childless()) return;
@@ -179,8 +180,7 @@ void RunLoop::start_deadlines(const OutputLog* watched) {
     const process::TreeScan tree = tree_.scan(TreeScanner::Detail::kWhole);
     return Deadline::Usage{tree.cpu + std::clock() * (kSecond / CLOCKS_PER_SEC), tree.busy};
   };
-  deadline_.emplace(parts_.real_clock, timeout_ms() * kMillisecond,
-                    parts_.run_sandbox.longest_ms() * kMillisecond,
+  deadline_.emplace(parts_.real_clock, timeout_ms() * kMillisecond, longest_run(),
                     Deadline::Hooks{look, [this] { interrupt({ExitReason::kTimeout}); }});
   // Where the two fall together, the total deadline is the one that counts.
   if (watched != nullptr && scenario_.idle_timeout_ms < timeout_ms()) {

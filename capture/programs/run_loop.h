@@ -108,6 +108,7 @@ class RunLoop {
   void note_pid(pid_t pid);
 
   std::int64_t timeout_ms() const;
+  Nanos longest_run() const;
   /// Starts `timeout_ms` afresh; with a log, `idle_timeout_ms` too.
   void start_deadlines(const OutputLog* watched);
   /// Ends both, also where one has passed. False where something else has cut the run short.

@@ -20,6 +20,8 @@ constexpr Nanos kAlarmGrace = 3 * kSecond;
 constexpr Nanos kSocketGrace = 300 * kMillisecond;
 /// The CPU time that work beside a reader gets.
 constexpr Nanos kBackgroundWork = 4 * kSecond;
+/// The CPU time that a program gets while its memory grows.
+constexpr Nanos kLongestLoad = 8 * kSecond;
 
 constexpr const char* kPollsForInput = "the target polls for input and never waits for it";
 
@@ -266,14 +268,16 @@ class Decider {
     if (habits_.restless || habits_.polls)
       return times_.spun >= (between_keys() ? 1 : kShortestSpin);
     if (!scan_.busy.reader) return times_.spun >= kPatience;
-    // On a slow host, the steps that follow need some of the run's time too.
-    return times_.spun >= kBackgroundWork || times_.real >= scan_.run_timeout / 2;
+    return must_hurry() || (times_.spun >= kBackgroundWork && !may_be_loading());
   }
+
+  /// On a slow host, the steps that follow need some of the run's time too.
+  bool must_hurry() const { return times_.real >= scan_.longest_run / 2; }
 
   /// A loop that polls soon has all its memory. A program that loads on a slow host takes more.
   bool may_be_loading() const {
-    return scan_.busy.since_new_memory < kPatience / 2 && times_.spun < 4 * kPatience &&
-           times_.real < scan_.run_timeout / 2;
+    return scan_.busy.since_new_memory < kPatience / 2 && times_.spun < kLongestLoad &&
+           !must_hurry();
   }
 
   Decision when_busy() {

@@ -52,6 +52,7 @@ struct Scan {
   bool reply_delayed = false;  ///< A scripted reply waits for its time.
   bool host_network = false;
   Nanos run_timeout = 0;
+  Nanos longest_run = 0;  ///< In real time, with the grace for load.
   struct VirtualClock {
     Nanos now = 0;
     std::optional<Nanos> next_deadline;

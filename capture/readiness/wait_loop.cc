@@ -34,7 +34,8 @@ IdleScan aged(IdleScan scan, Nanos time) {
 std::int64_t count_faults(const process::TreeScan& tree) {
   std::int64_t faults = 0;
   for (const process::ProcessScan& process : tree.processes) {
-    if (!process.helper) faults += process.stat.minor_faults;
+    if (process.helper) continue;
+    for (const process::ThreadScan& thread : process.threads) faults += thread.minor_faults;
   }
   return faults;
 }
@@ -151,7 +152,8 @@ void WaitLoop::follow_work(Nanos cpu, Nanos real) {
     clock.tick(end - clock.now());
     return;
   }
-  const process::trace::Patience patience{run_loop_.timeout_ms() * kMillisecond};
+  const process::trace::Patience patience{run_loop_.timeout_ms() * kMillisecond,
+                                          run_loop_.longest_run()};
   const Nanos busy_for = monotonic_now() - std::max(started_, last_quiet_at_);
   if (!run_loop_.has_virtual_clock() || !patience.has_run_out(times_.spun, busy_for)) return;
   Tracing& tracing = *run_loop_.parts().tracing;
@@ -174,6 +176,7 @@ Scan WaitLoop::scan() const {
   scan.reply_delayed = run_loop_.parts().network.delaying();
   scan.host_network = run_loop_.scenario().host_network;
   scan.run_timeout = run_loop_.timeout_ms() * kMillisecond;
+  scan.longest_run = run_loop_.longest_run();
   if (program_ == nullptr) return scan;
   ProgramIo& io = *program_->io;
   scan.takes_keys = quiet_ ? io.takes_keys() : took_keys_ && io.takes_keys();

@@ -168,8 +168,10 @@ Result<std::unique_ptr<Tracing>> Tracing::create(const Scenario& scenario,
   }
   state->file_calls.trap_in(tracer);
   if (scenario.schedule) {
-    state->scheduler.emplace(tracer, *state->clock, *scenario.schedule,
-                             process::trace::Patience{scenario.timeout_ms * kMillisecond});
+    const Nanos timeout = scenario.timeout_ms * kMillisecond;
+    state->scheduler.emplace(
+        tracer, *state->clock, *scenario.schedule,
+        process::trace::Patience{timeout, timeout + scenario.grace_for_load_ms * kMillisecond});
   }
   RETAKE_ASSIGN(state->stops,
                 SignalWatch::create(loop, {SIGCHLD}, [own = state.get()](int) { own->poll(); }));

@@ -117,11 +117,22 @@ TEST(Horizon, TimeAtWorkDoesNotCount) {
 }
 
 TEST(Decide, ABusyRunIsOnlyEverGuessedReady) {
-  Scan scan{.run_timeout = 30 * kSecond};
+  Scan scan{.run_timeout = 30 * kSecond, .longest_run = 300 * kSecond};
   EXPECT_EQ(answer(scan, kReader, {.spun = 60 * kSecond}), "wait");
-  scan.busy.reader = true;
+  scan.busy = {.reader = true, .since_new_memory = 3 * kSecond};
   EXPECT_EQ(answer(scan, kReader, {.spun = 3 * kSecond}), "wait");
   EXPECT_EQ(answer(scan, kReader, {.spun = 4 * kSecond}), "guess");
+}
+
+TEST(Decide, AReaderThatStillLoadsGetsLongerWhateverTheHostsLoad) {
+  Scan scan{.run_timeout = 30 * kSecond, .longest_run = 300 * kSecond};
+  scan.busy = {.reader = true, .since_new_memory = 0};
+  WaitTimes times{.spun = 7 * kSecond};
+  times.real = 60 * kSecond;
+  EXPECT_EQ(answer(scan, kReader, times), "wait");
+  EXPECT_EQ(answer(scan, kReader, {.spun = 8 * kSecond}), "guess");
+  scan.longest_run = 100 * kSecond;
+  EXPECT_EQ(answer(scan, kReader, times), "guess");
 }
 
 }  // namespace

@@ -8,10 +8,11 @@ namespace retake::process::trace {
 /// to fire one makes the run depend on the host's speed, so it gets all that the run can spare.
 struct Patience {
   Nanos run_timeout = 0;
+  Nanos longest_run = 0;  ///< In real time, with the grace for load.
 
   /// The real time counts only on a loaded host, where the run would time out first.
   bool has_run_out(Nanos cpu, Nanos real) const {
-    return cpu >= run_timeout / 3 || real >= run_timeout / 2;
+    return cpu >= run_timeout / 3 || real >= longest_run / 2;
   }
 };
 
