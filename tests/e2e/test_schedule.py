@@ -217,8 +217,11 @@ def test_a_timer_that_busy_work_holds_up_is_forced_under_a_plain_clock_too(proje
 
 
 def test_a_long_computation_forces_nothing(project):
-    script = f"/bin/echo other & {project.probe('scheduled')} compute"
-    capture = project.capture({"script": script, "schedule": 0, "timeout_ms": 120_000})
+    scenario = {
+        "script": "/bin/echo other & scheduled compute",
+        "programs": {"scheduled": project.probe("scheduled")},
+    }
+    capture = project.capture(scenario | {"schedule": 0, "timeout_ms": 120_000})
     assert sorted(transcript(capture)) == ["computed", "other"]
     assert level_of(capture) == "enforced"
 
